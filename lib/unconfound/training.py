@@ -2,13 +2,16 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from itertools import islice
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
+from unconfound.checkpoints import Checkpoint
 from unconfound.errors import InputError, TrainingError
 from unconfound.progress import progress
 from unconfound.seeds import random_stream
@@ -100,6 +103,12 @@ def _require_finite(losses: list[float], last_step: int, description: str, sched
             )
 
 
+@torch.no_grad()
+def _assign(parameters: list[Tensor], values: list[Tensor]) -> None:
+    for parameter, value in zip(parameters, values, strict=True):
+        parameter.copy_(value)
+
+
 def fit(
     parameters: Iterable[Tensor],
     batch_loss: Callable[[Rows], Tensor],
@@ -108,8 +117,14 @@ def fit(
     schedule: Schedule,
     seed: int,
     description: str,
+    carry: dict[str, Any] | None = None,
+    after_evaluation: Callable[[float], None] | None = None,
 ) -> History:
-    """Minimise ``batch_loss``, leaving ``parameters`` as they were at the lowest ``validation_loss``."""
+    """Minimise ``batch_loss``, leaving ``parameters`` as they were at the lowest ``validation_loss``.
+
+    Whatever else the callbacks change from step to step belongs in ``carry``, whose entries a checkpoint replaces.
+    ``after_evaluation`` is told the share of the steps that are done.
+    """
     if rows < 1:
         raise InputError(f"There are no training rows ({description}). Give at least one.")
     tuned = list(parameters)
@@ -119,8 +134,18 @@ def fit(
     check_every = 1 if tuned[0].device.type == "cpu" else CHECK_EVERY
     pending: list[Tensor] = []
     best: list[Tensor] = []
-    with progress(batches(rows, schedule, seed), description, steps, "step") as bar:
-        for step, batch in enumerate(bar, 1):
+    checkpoint, carry = Checkpoint(tuned[0].device), {} if carry is None else carry
+    if saved := checkpoint.load():
+        history, best = History(**saved["history"]), saved["best"]
+        _assign(tuned, saved["parameters"])
+        optimiser.load_state_dict({**optimiser.state_dict(), "state": saved["optimiser"]})
+        carry.update(saved["carry"])
+    done = len(history.train_loss)
+    with progress(islice(batches(rows, schedule, seed), done, None), description, steps - done, "step") as bar:
+        for step, batch in enumerate(bar, done + 1):
+            if not pending and checkpoint.due():
+                state = {"history": asdict(history), "best": best, "parameters": tuned, "carry": carry}
+                checkpoint.save({**state, "optimiser": optimiser.state_dict()["state"]})
             optimiser.param_groups[0]["lr"] = schedule.rate_at(step, steps)
             with torch.enable_grad():
                 pending.append(take_step(optimiser, batch_loss(batch)))
@@ -135,11 +160,11 @@ def fit(
                 history.validation_loss.append(validation_loss())
             history.evaluated_at.append(step)
             _require_finite(history.validation_loss[-1:], step, description, schedule)
+            if after_evaluation:
+                after_evaluation(step / steps)
             if history.best_step == step:
                 best = [parameter.detach().clone() for parameter in tuned]
             elif schedule.patience and history.evaluated_at[::-1].index(history.best_step) >= schedule.patience:
                 break
-    with torch.no_grad():
-        for parameter, value in zip(tuned, best, strict=True):
-            parameter.copy_(value)
+    _assign(tuned, best)
     return history

@@ -6,10 +6,12 @@ import torch.nn.functional as F
 from numpy.typing import ArrayLike, NDArray
 from torch import Tensor, nn
 
+from unconfound.baselines.averaging import Trajectory
 from unconfound.cft.components import Logits, margin
 from unconfound.cft.encoder import Encoder, map_rows
 from unconfound.cft.tokens import Tokens
 from unconfound.data.binary import require_same_length
+from unconfound.objectives import Objective
 from unconfound.runtime import seeded
 from unconfound.seeds import derive_seed
 from unconfound.training import History, Rows, Schedule, fit, logistic_loss
@@ -39,20 +41,31 @@ def tune_sft(
     validation_labels: ArrayLike,
     schedule: Schedule,
     seed: int = 0,
+    validation_weights: ArrayLike | None = None,
+    objective: Objective | None = None,
+    trajectory: Trajectory | None = None,
 ) -> History:
-    """Train the encoder and the classifier together, in place."""
+    """Train the encoder and the classifier together, in place.
+
+    The loss is the labels' cross-entropy, unless ``objective`` gives another. ``trajectory`` is shown the weights at
+    each evaluation.
+    """
     require_same_length(texts=tokens, labels=labels)
     require_same_length(validation_texts=validation_tokens, validation_labels=validation_labels)
-    y = np.asarray(labels, dtype=np.float32)
+    goal = objective or Objective(labels)
+    carry = goal.carry
+    follow = trajectory.follow(model, carry) if trajectory else None
 
     def batch_loss(batch: Rows) -> Tensor:
-        return F.binary_cross_entropy_with_logits(model.train()(tokens[batch]), model.encoder.runtime.put(y[batch]))
+        batch = goal.draw(batch)
+        return goal.loss(model.train()(tokens[batch]), batch)
 
     def validation_loss() -> float:
-        return logistic_loss(model.score(validation_tokens), validation_labels)
+        return logistic_loss(model.score(validation_tokens), validation_labels, validation_weights)
 
     with seeded(derive_seed(seed, "dropout")):
-        return fit(model.parameters(), batch_loss, len(tokens), validation_loss, schedule, seed, "training SFT")
+        tuned = model.parameters()
+        return fit(tuned, batch_loss, len(tokens), validation_loss, schedule, seed, "training SFT", carry, follow)
 
 
 def tune_sft0(

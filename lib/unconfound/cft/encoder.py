@@ -57,6 +57,21 @@ class Encoder(nn.Module):
         """The embedding layer's output at the first ``positions``, padding included. No gradient flows back."""
         return self.model.embeddings(input_ids=self._ids(tokens, positions))
 
+    @torch.no_grad()
+    def layer_states(self, tokens: Tokens, positions: int, layer: int) -> Tensor:
+        """As ``embeddings``, which is layer 0, from the output of any layer."""
+        if layer == 0:
+            return self.embeddings(tokens, positions)
+        length = tokens.ids.shape[1]
+        mask = self.runtime.put((np.arange(length) < tokens.lengths[:, None]).astype(np.int64))
+        output = self.model(input_ids=self._ids(tokens, length), attention_mask=mask, output_hidden_states=True)
+        return output.hidden_states[layer][:, :positions]
+
+    def layer_width(self, layer: int) -> int:
+        if layer > (layers := self.model.config.num_hidden_layers):
+            raise InputError(f"This encoder has no layer {layer}. Give 0, for the embeddings, to {layers}.")
+        return self.width if layer else self.embedding_width
+
 
 class PackedEncoder(Encoder):
     """The fast path for BERT's own layers: only attention sees padding, and the last layer only the first token."""

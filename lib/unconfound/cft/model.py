@@ -31,14 +31,16 @@ class Design:
     positions: int = 40
     patches: int = 10
     samples: int = 20  # K
+    layer: int = 0  # that Φ is made from; 0 is the embeddings
 
     def __post_init__(self) -> None:
         for name, kind in get_type_hints(Design).items():
             value = getattr(self, name)
             if kind is not int and value not in get_args(kind):
                 raise unknown(name, value, get_args(kind))
-            if kind is int and (not isinstance(value, int) or value < 1):
-                raise InputError(f"{name} = {value!r} is impossible. Give a whole number, 1 or more.")
+            least = 0 if name == "layer" else 1
+            if kind is int and (not isinstance(value, int) or value < least):
+                raise InputError(f"{name} = {value!r} is impossible. Give a whole number, {least} or more.")
 
 
 @dataclass(frozen=True)
@@ -61,21 +63,22 @@ class CftModel(nn.Module):
     def __init__(self, encoder: Encoder, design: Design | None = None, seed: int = 0) -> None:
         super().__init__()
         self.encoder, self.design = encoder, design or Design()
+        phi_width = encoder.layer_width(self.design.layer)
         with seeded(seed):
             self.classifier = Logits(encoder.width, 2)
             self.invariant = invariant_network(encoder.width)
-            self.local = LocalFeatures(encoder.embedding_width, self.design.patches, self.design.local)
-            self.head = Head(encoder.width // 4, encoder.embedding_width, self.design.head)
-        self.register_buffer("bank", torch.zeros(self.design.samples, encoder.embedding_width))
+            self.local = LocalFeatures(phi_width, self.design.patches, self.design.local)
+            self.head = Head(encoder.width // 4, phi_width, self.design.head)
+        self.register_buffer("bank", torch.zeros(self.design.samples, phi_width))
         self.to(encoder.runtime.device).eval()
 
     def phi(self, tokens: Tokens) -> Tensor:
-        return self.local(self.encoder.embeddings(tokens, self.design.positions))
+        return self.local(self.encoder.layer_states(tokens, self.design.positions, self.design.layer))
 
     def _unadjusted(self, c: Tensor, tokens: Tokens, order: Tensor | None = None) -> Tensor:
         """The head on what this variant may see, with Φ taken from the rows that ``order`` names."""
         if self.design.variant == "CFT-C":
-            return self.head(c, c.new_zeros(self.encoder.embedding_width))
+            return self.head(c, c.new_zeros(self.bank.shape[1]))
         phi = self.phi(tokens)
         c = torch.zeros_like(c) if self.design.variant == "CFT-Phi" else c
         return self.head(c, phi if order is None else phi[order])

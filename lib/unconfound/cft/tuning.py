@@ -1,7 +1,7 @@
 """Algorithm 1: training CFT, literally or with one encoder pass a step."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -54,18 +54,17 @@ def tune_cft(
     require_same_length(validation_texts=validation_tokens, validation_labels=validation_labels)
     put, y = model.encoder.runtime.put, np.asarray(labels, dtype=np.float32)
     frozen = put(sentence_vectors(model.encoder, tokens) if r0 is None else r0)
-    rng = random_stream(seed, "shuffles")
+    carry: dict[str, Any] = {"rng": random_stream(seed, "shuffles"), "trace": []}
     bank_rows = np.resize(random_stream(seed, "bank").permutation(len(tokens)), model.design.samples)
-    trace = []
 
     def batch_loss(batch: Rows) -> Tensor:
-        bar, others = batch, None
+        rng, bar, others = carry["rng"], batch, None
         if step == "literal":
             tilde, bar = same_label_rows(y, batch, rng), same_label_rows(y, batch, rng)
             others = tokens[tilde], tokens[bar]
         order = put(rng.permutation(len(batch)))
         losses = model.train().losses(tokens[batch], put(y[batch]), frozen[put(bar)], order, others)
-        trace.append(torch.stack([getattr(losses, name).detach() for name in TRACED]))
+        carry["trace"].append(torch.stack([getattr(losses, name).detach() for name in TRACED]))
         return losses.total
 
     def validation_loss() -> float:
@@ -73,6 +72,7 @@ def tune_cft(
         return logistic_loss(model.score(validation_tokens), validation_labels)
 
     with seeded(derive_seed(seed, "dropout")):
-        history = fit(model.parameters(), batch_loss, len(tokens), validation_loss, schedule, seed, "training CFT")
+        tuned = model.parameters()
+        history = fit(tuned, batch_loss, len(tokens), validation_loss, schedule, seed, "training CFT", carry)
     model.fill_bank(tokens[bank_rows])
-    return CftHistory(history, torch.stack(trace).cpu().numpy())
+    return CftHistory(history, torch.stack(carry["trace"]).cpu().numpy())

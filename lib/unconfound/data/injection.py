@@ -21,10 +21,10 @@ _STOP_WORD = re.compile(rf"(?<!\S)({'|'.join(STOP_WORDS)})(?!\S)", re.IGNORECASE
 
 @dataclass(frozen=True)
 class InjectedSplits:
-    """``confounder`` is the suffix a row carries.
+    """``confounder`` is the marker a row carries.
 
-    ``test`` holds every test text twice, once with each suffix, so one pass of a model serves all ratios:
-    ``test_rows[ratio]`` are the positions in ``test`` that form the test set at that ratio.
+    ``test`` is a pool, so one pass of a model serves all ratios: ``test_rows[ratio]`` are the positions in it that
+    form the test set at that ratio. In the suffix benchmark it holds every test text twice, once with each suffix.
     """
 
     train: pd.DataFrame

@@ -81,13 +81,17 @@ def cached(name: str, version: int, inputs: Mapping[str, Any], compute: Callable
     with FileLock(stages / "locks" / key):
         if stage := _open(stages / key):
             return stage
+        from unconfound.checkpoints import checkpoints  # imports torch, which a finished stage does not need
+
         for abandoned in stages.glob(f".partial-*-{key}"):  # left by a process that was killed
             shutil.rmtree(abandoned)
-        started = time.perf_counter()
-        with atomic(stages / key) as scratch:
+        started, resumable = (time.perf_counter(), time.process_time()), stages / "checkpoints" / key
+        with atomic(stages / key) as scratch, checkpoints(resumable):
             scratch.mkdir()
             arrays = {label: np.ascontiguousarray(array) for label, array in compute(scratch).items()}
             (scratch / _ARRAYS).write_bytes(save(arrays))
-            seconds = round(time.perf_counter() - started, 2)
+            # On a shared core, the clock also counts the time that other programs had it.
+            seconds = round(min(time.perf_counter() - started[0], time.process_time() - started[1]), 2)
             write_json(scratch / _MANIFEST, {"files": _sizes(scratch), "seconds": seconds})
+        shutil.rmtree(resumable, ignore_errors=True)
         return Stage(stages / key, seconds)

@@ -1,9 +1,9 @@
-"""One CFT experiment (a corpus with an injected suffix, and a seed), as stages that are each computed once."""
+"""One CFT experiment (a benchmark with an injected shortcut, and a seed), as stages that are each computed once."""
 
-from collections.abc import Mapping
-from dataclasses import asdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -11,30 +11,37 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from unconfound.baselines.averaging import Trajectory, wise
 from unconfound.baselines.sft import SftModel, tune_sft, tune_sft0
 from unconfound.cft.components import margin
 from unconfound.cft.encoder import Encoder, load_encoder, sentence_vectors
 from unconfound.cft.model import CftModel, Design
 from unconfound.cft.tokens import encode
 from unconfound.cft.tuning import TRACED, tune_cft
-from unconfound.data.corpora import load_corpus
-from unconfound.data.injection import suffix_benchmark
+from unconfound.data.injection import InjectedSplits, suffix_benchmark
+from unconfound.data.sources import source_benchmark
 from unconfound.errors import InputError, unknown
+from unconfound.evaluation.selection import auroc_within_groups
 from unconfound.evaluation.spurious import f1_by_ratio, macro_f1
 from unconfound.experiments.cache import Arrays, Stage
-from unconfound.experiments.run import Run, history_arrays, history_of, schedule_of
-from unconfound.experiments.settings import CftSettings
+from unconfound.experiments.run import Run, corpus_table, history_arrays, history_of, schedule_of
+from unconfound.experiments.settings import CftMethod, CftSettings
 from unconfound.seeds import derive_seed
 from unconfound.training import History
 
-Split = Literal["train", "validation", "test", "clean"]
+Split = Literal["train", "validation", "test", "clean", "seen"]
 VARIANTS = ("CFT", "CFT-N", "CFT-C", "CFT-Phi")
-METHODS = ("SFT0", "SFT", *VARIANTS, "CFT-adjusted")
+METHODS: tuple[str, ...] = get_args(CftMethod)
+TRAINED_AS = {"SFT-last": "SFT", "SWA": "SFT", "WISE": "SFT", "CFT-adjusted": "CFT-N"}  # these cost no training
+_SNAPSHOTS = {"SFT-last": "last", "SWA": "average"}
 
 
 class CftRun(Run):
-    """``tables`` holds the rows of each split: ``test`` has every text with both suffixes, ``clean`` with none."""
+    """``tables`` holds the rows of each split: ``test`` is the pool that every ratio draws on, ``clean`` has no
+    markers, and ``seen`` is as many training rows as ``validation`` has.
+    """
 
+    SECTION = "cft"
     settings: CftSettings
 
     def __init__(
@@ -43,26 +50,49 @@ class CftRun(Run):
         seed: int = 0,
         device: str = "auto",
         overrides: Mapping[str, Any] | None = None,
+        benchmark: str | None = None,
     ) -> None:
-        super().__init__(profile, seed, device, overrides)
+        super().__init__(profile, seed, device, overrides, benchmark)
         settings = self.settings = self.profile.cft
-        rows = self.corpus = load_corpus(settings.corpus)
-        if settings.source is not None:
-            if "confounder" not in rows:
-                raise InputError(f"The corpus {settings.corpus!r} has no sources to choose from. Set cft.source=null.")
-            rows = rows[rows["confounder"] == settings.source]
-        shortcut = settings.ratio, settings.level, settings.min_count
-        self.splits = suffix_benchmark(rows, settings.rows.sizes(), seed, *shortcut, self.profile.test_rows)
+        self.splits = self._draw()
         self.tables: dict[Split, pd.DataFrame] = {
             "train": self.splits.train,
             "validation": self.splits.validation,
             "test": self.splits.test,
             "clean": self.splits.clean_test,
+            "seen": self.splits.train.iloc[: len(self.splits.validation)],
         }
         self.tokens = {
             name: encode(self.tokenizer, table["text"].tolist(), settings.max_length)
             for name, table in self.tables.items()
         }
+
+    def _draw(self) -> InjectedSplits:
+        settings, sizes, test_rows = self.settings, self.settings.rows.sizes(), self.profile.test_rows
+        rows = self.corpus = corpus_table(settings.corpus)
+        if settings.source is not None:
+            if "confounder" not in rows:
+                raise InputError(f"The corpus {settings.corpus!r} has no sources to choose from. Set cft.source=null.")
+            rows = rows[rows["confounder"] == settings.source]
+        if settings.second_corpus is None:
+            return suffix_benchmark(
+                rows, sizes, self.seed, settings.ratio, settings.level, settings.min_count, test_rows
+            )
+        if settings.second_corpus == settings.corpus:
+            raise InputError(f"The source benchmark pools two corpora, not {settings.corpus!r} twice. Name another.")
+        if (settings.level, settings.min_count) != (1, 1):
+            raise InputError("level and min_count belong to the suffix benchmark. Set both to 1 with a second_corpus.")
+        second = corpus_table(settings.second_corpus)
+        self.corpus = pd.concat([table[["text", "label"]] for table in (rows, second)])
+        return source_benchmark(second, rows, sizes, self.seed, settings.ratio, test_rows)
+
+    @property
+    def benchmark(self) -> str:
+        return "+".join(name for name in (self.settings.corpus, self.settings.second_corpus) if name)
+
+    @property
+    def setting(self) -> str:
+        return f"{'source' if self.settings.second_corpus else 'suffix'}={self.settings.ratio:g}"
 
     def labels(self, split: Split) -> NDArray[np.int64]:
         return self.tables[split]["label"].to_numpy(copy=True)
@@ -75,27 +105,30 @@ class CftRun(Run):
         """The frozen encoder's sentence vectors."""
         tokens = self.tokens[split]
         inputs = {"sentence": self.settings.sentence, "tokens": asdict(tokens)}
-        stage = self._stage("r0", 1, inputs, lambda _: {"r0": sentence_vectors(self.pretrained(), tokens).numpy()})
+        stage = self.stage("r0", 1, inputs, lambda _: {"r0": sentence_vectors(self.pretrained(), tokens).numpy()})
         return torch.tensor(stage.arrays()["r0"])
 
     def _design(self, variant: Any) -> Design:
         settings = self.settings
-        return Design(variant, settings.local, settings.head, settings.invariance, samples=settings.samples)
+        sizes = {"patches": settings.patches, "samples": settings.samples, "layer": settings.layer}
+        return Design(variant, settings.local, settings.head, settings.invariance, **sizes)
 
     def _untrained(self, method: str) -> SftModel | CftModel:
         seed = derive_seed(self.seed, "initialisation")
-        if method == "SFT":
-            return SftModel(self.pretrained(), seed)
-        return CftModel(self.pretrained(), self._design("CFT-N" if method == "CFT-adjusted" else method), seed)
+        if (method := TRAINED_AS.get(method, method)) in VARIANTS:
+            return CftModel(self.pretrained(), self._design(method), seed)
+        return SftModel(self.pretrained(), seed)
 
-    def _trained(self, method: str) -> Stage:
-        """Weights under ``weights.*``, with the history. CFT-adjusted is CFT-N's model, scored another way."""
+    def trained(self, method: str) -> Stage:
+        """The history, and the best weights under ``weights.*``. SFT also has ``last.*`` and ``average.*``."""
         if method not in METHODS:
             raise unknown("method", method, METHODS)
-        method = "CFT-N" if method == "CFT-adjusted" else method
+        method = TRAINED_AS.get(method, method)
         training = self.settings.frozen if method == "SFT0" else self.settings.tuning
         schedule, y, held_out_y = schedule_of(training), self.labels("train"), self.labels("validation")
         data = self.tokens["train"], y, self.tokens["validation"], held_out_y
+        if method == "SFT-3x":  # as many encoder passes as the literal Algorithm 1
+            schedule = replace(schedule, epochs=3 * schedule.epochs)
         inputs = {
             "method": method,
             "sentence": self.settings.sentence,
@@ -104,54 +137,64 @@ class CftRun(Run):
             "seed": self.seed,
             "design": [asdict(self._design(method)), self.settings.step] if method in VARIANTS else None,
         }
-        r0 = None if method == "SFT" else self.r0("train")
+        r0 = self.r0("train") if method in ("SFT0", *VARIANTS) else None
         held_out_r0 = self.r0("validation") if method == "SFT0" else None
 
         def compute(_: Path) -> Arrays:
             model: torch.nn.Module
-            extra = {}
+            extra, snapshots = {}, {}
             if r0 is not None and held_out_r0 is not None:
                 model, history = tune_sft0(r0, y, held_out_r0, held_out_y, schedule, self.seed)
             elif isinstance(model := self._untrained(method), SftModel):
-                history = tune_sft(model, *data, schedule, self.seed)
+                trajectory = Trajectory() if method == "SFT" else None
+                history = tune_sft(model, *data, schedule, self.seed, trajectory=trajectory)
+                snapshots = {"last": trajectory.last, "average": trajectory.average} if trajectory else {}
             else:
                 tuned = tune_cft(model, *data, schedule, self.seed, self.settings.step, r0)
                 history, extra = tuned.history, {"trace": tuned.trace}
-            weights = {f"weights.{name}": value.cpu().numpy() for name, value in model.state_dict().items()}
-            return {**weights, **history_arrays(history), **extra}
+            for prefix, weights in {"weights": model.state_dict(), **snapshots}.items():
+                extra |= {f"{prefix}.{name}": value.cpu().numpy() for name, value in weights.items()}
+            return {**history_arrays(history), **extra}
 
-        return self._stage("encoder", 1, inputs, compute)
+        return self.stage("encoder", 2, inputs, compute)
 
     def history(self, method: str) -> History:
-        return history_of(self._trained(method).arrays())
+        return history_of(self.trained(method).arrays())
 
     def trace(self, method: str = "CFT") -> pd.DataFrame:
         """A CFT variant's three losses and the variance of C, at each step."""
-        return pd.DataFrame(self._trained(method).arrays()["trace"], columns=TRACED)
+        return pd.DataFrame(self.trained(method).arrays()["trace"], columns=TRACED)
 
     def model(self, method: str) -> Any:
         """The trained model: a linear layer on r0 for SFT0, else an ``SftModel`` or a ``CftModel``."""
-        arrays = self._trained(method).arrays()
-        weights = {name[8:]: torch.tensor(value) for name, value in arrays.items() if name.startswith("weights.")}
+        arrays, prefix = self.trained(method).arrays(), _SNAPSHOTS.get(method, "weights") + "."
+        weights = {name[len(prefix) :]: torch.tensor(arrays[name]) for name in arrays if name.startswith(prefix)}
         model = torch.nn.Linear(weights["weight"].shape[1], 2) if method == "SFT0" else self._untrained(method)
-        model.load_state_dict(weights)
+        model.load_state_dict(wise(self.pretrained(), weights) if method == "WISE" else weights)
         return model.requires_grad_(False)
 
     def scores(self, method: str, split: Split = "test") -> NDArray[np.float32]:
-        tokens, trained = self.tokens[split], self._trained(method)
+        tokens, trained = self.tokens[split], self.trained(method)
         if method == "SFT0":
             return margin(self.model(method)(self.r0(split))).numpy()
         options = {"adjust": True} if method == "CFT-adjusted" else {}
-        inputs = {"trained": trained.folder.name, "options": options, "tokens": asdict(tokens)}
-        stage = self._stage("scores", 1, inputs, lambda _: {"margins": self.model(method).score(tokens, **options)})
+        inputs = {"trained": trained.folder.name, "method": method, "tokens": asdict(tokens)}
+        stage = self.stage("scores", 1, inputs, lambda _: {"margins": self.model(method).score(tokens, **options)})
         return stage.arrays()["margins"]
 
     def f1(self, method: str) -> dict[str, float]:
-        """Macro-F1 at each spurious ratio, and on the same texts with no suffix."""
+        """Macro-F1 at each spurious ratio, and on texts with no marker."""
         by_ratio = f1_by_ratio(self.labels("test"), self.scores(method), self.splits.test_rows)
         return {**by_ratio, "f1_clean": macro_f1(self.labels("clean"), self.scores(method, "clean"))}
 
-    def record(self, methods: list[str]) -> pd.DataFrame:
-        """Test metrics of ``methods`` as tidy rows."""
-        values = {(method, "none"): self.f1(method) for method in methods}
-        return self._record("cft", f"suffix={self.settings.ratio:g}", values)
+    def measure(self, method: str) -> dict[str, float]:
+        """Every recorded metric of a method."""
+        values = {"f1_train": macro_f1(self.labels("seen"), self.scores(method, "seen")), **self.f1(method)}
+        if method == "SFT":
+            within = auroc_within_groups(self.labels("test"), self.scores(method), self.tables["test"]["confounder"])
+            values["auroc_z0"], values["auroc_z1"] = within
+        return values
+
+    def record(self, methods: Sequence[str] | None = None) -> pd.DataFrame:
+        """The metrics of ``methods``, by default the profile's, as tidy rows."""
+        return self.tidy("cft", {(method, "none"): self.measure(method) for method in methods or self.settings.methods})

@@ -13,6 +13,7 @@ from unconfound.experiments.settings import Profile
 from unconfound.storage import PACKAGE
 
 FOLDER = PACKAGE / "profiles"
+_BENCHMARK_SECTIONS = ("hypa", "cft", "ablations")
 
 
 def profile_name(profile: str | None = None) -> str:
@@ -48,9 +49,27 @@ def _read(name: str) -> dict[str, Any]:
     return {**given, "name": path.stem}
 
 
-def load_profile(profile: str | None = None, overrides: Mapping[str, Any] | None = None) -> Profile:
-    """A built-in profile or a YAML file. ``overrides`` look like ``{"hypa.task.epochs": 2}``."""
+def _for_benchmark(settings: dict[str, Any], benchmark: str) -> dict[str, Any]:
+    benchmarks = settings.get("benchmarks")
+    if not isinstance(benchmarks, Mapping) or benchmark not in benchmarks:
+        raise unknown(f"benchmark of the {settings['name']} profile:", benchmark, list(benchmarks or ["None"]))
+    if not isinstance(changes := benchmarks[benchmark], Mapping):
+        raise InputError(f"The benchmark {benchmark!r} holds no settings. Write it as {{hypa: {{corpus: NAME}}}}.")
+    for name in changes.keys() - set(_BENCHMARK_SECTIONS):
+        raise unknown(f"section of the benchmark {benchmark!r}:", name, _BENCHMARK_SECTIONS)
+    return _merged(settings, changes)
+
+
+def load_profile(
+    profile: str | None = None, overrides: Mapping[str, Any] | None = None, benchmark: str | None = None
+) -> Profile:
+    """A built-in profile or a YAML file, changed by one of its ``benchmarks`` and then by ``overrides``.
+
+    ``overrides`` look like ``{"hypa.task.epochs": 2}``.
+    """
     settings = _read(profile_name(profile))
+    if benchmark is not None:
+        settings = _for_benchmark(settings, benchmark)
     for dotted, value in (overrides or {}).items():
         for name in reversed(dotted.split(".")):
             value = {name: value}

@@ -1,14 +1,17 @@
 """What HyPA's and CFT's runs share: a profile, a seed, a device, cached stages and a record."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
+from unconfound.data.corpora import load_corpus
+from unconfound.data.corpora.prepared import find_prepared
 from unconfound.errors import InputError
 from unconfound.experiments.cache import Arrays, Stage, cached, fingerprint
 from unconfound.experiments.profiles import load_profile
@@ -18,6 +21,19 @@ from unconfound.experiments.tiny import locate_model
 from unconfound.pretrained import load_tokenizer
 from unconfound.runtime import choose_runtime
 from unconfound.training import History, Schedule
+
+Values = Mapping[tuple[str, str], Mapping[str, float]]  # {(method, selection): {metric: value}}
+
+
+@lru_cache(maxsize=2)
+def _read_corpus(name: str, _version: object) -> pd.DataFrame:
+    return load_corpus(name)
+
+
+def corpus_table(name: str) -> pd.DataFrame:
+    """``load_corpus``, read once for all of a chapter's runs."""
+    path = find_prepared(name)
+    return _read_corpus(name, path and (path, path.stat().st_mtime_ns)).copy()
 
 
 def schedule_of(training: Training) -> Schedule:
@@ -35,15 +51,42 @@ def history_of(arrays: Arrays) -> History:
 class Run:
     """Models are loaded only when a stage is missing from the cache."""
 
+    SECTION: ClassVar[str]  # of the profile
     settings: HypaSettings | CftSettings
     corpus: pd.DataFrame
 
-    def __init__(self, profile: str | None, seed: int, device: str, overrides: Mapping[str, Any] | None) -> None:
+    def __init__(
+        self,
+        profile: str | None,
+        seed: int,
+        device: str,
+        overrides: Mapping[str, Any] | None,
+        benchmark: str | None = None,
+    ) -> None:
         if not isinstance(seed, int) or seed < 0:
             raise InputError(f"seed = {seed!r} is impossible. Give a whole number, 0 or more.")
-        self.profile, self.seed, self.overrides = load_profile(profile, overrides), seed, dict(overrides or {})
+        self.profile = load_profile(profile, overrides, benchmark)
+        self.seed, self.overrides = seed, dict(overrides or {})
+        self._arguments: dict[str, Any] = {"profile": profile, "seed": seed, "device": device, "benchmark": benchmark}
+        self.variation: dict[str, Any] = {}
         self.runtime = choose_runtime(device, self.profile.precision)
         self.stage_seconds: dict[str, float] = {}
+
+    def vary(self, changes: Mapping[str, Any]) -> Self:
+        """This run with some of its settings changed, such as ``{"rows.train": 400}``. Its results say which."""
+        overrides = {**self.overrides, **{f"{self.SECTION}.{name}": value for name, value in changes.items()}}
+        varied = type(self)(overrides=overrides, **self._arguments)
+        varied.variation = {**self.variation, **changes}
+        return varied
+
+    @property
+    def benchmark(self) -> str:
+        """The name that results carry."""
+        return self.settings.corpus
+
+    @cached_property
+    def data_hash(self) -> str:
+        return fingerprint([self.corpus[column].tolist() for column in sorted(self.corpus)])
 
     @cached_property
     def model_path(self) -> str:
@@ -53,20 +96,31 @@ class Run:
     def tokenizer(self) -> Any:
         return load_tokenizer(self.model_path)
 
-    def _stage(self, name: str, version: int, inputs: Mapping[str, Any], compute: Callable[[Path], Arrays]) -> Stage:
+    def stage(self, name: str, version: int, inputs: Mapping[str, Any], compute: Callable[[Path], Arrays]) -> Stage:
+        """``cached``, keyed by the model and the runtime too, and counted in the run's seconds."""
         files = sorted(Path(self.settings.model).glob("*"))  # a folder's weights can change under the same name
         model = [self.settings.model, [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]]
         stage = cached(name, version, {"model": model, "runtime": str(self.runtime), **inputs}, compute)
         self.stage_seconds[stage.folder.name] = stage.seconds
         return stage
 
-    def _record(self, family: str, setting: str, values: Mapping[tuple[str, str], Mapping[str, float]]) -> pd.DataFrame:
-        """The tidy rows for ``{(method, selection): {metric: value}}``, saved if this is a job of ``reproduce``."""
-        settings = {**self.settings.model_dump(mode="json"), "test_rows": self.profile.test_rows}
-        data_hash = fingerprint([self.corpus[column].tolist() for column in sorted(self.corpus)])
-        alike = fingerprint([settings, data_hash, str(self.runtime.dtype)])[:8]
-        name = f"{family}-{self.settings.corpus}-{setting}-seed{self.seed}-{alike}"
-        point = {"benchmark": self.settings.corpus, "setting": setting, "backbone": self.settings.model}
+    @property
+    def setting(self) -> str:
+        """The training shift, as in ``alpha=0.2``."""
+        raise NotImplementedError
+
+    def tidy(self, study: str, values: Values, variation: Mapping[str, Any] | None = None) -> pd.DataFrame:
+        """``values`` as tidy rows, saved with a record if this is a job of ``reproduce``.
+
+        ``study`` has no hyphen, and starts the run's name. The setting names what was varied, but for the model,
+        which has a column of its own.
+        """
+        varied = {name: value for name, value in {**self.variation, **(variation or {})}.items() if name != "model"}
+        setting = ",".join([self.setting, *(f"{name}={value}" for name, value in varied.items())])
+        test_rows = {"test_rows": self.profile.test_rows}
+        alike = fingerprint([self.settings.identity() | test_rows, self.data_hash, str(self.runtime.dtype)])[:8]
+        name = re.sub(r"[^\w.,=+-]", "_", f"{study}-{self.benchmark}-{setting}-seed{self.seed}-{alike}")
+        point = {"benchmark": self.benchmark, "setting": setting, "backbone": self.settings.model}
         rows = pd.DataFrame(
             {
                 **point,
@@ -83,9 +137,9 @@ class Run:
         record = {
             "profile": self.profile.name,
             "overrides": self.overrides,
-            "settings": settings,
+            "settings": self.settings.model_dump(mode="json") | test_rows,
             "seed": self.seed,
-            "data_hash": data_hash,
+            "data_hash": self.data_hash,
             "seconds": round(sum(self.stage_seconds.values()), 1),
             "stage_seconds": self.stage_seconds,
             **describe_machine(self.runtime),

@@ -1,14 +1,27 @@
 """What a profile may say. Anything else is refused, so a misspelt parameter never passes in silence."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, FiniteFloat, NonNegativeInt, PositiveInt, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    FiniteFloat,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveInt,
+    model_validator,
+)
 
 from unconfound.data.cells import check_alpha
 from unconfound.data.sampling import Sizes, TestRows
 from unconfound.errors import unknown
 
 Alpha = Annotated[float, AfterValidator(check_alpha)]
+Baseline = Literal["TA", "HyTA", "IRM", "GroupDRO", "IRM-prompt", "GroupDRO-prompt"]
+CftMethod = Literal[
+    "SFT0", "SFT", "SFT-last", "SFT-3x", "SWA", "WISE", "CFT", "CFT-N", "CFT-C", "CFT-Phi", "CFT-adjusted"
+]
 
 
 class Section(BaseModel):
@@ -45,7 +58,23 @@ class Training(Section):
     patience: PositiveInt | None = None
 
 
-class HypaSettings(Section):
+class Experiment(Section):
+    """The settings of one paper's runs."""
+
+    # A setting named here identifies a run only when it is off its default. Name each new one, or results stored
+    # before it existed would seem to have been made with other settings.
+    SILENT_AT_DEFAULT: ClassVar[tuple[str, ...]] = ()
+
+    def identity(self) -> dict[str, Any]:
+        """What must be equal for two runs to be seeds of one experiment. Which methods they ran is no part of it."""
+        fields = type(self).model_fields
+        silent = {name for name in self.SILENT_AT_DEFAULT if getattr(self, name) == fields[name].default}
+        return self.model_dump(mode="json", exclude={"methods", *silent})
+
+
+class HypaSettings(Experiment):
+    SILENT_AT_DEFAULT = ("linear", "full", "anchor", "coding", "confounder_mix", "irm_penalty", "dro_step")
+
     corpus: str
     model: str
     rows: Rows
@@ -61,9 +90,19 @@ class HypaSettings(Section):
     confounder_rows: PositiveInt | None = None  # Phase 2 takes the first so many training rows
     lambdas: tuple[FiniteFloat, ...]
     kappas: tuple[FiniteFloat, ...]
+    methods: tuple[Literal["PA", "LinPA", "HyPA"], ...] = ("HyPA",)  # that chapter 06 sets beside the controls
+    linear: Training | None = None  # LinPA's, for both vectors; by default ``confounder``
+    full: Training | None = None  # for the methods that tune every weight; by default ``task`` at a rate of 5e-5
+    anchor: Literal["task", "start"] = "task"  # where Phase 2 linearises
+    coding: Literal["corpus", "swapped"] = "corpus"  # which of Z's values is Phase 2's 1
+    confounder_mix: Literal["training", "balanced"] = "training"  # Phase 2's rows: at the training α, or at 1
+    irm_penalty: NonNegativeFloat = 1.0
+    dro_step: NonNegativeFloat = 0.01
 
 
-class CftSettings(Section):
+class CftSettings(Experiment):
+    SILENT_AT_DEFAULT = ("second_corpus", "layer", "patches")
+
     corpus: str
     source: Literal[0, 1] | None = None  # keep only the rows with this confounder value
     model: str
@@ -80,9 +119,24 @@ class CftSettings(Section):
     samples: PositiveInt = 20
     tuning: Training
     frozen: Training  # SFT0's
+    methods: tuple[CftMethod, ...] = ("SFT0", "SFT", "CFT")  # that chapter 11 compares
+    second_corpus: str | None = None  # makes it the source benchmark: negatives mostly come from this one
+    layer: NonNegativeInt = 0  # that Φ is made from; 0 is the embeddings
+    patches: PositiveInt = 10
+
+
+class Ablations(Section):
+    """``hypa`` and ``cft`` map a setting, such as ``rows.train``, to the values tried in place of the profile's."""
+
+    hypa: dict[str, tuple[Any, ...]] = {}
+    cft: dict[str, tuple[Any, ...]] = {}
+    samples: tuple[PositiveInt, ...] = (1, 5, 20)  # CFT's K, on one trained model
+    baselines: tuple[Baseline, ...] = ()  # of HyPA's Appendix E
+    baseline_model: str | None = None  # their backbone, and that of the HyPA beside them; by default ``hypa.model``
 
 
 class Grid(Section):
+    benchmark: tuple[str, ...] | None = None  # names in the profile's ``benchmarks``
     alpha: tuple[Alpha, ...] | None = None
 
 
@@ -92,6 +146,7 @@ class Chapter(Section):
     notebook: str
     grid: Grid = Grid()
     every_seed: bool = False
+    seeds: tuple[NonNegativeInt, ...] | None = None  # instead of the profile's, unless the command gives some
 
 
 class Profile(Section):
@@ -103,4 +158,6 @@ class Profile(Section):
     precision: Literal["auto", "float32", "bf16"] = "auto"
     hypa: HypaSettings
     cft: CftSettings
+    ablations: Ablations = Ablations()
+    benchmarks: dict[str, dict[str, Any]] = {}  # by name, changes to ``hypa``, ``cft`` and ``ablations``
     chapters: tuple[Chapter, ...]

@@ -104,6 +104,20 @@ class Backbone:
         return torch.cat(parts).cpu().numpy()[np.argsort(order)]
 
     @torch.no_grad()
+    def represent(self, prompt: Tensor, rows: TokenRows) -> NDArray[np.float32]:
+        """``states`` for any number of rows, in their order."""
+        order, parts = [], []
+        for chunk in self.chunks(rows, self._scorer(self.check(prompt, rows))[1], "reading states"):
+            order += chunk
+            parts.append(self.states(prompt, [rows[i] for i in chunk]))
+        return torch.cat(parts).cpu().numpy()[np.argsort(order)]
+
+    def task_direction(self) -> Tensor:
+        """The paper's W_task: one label word's row of the head minus the other's, [width]."""
+        head = self.model.get_output_embeddings().weight
+        return (head[self.label_ids[1]] - head[self.label_ids[0]]).float()
+
+    @torch.no_grad()
     def require_causal(self) -> None:
         """Refuse a model whose tokens see later ones: its scores would depend on their batch mates."""
         prompt = self.token_prompt([self.label_ids[0]])

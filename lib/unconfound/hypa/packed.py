@@ -25,8 +25,7 @@ class PackedBackbone(Backbone):
         super().__init__(model, label_ids, runtime, tokenizer)
         self.stack = STACKS[model.config.model_type](model, lambda w, b: Dense(w, b, runtime.dtype))
         self.pack: Callable[..., Pack] = GroupedPack if runtime.device.type == "cpu" else PaddedPack
-        head = model.get_output_embeddings().weight
-        self.direction = (head[label_ids[1]] - head[label_ids[0]]).float()  # the paper's W_task
+        self.direction = self.task_direction()
 
     def compile(self, backend: str = "inductor") -> None:
         """Fuse each block's element-wise work with ``torch.compile``. Meant for long runs on a GPU."""

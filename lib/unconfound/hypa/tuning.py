@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from itertools import cycle, islice
 
 import numpy as np
-import torch.nn.functional as F
 from numpy.typing import ArrayLike
 from torch import Tensor
 
@@ -13,6 +12,7 @@ from unconfound.data.binary import require_same_length
 from unconfound.errors import InputError
 from unconfound.hypa.backbone import Backbone
 from unconfound.hypa.tokens import TokenRows
+from unconfound.objectives import Objective
 from unconfound.seeds import random_stream
 from unconfound.training import History, Rows, Schedule, fit, logistic_loss
 
@@ -47,20 +47,24 @@ def tune_prompt(
     schedule: Schedule,
     seed: int = 0,
     validation_weights: ArrayLike | None = None,
+    objective: Objective | None = None,
 ) -> Tuned:
-    """The prompt with the best validation loss on the way from ``start``. Targets are 0 or 1."""
+    """The prompt with the best validation loss on the way from ``start``.
+
+    Targets are 0 or 1. The loss is their cross-entropy, unless ``objective`` gives another.
+    """
     require_same_length(rows=rows, targets=targets)
     require_same_length(validation_rows=validation_rows, validation_targets=validation_targets)
     prompt = backbone.check(start, [*rows, *validation_rows]).detach().clone().requires_grad_()
-    y = np.asarray(targets, dtype=np.float32)
+    goal = objective or Objective(targets)
 
     def batch_loss(batch: Rows) -> Tensor:
-        margins = backbone.margins(prompt, [rows[i] for i in batch])
-        return F.binary_cross_entropy_with_logits(margins, backbone.runtime.put(y[batch]))
+        batch = goal.draw(batch)
+        return goal.loss(backbone.margins(prompt, [rows[i] for i in batch]), batch)
 
     def validation_loss() -> float:
         margins = backbone.score(prompt, validation_rows, "validating")
         return logistic_loss(margins, validation_targets, validation_weights)
 
-    history = fit([prompt], batch_loss, len(rows), validation_loss, schedule, seed, "tuning the prompt")
+    history = fit([prompt], batch_loss, len(rows), validation_loss, schedule, seed, "tuning the prompt", goal.carry)
     return Tuned(prompt.detach().cpu(), history)

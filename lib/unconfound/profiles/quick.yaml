@@ -30,6 +30,17 @@ cft:
   tuning: {epochs: 3, batch_size: 32, learning_rate: 1.0e-4, weight_decay: 0.01}
   frozen: {epochs: 100, batch_size: 32, learning_rate: 5.0e-3, weight_decay: 0.01, patience: 10}
 
+ablations:  # for chapters 08 and 12, which take too long for a first run and are not listed below
+  hypa:
+    anchor: [start]
+    coding: [swapped]
+    confounder_mix: [balanced]
+    prompt_length: [10, 30]
+    model: [distilbert/distilgpt2, HuggingFaceTB/SmolLM2-135M]
+  baselines: [TA, HyTA, IRM, GroupDRO, IRM-prompt, GroupDRO-prompt]
+  baseline_model: distilbert/distilgpt2
+  cft: {level: [2, 3], rows.train: [440], layer: [3], patches: [2], local: [text], head: [text], step: [literal]}
+
 chapters:
   - {notebook: 00_start_here}
   - {notebook: 01_confounding_shift}

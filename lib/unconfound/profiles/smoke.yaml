@@ -11,9 +11,16 @@ hypa:
   task: {evaluate_every: 6, warmup_steps: 2}
   confounder: {warmup_steps: 2}
   confounder_rows: 64
+  methods: [PA, LinPA, HyPA]
 
 cft:
   model: tiny-bert
   rows: {train: 120, validation: 40, test: 40}
   tuning: {epochs: 2, learning_rate: 3.0e-3}
   frozen: {epochs: 10}
+  methods: [SFT0, SFT, SFT-last, SFT-3x, SWA, WISE, CFT, CFT-N, CFT-C, CFT-Phi, CFT-adjusted]
+
+ablations:
+  hypa: {prompt_length: [2], model: [tiny-qwen3]}
+  baseline_model: null
+  cft: {level: [2], rows.train: [60], layer: [1]}

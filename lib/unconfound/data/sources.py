@@ -1,0 +1,89 @@
+"""CFT's second benchmark: two corpora pooled, each text tagged with its source, and the source tied to the label."""
+
+import re
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from unconfound.data.cells import CELL_NAMES, cell_counts, cell_of
+from unconfound.data.injection import KEPT_WORDS, TEST_RATIOS, InjectedSplits
+from unconfound.data.sampling import Sizes, TestRows, fit_counts, split_pools, take_counts, text_key
+from unconfound.errors import InputError
+from unconfound.seeds import random_stream
+
+TAGS = ("yelp.xxx", "amazon.yyy")  # the first marks the source that most negatives come from
+COPIES = 3
+SEARCHED_CHARACTERS = 40
+_THE = re.compile(r"(?<!\S)the(?!\S)", re.IGNORECASE)
+
+
+def has_early_the(text: str) -> bool:
+    found = _THE.search(text)
+    return found is not None and found.end() <= SEARCHED_CHARACTERS
+
+
+def add_tag(text: str, tag: str) -> str:
+    """Write ``tag`` three times after each "the"."""
+    return _THE.sub(lambda word: " ".join([word[0], *[tag] * COPIES]), text)
+
+
+def _counts(per_class: int, ratio: float) -> NDArray[np.int64]:
+    """Rows in each cell, when a share ``ratio`` of each class comes from its usual source."""
+    usual = round(ratio * per_class)
+    return np.array([usual, per_class - usual, per_class - usual, usual])
+
+
+def _tagged(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.assign(text=[add_tag(text, TAGS[z]) for text, z in zip(rows["text"], rows["confounder"], strict=True)])
+
+
+def source_benchmark(
+    negative_source: pd.DataFrame,
+    positive_source: pd.DataFrame,
+    sizes: Sizes,
+    seed: int,
+    ratio: float = 0.9,
+    test_rows: TestRows = "development",
+) -> InjectedSplits:
+    """Class-balanced splits in which a share ``ratio`` of each class comes from its usual source.
+
+    ``confounder`` is the source, and the tag always names it truly. ``test`` is a pool that is the same for every
+    seed, and ``test_rows`` picks each ratio's rows from it. ``clean_test`` is the set at 50%, with no tags.
+    """
+    if not 0 < ratio < 1:
+        raise InputError(f"A spurious ratio of {ratio!r} leaves a source with one label. Give a share such as 0.9.")
+    split = [split_pools(table, sizes, seed, test_rows) for table in (negative_source, positive_source)]
+    pools: dict[str, pd.DataFrame] = {}
+    seen: set[str] = set()
+    for name in ("test", "validation", "train"):
+        parts = [getattr(each, name)[["text", "label"]].assign(confounder=z) for z, each in enumerate(split)]
+        pool = pd.concat(parts, ignore_index=True)
+        pool = pool.assign(text=[" ".join(text.split()[:KEPT_WORDS]) for text in pool["text"]])
+        pool = pool.loc[[has_early_the(text) for text in pool["text"]]]
+        keys = text_key(pool["text"])  # the corpora may share texts, and the cut makes more alike
+        pools[name] = pool[~keys.duplicated() & ~keys.isin(seen)]
+        seen.update(keys)
+
+    def wanted(per_class: NDArray[np.int64]) -> NDArray[np.int64]:
+        test = np.max([_counts(per_class[0], share) for share in TEST_RATIOS], axis=0)
+        return np.array([test, _counts(per_class[1], ratio), _counts(per_class[2], ratio)])
+
+    per_class = np.array([getattr(sizes, name) // 2 for name in pools])
+    available = np.array([cell_counts(pool["label"], pool["confounder"]) for pool in pools.values()])
+    if (fit_counts(wanted(per_class), available, CELL_NAMES) < wanted(per_class)).any():
+        per_class = (per_class * (available / wanted(per_class)).min()).astype(np.int64)  # so that shares stay exact
+    counts = np.minimum(wanted(per_class), available)
+    test, validation, train = (
+        take_counts(
+            pool, cell_of(pool["label"], pool["confounder"]), count, random_stream(0 if name == "test" else seed, name)
+        )
+        for (name, pool), count in zip(pools.items(), counts, strict=True)
+    )
+    cells = [np.flatnonzero(cell_of(test["label"], test["confounder"]) == cell) for cell in range(4)]
+    at_ratio = {
+        share: np.sort(np.concatenate([rows[:n] for rows, n in zip(cells, _counts(per_class[0], share), strict=True)]))
+        for share in TEST_RATIOS
+    }
+    clean = test.iloc[at_ratio[0.5]].reset_index(drop=True)
+    return InjectedSplits(_tagged(train), _tagged(validation), _tagged(test), at_ratio, clean)

@@ -1,0 +1,94 @@
+"""The CFT paper's ablations (Appendix H), and ours on where Φ comes from and whether it matters."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import torch
+from numpy.typing import NDArray
+
+from unconfound.cft.components import average_probability
+from unconfound.cft.encoder import map_rows
+from unconfound.evaluation.spurious import f1_by_ratio
+from unconfound.experiments.cache import Arrays
+from unconfound.experiments.cft_run import CftRun
+from unconfound.experiments.results import COLUMNS
+from unconfound.seeds import random_stream
+
+REDRAWS = 20
+POOL = 512  # training rows whose Φ the redraws choose from
+_ON_PHI = ("layer", "patches", "local", "head")
+_ON_CFT_ALONE = ("step", "invariance")
+
+
+def ablated_methods(setting: str | None) -> tuple[str, ...]:
+    """What an ablation runs. Φ's design is tried on CFT-adjusted, since a head trained on shuffled Φ′ ignores it."""
+    if setting is None:
+        return ("SFT", "CFT", "CFT-N", "CFT-adjusted")
+    return ("CFT-N", "CFT-adjusted") if setting in _ON_PHI else ("CFT",) if setting in _ON_CFT_ALONE else ("SFT", "CFT")
+
+
+def ablation_results(run: CftRun, setting: str | None = None) -> pd.DataFrame:
+    """F1 at each ratio with each value of one of the profile's ablations; with None, as the profile is."""
+    values = run.profile.ablations.cft.get(setting, ()) if setting else ()
+    found = []
+    for varied in [run] if setting is None else (run.vary({setting: value}) for value in values):
+        scored = {(method, "none"): _by_ratio(varied, varied.scores(method)) for method in ablated_methods(setting)}
+        found.append(varied.tidy("cft_ablation", scored))
+    return pd.concat(found, ignore_index=True) if found else pd.DataFrame(columns=COLUMNS)
+
+
+def _by_ratio(run: CftRun, margins: NDArray[np.float32]) -> dict[str, float]:
+    return f1_by_ratio(run.labels("test"), margins, run.splits.test_rows)
+
+
+def parts(run: CftRun, method: str) -> Arrays:
+    """``c`` of the test rows and ``phi`` of some training rows: with these, a new draw of Φ′ costs only the head."""
+    test, train = run.tokens["test"], run.tokens["train"][np.arange(min(POOL, len(run.tokens["train"])))]
+
+    def compute(_: Path) -> Arrays:
+        model = run.model(method)
+        c = map_rows(lambda batch: model.invariant(model.encoder(batch)), test, run.runtime, "content")
+        return {"c": c.numpy(), "phi": map_rows(model.phi, train, run.runtime, "local features").numpy()}
+
+    inputs = {"trained": run.trained(method).folder.name, "tokens": [asdict(test), asdict(train)]}
+    return run.stage("parts", 1, inputs, compute).arrays()
+
+
+def redraws(run: CftRun, method: str, samples: tuple[int, ...], noise: bool = False) -> pd.DataFrame:
+    """F1 at each ratio on one trained model, for 20 fresh banks of each size K in ``samples``.
+
+    With ``noise``, a bank is Gaussian, with mean 0 and the root mean square of real Φ.
+    """
+    found, head = parts(run, method), run.model(method).head.cpu()
+    c, phi, rows = torch.tensor(found["c"]), found["phi"], []
+    for k in samples:
+        rng = random_stream(run.seed, f"banks of {k}")
+        for _ in range(REDRAWS):
+            bank = rng.normal(0, np.sqrt(np.mean(phi**2)), (k, phi.shape[1])) if noise else rng.choice(phi, k)
+            drawn = torch.tensor(bank, dtype=torch.float32)
+            margins = torch.cat([average_probability(head(some[:, None], drawn)) for some in c.split(256)])
+            rows.append({"samples": k, **_by_ratio(run, margins.numpy())})
+    return pd.DataFrame(rows)
+
+
+def _summary(draws: pd.DataFrame) -> dict[str, float]:
+    return {**draws.drop(columns="samples").mean(), "f1_10_sd": float(draws["f1_10"].std())}
+
+
+def sample_results(run: CftRun) -> pd.DataFrame:
+    """Figure 9: for each K, the mean F1 over the redraws, and the standard deviation of ``f1_10``."""
+    samples = run.profile.ablations.samples
+    drawn = {method: redraws(run, method, samples) for method in ("CFT", "CFT-adjusted")}
+    found = []
+    for k in samples:
+        values = {(method, "none"): _summary(draws[draws["samples"] == k]) for method, draws in drawn.items()}
+        found.append(run.tidy("cft_ablation", values, {"samples": k}))
+    return pd.concat(found, ignore_index=True)
+
+
+def noise_results(run: CftRun) -> pd.DataFrame:
+    """CFT-adjusted with noise in place of Φ′: the control for what real Φ′ contribute."""
+    draws = redraws(run, "CFT-adjusted", (run.settings.samples,), noise=True)
+    return run.tidy("cft_ablation", {("CFT-adjusted", "none"): _summary(draws)}, {"bank": "noise"})

@@ -1,0 +1,145 @@
+"""Every method of the HyPA paper on one run, each as a set of candidate models and a way to choose among them.
+
+To add a method, write a function from a ``HypaRun`` to its ``Candidates`` and name it in ``METHODS``.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache, partial
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from torch import Tensor
+
+from unconfound.errors import unknown
+from unconfound.evaluation.selection import RULES, Choice, choose
+from unconfound.experiments.full_run import FullRun
+from unconfound.experiments.hypa_run import Column, HypaRun, Split
+from unconfound.hypa.arithmetic import compose
+from unconfound.objectives import GroupDro, Irm, Objective
+
+CONTROLS = ("zero-shot", "task-only", "shrunk-task")
+VALIDATION_RULES = ("worst_group", "reweighted")
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """``score(strength, split)`` gives margins. A method with nothing to choose has the one strength 0."""
+
+    score: Callable[[float, Split], NDArray[np.float32]]
+    parameters: int  # tuned
+    grid: tuple[float, ...] = (0.0,)
+    strength: str | None = None  # its name in the results: ``lambda`` or ``kappa``
+
+
+def _lambdas(run: HypaRun) -> tuple[float, ...]:
+    return tuple(sorted({0.0, *run.settings.lambdas}))
+
+
+def of_prompt(run: HypaRun, prompt: Tensor, tuned: bool = True) -> Candidates:
+    return Candidates(lambda _, split: run.scores(prompt, split), prompt.numel() * tuned)
+
+
+def _of_prompts(run: HypaRun, prompts: Mapping[float, Tensor], strength: str = "lambda") -> Candidates:
+    return Candidates(lambda at, split: run.scores(prompts[at], split), run.start.numel(), tuple(prompts), strength)
+
+
+def pa_vector(run: HypaRun) -> Tensor:
+    """PA's τ_c: a prompt tuned on Z from P0, exactly as the task's was on Y, minus P0."""
+    return run.tuned_prompt("confounder").value - run.start
+
+
+def _pa(run: HypaRun) -> Candidates:
+    vector = pa_vector(run)
+    return _of_prompts(run, {at: compose(run.task.value, vector, at) for at in _lambdas(run)})
+
+
+def linpa_vectors(run: HypaRun) -> tuple[Tensor, Tensor]:
+    """LinPA's τ_t and τ_c, both tuned in the model linearised at P0, from one set of gradients."""
+    training = run.settings.linear or run.settings.confounder
+    targets: tuple[Column, Column] = ("label", "confounder")
+    task, confounder = (run.linear_vector(run.start, "train", target, training).value for target in targets)
+    return task, confounder
+
+
+def _linpa(run: HypaRun) -> Candidates:
+    task, confounder = linpa_vectors(run)
+    tangent = cache(partial(run.tangent, run.start))
+    return Candidates(
+        lambda at, split: tangent(split).score(compose(task, confounder, at)), task.numel(), _lambdas(run), "lambda"
+    )
+
+
+def _arithmetic_on_weights(run: HypaRun, linearised: bool) -> Candidates:
+    full = FullRun(run)
+    task = full.vector("label")
+    confounder = full.vector("confounder", anchor=task if linearised else None)
+    return Candidates(
+        lambda at, split: full.scores([(task, 1.0), (confounder, at)], split), full.parameters, _lambdas(run), "lambda"
+    )
+
+
+def _irm(run: HypaRun) -> Objective:
+    return Irm(run.column("train", "label"), run.column("train", "confounder"), run.settings.irm_penalty, run.seed)
+
+
+def _group_dro(run: HypaRun) -> Objective:
+    return GroupDro(run.column("train", "label"), run.column("train", "confounder"), run.settings.dro_step, run.seed)
+
+
+def _all_weights(run: HypaRun, objective: Objective) -> Candidates:
+    full = FullRun(run)
+    vector = full.vector("label", objective)
+    return Candidates(lambda _, split: full.scores([(vector, 1.0)], split), full.parameters)
+
+
+METHODS: dict[str, Callable[[HypaRun], Candidates]] = {
+    "zero-shot": lambda run: of_prompt(run, run.start, tuned=False),
+    "task-only": lambda run: of_prompt(run, run.task.value),
+    "shrunk-task": lambda run: _of_prompts(run, run.shrunk_prompts(), "kappa"),
+    "PA": _pa,
+    "LinPA": _linpa,
+    "HyPA": lambda run: _of_prompts(run, run.hypa_prompts()),
+    "TA": lambda run: _arithmetic_on_weights(run, linearised=False),
+    "HyTA": lambda run: _arithmetic_on_weights(run, linearised=True),
+    "IRM": lambda run: _all_weights(run, _irm(run)),
+    "GroupDRO": lambda run: _all_weights(run, _group_dro(run)),
+    "IRM-prompt": lambda run: of_prompt(run, run.tuned_prompt("label", _irm(run)).value),
+    "GroupDRO-prompt": lambda run: of_prompt(run, run.tuned_prompt("label", _group_dro(run)).value),
+}
+
+
+def candidates(run: HypaRun, method: str) -> Candidates:
+    if method not in METHODS:
+        raise unknown("method", method, METHODS)
+    return METHODS[method](run)
+
+
+def select(run: HypaRun, found: Candidates, rule: str) -> Choice:
+    """Only the oracle sees test rows."""
+    split: Split = "test" if rule == "oracle" else "validation"
+    scores = {at: found.score(at, split) for at in found.grid}
+    y, z, shrinking = run.column(split, "label"), run.column(split, "confounder"), found.strength == "kappa"
+    return choose(rule, scores, y, z, run.alpha, neutral=float(shrinking), warn_on_edge=not shrinking)
+
+
+def evaluate(
+    run: HypaRun, methods: Iterable[str], rules: Iterable[str] = tuple(RULES)
+) -> dict[tuple[str, str], dict[str, float]]:
+    """Test metrics by method and selection. κ is always chosen by ``reweighted``."""
+    values, rules = {}, tuple(rules)
+    for method in methods:
+        found = candidates(run, method)
+        size = {"parameters": float(found.parameters)}
+        if found.strength is None or method == "LinPA":  # at λ = 0, LinPA is linear tuning alone (Figure 8)
+            values[method, "none"] = run.measure(found.score(0.0, "test"), method == "task-only") | size
+        for rule in {None: (), "kappa": ("reweighted",)}.get(found.strength, rules):
+            at = select(run, found, rule).value
+            values[method, rule] = run.measure(found.score(at, "test")) | {str(found.strength): at} | size
+    return values
+
+
+def main_results(run: HypaRun) -> pd.DataFrame:
+    """Tables 1 and 2 for one run: the controls and the profile's methods, under every rule."""
+    return run.tidy("hypa", evaluate(run, [*CONTROLS, *run.settings.methods]))

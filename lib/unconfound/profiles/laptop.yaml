@@ -1,0 +1,58 @@
+extends: quick  # so its movie reviews are quick's, and reuse quick's cached stages
+description: The papers' methods on real benchmarks, with small models and reduced sizes.
+seeds: [0, 1, 2]
+test_rows: final
+
+hypa:
+  methods: [PA, LinPA, HyPA]
+  linear: {epochs: 100, batch_size: 16, learning_rate: 1.0e-3, warmup_steps: 10, linear_decay: true, patience: 5}
+
+cft:
+  corpus: amazon_polarity_sample
+  source: null
+  rows: {train: 960, validation: 160, test: 300}
+  tuning: {epochs: 2, batch_size: 16, evaluate_every: 20}
+  methods: [SFT0, SFT, SFT-last, SWA, WISE, CFT, CFT-N, CFT-C, CFT-Phi, CFT-adjusted]
+
+ablations:
+  cft: {rows.train: [480]}
+
+benchmarks:
+  movie_reviews: {}
+  hate_speech:
+    hypa:
+      corpus: hate_speech
+      rows: {train: 1680, validation: 480, test: 320}  # the most that its smallest cell allows at α = 5
+      instruction: &hate_instruction "Read this post from the internet, and say whether it is hate speech: yes or no.\n\n"
+      template: &hate_template "{text}\nHate speech? Answer:"
+      label_words: [" no", " yes"]
+      max_length: 36
+      keep: first
+      task: {epochs: 2, learning_rate: 1.0e-2, evaluate_every: 105}
+  amazon_reviews_sample:
+    hypa:
+      corpus: amazon_reviews_sample
+      instruction: "Read the start of this product review, and say whether the product was great or terrible.\n\n"
+      keep: first
+  hatexplain:
+    hypa:
+      corpus: hatexplain
+      instruction: *hate_instruction
+      template: *hate_template
+      label_words: [" no", " yes"]
+      max_length: 32
+      keep: first
+  amazon_suffix:
+    cft: {methods: [SFT0, SFT, SFT-last, SFT-3x, SWA, WISE, CFT, CFT-N, CFT-C, CFT-Phi, CFT-adjusted]}
+  yelp_suffix:
+    cft: {corpus: yelp_polarity_sample}
+  source:
+    cft: {second_corpus: yelp_polarity_sample}
+
+chapters:
+  - {notebook: 06_prompt_arithmetic, grid: {benchmark: [movie_reviews, hate_speech], alpha: [0.2, 5.0]}, every_seed: true}
+  - {notebook: 06_prompt_arithmetic, grid: {benchmark: [amazon_reviews_sample, hatexplain], alpha: [0.2]}, every_seed: true}
+  - {notebook: 11_cft_adjustment, grid: {benchmark: [amazon_suffix, yelp_suffix, source]}, every_seed: true}
+  - {notebook: 07_how_hypa_works, grid: {benchmark: [movie_reviews], alpha: [0.2, 5.0]}, every_seed: true}
+  - {notebook: 08_hypa_ablations, grid: {benchmark: [movie_reviews], alpha: [0.2]}, every_seed: true}
+  - {notebook: 12_cft_ablations, grid: {benchmark: [amazon_suffix]}, every_seed: true}
