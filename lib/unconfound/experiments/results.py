@@ -1,6 +1,7 @@
 """A results folder: ``results.csv``, one tidy table, and ``records/<run>.json`` for each run it names."""
 
 import json
+from collections.abc import Collection
 from pathlib import Path
 
 import pandas as pd
@@ -26,9 +27,18 @@ def read_results(path: Path) -> pd.DataFrame:
     return rows
 
 
+def study_of(rows: pd.DataFrame) -> pd.Series:
+    """Each row's study, such as ``hypa``: its run's name up to the first hyphen, unless that is only the seed."""
+    return rows["run"].astype(str).str.replace(r"(^seed\d+)?-.*", "", regex=True).rename("study")
+
+
+def _seeds_of_experiments(rows: pd.DataFrame) -> pd.MultiIndex:
+    return pd.MultiIndex.from_frame(rows[[*EXPERIMENT, "seed"]].assign(study=study_of(rows)))
+
+
 def _write(folder: Path, rows: pd.DataFrame, records: dict[str, Path]) -> None:
     """Records first, so the table never names one that is not there."""
-    for experiment, runs in rows.groupby(EXPERIMENT)["run"]:
+    for experiment, runs in rows.assign(study=study_of(rows)).groupby(["study", *EXPERIMENT])["run"]:
         if len({run.rpartition("-")[2] for run in runs}) > 1:  # a name ends in a hash of settings, data and precision
             raise InputError(
                 f"{folder} holds seeds of {', '.join(map(str, experiment))} that ran with other settings, data or "
@@ -40,12 +50,13 @@ def _write(folder: Path, rows: pd.DataFrame, records: dict[str, Path]) -> None:
     write_text(folder / "results.csv", rows.to_csv(index=False, lineterminator="\n"))
 
 
-def collect(folder: Path, settings_hash: str) -> pd.DataFrame:
-    """Gather the finished jobs under ``folder`` that ran with these settings, from this call or an earlier one."""
+def collect(folder: Path, settings_hash: str | Collection[str]) -> pd.DataFrame:
+    """Gather the finished jobs under ``folder`` that ran with any of these settings, in this call or an earlier one."""
+    wanted = {settings_hash} if isinstance(settings_hash, str) else set(settings_hash)
     tables = {
         table.stem: table
         for marker in sorted(folder.glob(f"jobs/*/{FINISHED}"))
-        if json.loads(marker.read_text())["settings_hash"] == settings_hash
+        if json.loads(marker.read_text())["settings_hash"] in wanted
         for table in marker.parent.glob("*.csv")
     }
     rows = pd.concat(map(read_results, tables.values())) if tables else pd.DataFrame(columns=COLUMNS)
@@ -54,7 +65,7 @@ def collect(folder: Path, settings_hash: str) -> pd.DataFrame:
 
 
 def record(source: Path, target: Path) -> pd.DataFrame:
-    """Add the results in ``source`` to those in ``target``. A seed that was run again replaces its old rows."""
+    """Add the results in ``source`` to those in ``target``. A study's seed that ran again replaces its rows."""
     new = read_results(source / "results.csv")
     if new.empty:
         raise InputError(f"No job in {source} has produced results. Run 'unconfound reproduce' first.")
@@ -62,10 +73,10 @@ def record(source: Path, target: Path) -> pd.DataFrame:
     for run, path in records.items():
         if json.loads(path.read_text(encoding="utf-8"))["settings"]["test_rows"] != "final":
             raise InputError(f"{run} scored the development rows. Record only profiles with 'test_rows: final'.")
-    rows, key = new, [*EXPERIMENT, "seed"]
+    rows = new
     if (target / "results.csv").exists():
         old = read_results(target / "results.csv")
-        rows = pd.concat([old[~old.set_index(key).index.isin(new.set_index(key).index)], new])
+        rows = pd.concat([old[~_seeds_of_experiments(old).isin(_seeds_of_experiments(new))], new])
     _write(target, rows, records)
     for path in (target / "records").glob("*.json"):
         if path.stem not in set(rows["run"]):

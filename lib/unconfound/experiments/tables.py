@@ -1,8 +1,11 @@
 """Results as Markdown tables: the mean over seeds, with the standard deviation when there are several."""
 
+from pathlib import Path
+
 import pandas as pd
 
 from unconfound.experiments.results import EXPERIMENT
+from unconfound.storage import write_text
 
 HEADINGS = {
     "in_distribution": "in-dist.",
@@ -58,3 +61,9 @@ def results_tables(rows: pd.DataFrame) -> str:
     if (rows["selection"] == "oracle").any():
         parts.append("The oracle chooses λ on the test rows: it is a bound, not a method.")
     return "\n\n".join(parts) + "\n"
+
+
+def write_tables(rows: pd.DataFrame, folder: Path, profile: str) -> list[Path]:
+    """``tables.md``."""
+    write_text(folder / "tables.md", f"# Results of the `{profile}` profile\n\n{results_tables(rows)}")
+    return [folder / "tables.md"]
