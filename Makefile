@@ -25,9 +25,9 @@ $(INSTALLED): pyproject.toml requirements.lock
 	$(BIN)/python -m pip install --constraint requirements.lock --editable '.[dev]'
 	@rm -f $(ENV)/.unconfound-* && touch $@
 
-reproduce: install  ## Train and print the tables. Takes PROFILE, SEEDS="0 1 2", ONLY, DEVICE, JOBS, ARGS
+reproduce: install  ## Train and print the tables. Takes PROFILE, SEEDS="0 1 2", ONLY, BENCHMARKS, DEVICE, JOBS, ARGS
 	$(strip $(BIN)/unconfound reproduce --profile $(PROFILE) $(addprefix --seed ,$(SEEDS)) $(addprefix --only ,$(ONLY)) \
-		$(addprefix --device ,$(DEVICE)) $(addprefix --jobs ,$(JOBS)) $(ARGS))
+		$(addprefix --benchmark ,$(BENCHMARKS)) $(addprefix --device ,$(DEVICE)) $(addprefix --jobs ,$(JOBS)) $(ARGS))
 
 record: install  ## Copy a profile's results from runs/ into results/, and redraw figures/
 	$(BIN)/unconfound record --profile $(PROFILE)

@@ -10,7 +10,8 @@ if TYPE_CHECKING:
     from unconfound.experiments.executor import Outcome
 
 Profile = Annotated[
-    str | None, typer.Option("--profile", metavar="P", help="smoke, quick or a .yaml file. Default: quick.")
+    str | None,
+    typer.Option("--profile", metavar="P", help="smoke, quick, laptop, paper or a .yaml file. Default: quick."),
 ]
 
 
@@ -32,6 +33,12 @@ def command(
     seed: Annotated[
         list[int] | None, typer.Option(metavar="N", help="Instead of the profile's. May be repeated.")
     ] = None,
+    benchmark: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Just this benchmark of the profile. May be repeated.")
+    ] = None,
+    alpha: Annotated[
+        list[float] | None, typer.Option(metavar="A", help="A training α, instead of the profile's. May be repeated.")
+    ] = None,
     device: Annotated[str, typer.Option(metavar="NAME", help="auto, cpu, cuda, cuda:N or mps.")] = "auto",
     assignments: Annotated[
         list[str] | None,
@@ -46,7 +53,8 @@ def command(
     from unconfound.experiments.profiles import parse_overrides
     from unconfound.experiments.results import collect
 
-    plan = make_plan(profile, only or (), seed or (), device, parse_overrides(assignments or []))
+    overrides = parse_overrides(assignments or [])
+    plan = make_plan(profile, only or (), seed or (), device, overrides, benchmark or (), alpha or ())
     if dry_run:
         print("\n".join(job.folder.name for job in plan.jobs))
         return
@@ -57,7 +65,7 @@ def command(
         state = "skipped" if outcome.corpus_absent else "FAILED" if outcome.error else "done"
         place = f"[{len(outcomes)}/{len(plan.jobs)}]"
         print(f"{place} {outcome.job.folder.name}: {state} in {outcome.seconds:.0f} s", file=sys.stderr)
-    rows = collect(plan.folder, plan.settings_hash)
+    rows = collect(plan.folder, plan.hashes)
     if len(rows):
         from unconfound.experiments.figures import write_figures
         from unconfound.experiments.tables import results_tables

@@ -1,14 +1,17 @@
 """A profile as a list of notebook runs, checked before any of them starts."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 from typing import Any
 
+from unconfound.data.cells import check_alpha
 from unconfound.errors import InputError, unknown
 from unconfound.experiments.cache import fingerprint
 from unconfound.experiments.profiles import load_profile, profile_name
+from unconfound.experiments.settings import Chapter, Grid, Profile
 from unconfound.storage import PACKAGE, checkout, runs_dir
 
 
@@ -23,9 +26,10 @@ class Job:
 @dataclass(frozen=True)
 class Plan:
     folder: Path
-    settings_hash: str  # results count towards the plan's table only if they were made under the same settings
+    settings_hash: str  # of the jobs that name no benchmark
     jobs: list[Job]
     workers: int
+    hashes: frozenset[str] = frozenset()  # with each benchmark's; a finished job counts only if it has one of them
 
 
 def notebooks() -> dict[str, Path]:
@@ -33,11 +37,86 @@ def notebooks() -> dict[str, Path]:
     return {path.stem: path for path in sorted(((checkout() or PACKAGE) / "notebooks").glob("*.ipynb"))}
 
 
-def _matching(wanted: str, names: Sequence[str]) -> list[str]:
+def _matching(wanted: str, names: Collection[str]) -> list[str]:
     found = [name for name in names if wanted in (name, f"{name}.ipynb") or wanted.zfill(2) == name[:2]]
     if not found:
         raise unknown("chapter", wanted, names)
     return found
+
+
+def _load_benchmarks(source: str, overrides: Mapping[str, Any]) -> dict[str | None, Profile]:
+    """The profile under each of its benchmarks, and under None as it is. Every ablation's value is tried too."""
+    loaded: dict[str | None, Profile] = {None: (base := load_profile(source, overrides))}
+    tried = set()
+    for benchmark in [None, *base.benchmarks]:
+        if benchmark is not None and not re.fullmatch(r"[\w.+-]+", benchmark):
+            raise InputError(f"The benchmark {benchmark!r} cannot name a folder. Use letters, digits and '_'.")
+        place = f"The benchmark {benchmark!r}"
+        try:
+            loaded[benchmark] = profile = load_profile(source, overrides, benchmark)
+            for section in ("hypa", "cft"):
+                for name, values in getattr(profile.ablations, section).items():
+                    for value in values:
+                        if (place := f"The ablation {section}.{name} = {value!r}") not in tried:
+                            tried.add(place)
+                            load_profile(source, {**overrides, f"{section}.{name}": value}, benchmark)
+        except InputError as error:
+            raise InputError(f"{place} cannot be used. {error}") from None
+    return loaded
+
+
+def _settings_hash(profile: Profile, benchmark: str | None) -> str:
+    settings = {"hypa": profile.hypa.identity(), "cft": profile.cft.identity()}
+    named = {"benchmark": benchmark} if benchmark else {}  # or an equal benchmark would vouch for this one's old jobs
+    return fingerprint({**settings, **named, "test_rows": profile.test_rows, "precision": profile.precision})
+
+
+def _absolute_models(profile: Profile) -> dict[str, Any]:
+    """Overrides that make model folders absolute, since a kernel starts in its job's folder."""
+
+    def absolute(model: Any) -> Any:
+        if isinstance(model, tuple):
+            return [absolute(each) for each in model]
+        return str(Path(model).resolve()) if model and Path(model).is_dir() else model
+
+    models = {
+        "hypa.model": profile.hypa.model,
+        "cft.model": profile.cft.model,
+        "ablations.baseline_model": profile.ablations.baseline_model,
+        "ablations.hypa.model": profile.ablations.hypa.get("model", ()),
+        "ablations.cft.model": profile.ablations.cft.get("model", ()),
+    }
+    return {
+        name: absolute(given)
+        for name, given in models.items()
+        if any(each and Path(each).is_dir() for each in (given if isinstance(given, tuple) else [given]))
+    }
+
+
+def _chosen_chapters(profile: Profile, only: Sequence[str], every_seed: bool) -> list[Chapter]:
+    """The profile's entries for the chapters in ``only``, and a plain one for each that it does not list."""
+    if not only:
+        return list(profile.chapters)
+    listed = [chapter.notebook for chapter in profile.chapters]
+    chosen = dict.fromkeys(name for wanted in only for name in _matching(wanted, sorted({*listed, *notebooks()})))
+    unlisted = [Chapter(notebook=name, every_seed=every_seed) for name in chosen if name not in listed]
+    return [chapter for chapter in profile.chapters if chapter.notebook in chosen] + unlisted
+
+
+def _on_benchmarks(chapters: list[Chapter], benchmarks: Sequence[str], named: bool) -> list[Chapter]:
+    """The entries that list one of ``benchmarks``. One that none lists goes to each ``named`` chapter's first entry."""
+    listed = {name for chapter in chapters for name in chapter.grid.benchmark or ()}
+    unlisted = [name for name in benchmarks if name not in listed]
+    if unlisted and not named:
+        raise InputError(f"No chapter of the profile runs on {unlisted[0]!r}. Name one with --only, as in --only 06.")
+    kept, seen = [], set()
+    for chapter in chapters:
+        names = [name for name in chapter.grid.benchmark or () if name in benchmarks]
+        names += [] if chapter.notebook in seen else unlisted
+        seen.add(chapter.notebook)
+        if names:
+            kept.append(chapter.model_copy(update={"grid": Grid(benchmark=tuple(names), alpha=chapter.grid.alpha)}))
+    return kept
 
 
 def make_plan(
@@ -46,6 +125,8 @@ def make_plan(
     seeds: Sequence[int] = (),
     device: str = "auto",
     overrides: Mapping[str, Any] | None = None,
+    benchmarks: Sequence[str] = (),
+    alphas: Sequence[float] = (),
 ) -> Plan:
     """Changed settings get a folder of their own, and the development rows unless they ask for the final ones."""
     from papermill import inspect_notebook
@@ -53,32 +134,41 @@ def make_plan(
     source, overrides = profile_name(profile), dict(overrides or {})
     if overrides:
         overrides.setdefault("test_rows", "development")
-    loaded, available = load_profile(source, overrides), notebooks()
-    seeds = list(dict.fromkeys(seeds or loaded.seeds))
-    if not seeds or min(seeds) < 0:
-        raise InputError(f"The seeds {seeds} cannot be used. Give whole numbers, 0 or more.")
-    folder = runs_dir() / (f"{loaded.name}-{fingerprint(overrides)[:8]}" if overrides else loaded.name)
-    settings_hash = fingerprint(loaded.model_dump(include={"hypa", "cft", "test_rows", "precision"}))
-    chosen = {name for wanted in only for name in _matching(wanted, [each.notebook for each in loaded.chapters])}
-    for section, model in (("hypa", loaded.hypa.model), ("cft", loaded.cft.model)):
-        if Path(model).is_dir():  # paths are made absolute, since a kernel starts in its job's folder
-            overrides[f"{section}.model"] = str(Path(model).resolve())
-    source = source if source == loaded.name else str(Path(source).resolve())
-    common = {"profile": source, "device": device, "overrides": overrides}
-    jobs = []
+    loaded, available = _load_benchmarks(source, overrides), notebooks()
+    base, alphas = loaded[None], [float(check_alpha(alpha)) for alpha in alphas]
+    for benchmark in [*benchmarks, *(name for chapter in base.chapters for name in chapter.grid.benchmark or ())]:
+        if benchmark not in loaded:
+            raise unknown(f"benchmark of the {base.name} profile:", benchmark, base.benchmarks or ["None"])
+    chapters = _chosen_chapters(base, only, every_seed=bool(seeds))
+    if benchmarks:
+        chapters = _on_benchmarks(chapters, benchmarks, named=bool(only))
+    folder = runs_dir() / (f"{base.name}-{fingerprint(overrides)[:8]}" if overrides else base.name)
+    hashes = {benchmark: _settings_hash(each, benchmark) for benchmark, each in loaded.items()}
+    source = source if source == base.name else str(Path(source).resolve())
+    jobs: dict[str, Job] = {}
     # Those that report results go first: they fill the cache, and the others would only wait for them.
-    for chapter in sorted(loaded.chapters, key=lambda chapter: not chapter.every_seed):
+    for chapter in sorted(chapters, key=lambda chapter: not chapter.every_seed):
         if chapter.notebook not in available:
             raise unknown("notebook", chapter.notebook, available)
-        if only and chapter.notebook not in chosen:
-            continue
         declared = inspect_notebook(str(available[chapter.notebook]))
-        grid = {**chapter.grid.model_dump(exclude_none=True), "seed": seeds if chapter.every_seed else seeds[:1]}
+        grid = chapter.grid.model_dump(exclude_none=True)
+        if alphas and ("alpha" in grid or (only and "alpha" in declared)):
+            grid["alpha"] = alphas
+        its_seeds = list(seeds or (base.seeds if chapter.seeds is None else chapter.seeds))
+        if not its_seeds or min(its_seeds) < 0:
+            raise InputError(f"The seeds {its_seeds} cannot be used. Give whole numbers, 0 or more.")
+        if "seed" in declared or (chapter.every_seed and chapter in base.chapters):
+            grid["seed"] = its_seeds if chapter.every_seed else its_seeds[:1]
         for name in grid.keys() - declared.keys():  # papermill would only warn
             raise unknown(f"parameter of {chapter.notebook}:", name, declared)
         for values in product(*grid.values()):
             point = dict(zip(grid, values, strict=True))
             name = "-".join([chapter.notebook, *(f"{key}={value}" for key, value in point.items())])
+            changes = overrides | _absolute_models(loaded[point.get("benchmark")])
+            common = {"profile": source, "device": device, "overrides": changes}
             parameters = {**{key: value for key, value in common.items() if key in declared}, **point}
-            jobs.append(Job(available[chapter.notebook], parameters, folder / "jobs" / name, settings_hash))
-    return Plan(folder, settings_hash, jobs, loaded.jobs)
+            settings_hash = hashes[point.get("benchmark")]
+            jobs.setdefault(name, Job(available[chapter.notebook], parameters, folder / "jobs" / name, settings_hash))
+    if alphas and not any("alpha" in job.parameters for job in jobs.values()):
+        raise InputError("None of these chapters takes a training α. Leave out --alpha.")
+    return Plan(folder, hashes[None], list(jobs.values()), base.jobs, frozenset(hashes.values()))
