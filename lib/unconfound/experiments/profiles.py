@@ -13,7 +13,7 @@ from unconfound.experiments.settings import Profile
 from unconfound.storage import PACKAGE
 
 FOLDER = PACKAGE / "profiles"
-_BENCHMARK_SECTIONS = ("hypa", "cft", "ablations")
+_BENCHMARK_SECTIONS = ("hypa", "cft", "ablations", "contest")
 
 
 def profile_name(profile: str | None = None) -> str:

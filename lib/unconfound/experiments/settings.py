@@ -1,11 +1,12 @@
 """What a profile may say. Anything else is refused, so a misspelt parameter never passes in silence."""
 
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, get_args
 
 from pydantic import (
     AfterValidator,
     BaseModel,
     ConfigDict,
+    Field,
     FiniteFloat,
     NonNegativeFloat,
     NonNegativeInt,
@@ -130,9 +131,25 @@ class Ablations(Section):
 
     hypa: dict[str, tuple[Any, ...]] = {}
     cft: dict[str, tuple[Any, ...]] = {}
+    linear_models: tuple[str, ...] = ()  # more backbones on which to set linear tuning against non-linear
     samples: tuple[PositiveInt, ...] = (1, 5, 20)  # CFT's K, on one trained model
     baselines: tuple[Baseline, ...] = ()  # of HyPA's Appendix E
     baseline_model: str | None = None  # their backbone, and that of the HyPA beside them; by default ``hypa.model``
+
+
+LanguageModelEntrant = Literal[
+    "zero-shot", "task-only", "shrunk-task", "HyPA", "balanced-tangent", "balanced", "JTT", "DFR", "back-door", "LEACE"
+]
+EncoderEntrant = Literal["SFT", "CFT", "balanced", "JTT", "DFR", "back-door", "LEACE"]
+
+
+class ContestSettings(Section):
+    """Chapter 13. Each backbone trains as its own section says, on the rows of the section in ``rows_from``."""
+
+    rows_from: Literal["hypa", "cft"] = "hypa"  # a natural confounder, or an injected one
+    language_model: tuple[LanguageModelEntrant, ...] = get_args(LanguageModelEntrant)
+    encoder: tuple[EncoderEntrant, ...] = get_args(EncoderEntrant)
+    jtt_weight: Annotated[FiniteFloat, Field(gt=0)] = 6.0
 
 
 class Grid(Section):
@@ -159,5 +176,6 @@ class Profile(Section):
     hypa: HypaSettings
     cft: CftSettings
     ablations: Ablations = Ablations()
-    benchmarks: dict[str, dict[str, Any]] = {}  # by name, changes to ``hypa``, ``cft`` and ``ablations``
+    contest: ContestSettings = ContestSettings()
+    benchmarks: dict[str, dict[str, Any]] = {}  # by name, changes to ``hypa``, ``cft``, ``ablations`` and ``contest``
     chapters: tuple[Chapter, ...]

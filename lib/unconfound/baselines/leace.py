@@ -1,0 +1,49 @@
+"""Least-squares concept erasure (Belrose et al. 2023): remove Z from the features, then fit a head on what is left."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+
+from unconfound.baselines.heads import Floats, Head, cell_members, checked, linear_head, logistic
+from unconfound.errors import InputError
+
+
+def require_concept_erasure() -> Any:
+    try:
+        from concept_erasure import LeaceEraser
+    except ImportError as error:
+        raise InputError(
+            "LEACE needs the concept-erasure package, which is not installed. Run: pip install concept-erasure"
+        ) from error
+    return LeaceEraser
+
+
+def fit_eraser(
+    features: ArrayLike, labels: ArrayLike, confounder: ArrayLike, balance: bool = True
+) -> tuple[Floats, Floats]:
+    """``matrix`` and ``shift`` such that ``h @ matrix + shift`` has the same mean for both values of Z.
+
+    With ``balance``, each cell's rows are repeated up to the size of the largest. Without it the two means also
+    differ by the label, which is then erased too.
+    """
+    h, y, z = checked(features, labels, confounder)
+    if balance:
+        members = cell_members(y, z)
+        rows = np.concatenate([np.resize(cell, max(map(len, members))) for cell in members])
+        h, z = h[rows], z[rows]
+    # The limit on the trace serves features that go back into a network, and these do not.
+    eraser = require_concept_erasure().fit(torch.tensor(h), torch.tensor(z), constrain_cov_trace=False)
+    matrix = (torch.eye(h.shape[1], dtype=torch.float64) - eraser.proj_left @ eraser.proj_right).T.numpy()
+    return matrix, h.mean(axis=0) - h.mean(axis=0) @ matrix
+
+
+def fit_leace(
+    features: ArrayLike, labels: ArrayLike, confounder: ArrayLike, c: float = 1.0, balance: bool = True
+) -> Head:
+    """The eraser, then an L2 regression on all the rows as they come. Both are affine, so they fold into one head."""
+    h, y, z = checked(features, labels, confounder)
+    matrix, shift = fit_eraser(h, y, z, balance)
+    weight, offset = logistic(h @ matrix + shift, y, c)
+    return linear_head(matrix @ weight, offset + float(shift @ weight))

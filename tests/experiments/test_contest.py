@@ -1,0 +1,219 @@
+"""The contest gives both backbones the same rows, shares the papers' stages, and adds up what each method cost."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+
+from unconfound.comparison.bootstrap import Resampled
+from unconfound.data.cells import measure_alpha
+from unconfound.errors import InputError, UnconfoundWarning
+from unconfound.evaluation.shift import summarise_curve
+from unconfound.experiments import run as run_module
+from unconfound.experiments.cft_run import CftRun
+from unconfound.experiments.contest import ENTRANTS, Contest, Entry, contest_results
+from unconfound.experiments.contest_advice import advise, bootstrap, redraws
+from unconfound.experiments.contest_runs import texts_as_seen
+from unconfound.experiments.hypa_methods import evaluate
+from unconfound.experiments.hypa_run import HypaRun
+from unconfound.experiments.records import JOB_FOLDER
+from unconfound.plots.contest import plot_contest
+
+pytestmark = pytest.mark.filterwarnings("ignore:The task model is near chance", "ignore:The reweighted rule chose")
+INJECTED = {"contest.rows_from": "cft", "hypa.keep": "first", "hypa.max_length": 96}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _small_corpus(_isolated):
+    """Drawing rows hashes every text, and these tests draw a dozen times."""
+    part = run_module.corpus_table("movie_reviews").iloc[::6]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(run_module, "_read_corpus", lambda *_: part)
+        yield
+
+
+@pytest.fixture(scope="module")
+def natural():
+    contest = Contest("smoke", device="cpu")
+    return contest, {(entry.side, entry.method): entry for entry in contest.entries()}
+
+
+@pytest.fixture(scope="module")
+def injected():
+    return Contest("smoke", device="cpu", overrides=INJECTED)
+
+
+def kinds(entry):
+    return sorted(name.rpartition("-")[0] for name in entry.stages)
+
+
+def test_every_method_gets_the_same_metrics_and_each_backbone_a_record(natural, tmp_path, monkeypatch):
+    contest, entries = natural
+    monkeypatch.setenv(JOB_FOLDER, str(tmp_path))
+    rows = contest.record(entries.values())
+    table = rows.pivot(index=["backbone", "method"], columns="metric", values="value")
+    assert list(entries) == [(side, method) for side, methods in ENTRANTS.items() for method in methods]
+    assert table[["ausc", "minimum", "in_distribution", "ood", "parameters", "seconds"]].notna().all(axis=None)
+    assert len(table) == 17
+    assert set(table[table["needs_z"] == 0].index.get_level_values(1)) == {"zero-shot", "task-only", "SFT", "CFT"}
+    assert set(zip(rows["benchmark"], rows["setting"], strict=True)) == {("movie_reviews", "alpha=0.2")}
+    assert [path.name[:8] for path in tmp_path.glob("*.json")] == ["contest-"] * 2
+
+
+def test_the_encoder_reads_what_the_language_model_reads(natural):
+    contest, _ = natural
+    for split in ("train", "validation", "test"):
+        whole, cut = (side.tables[split] for side in contest.sides.values())
+        assert whole.drop(columns="text").equals(cut.drop(columns="text"))
+        ends = zip(whole["text"], cut["text"], strict=True)
+        assert all(part and text.strip().endswith(part.lstrip("\ufffd")) for text, part in ends)
+        assert cut["text"].str.len().sum() < whole["text"].str.len().sum() / 2
+
+
+def test_methods_without_z_validate_at_the_training_alpha(natural):
+    contest, _ = natural
+    own, capped = contest.cft.tables["validation"], contest.sides["encoder"].tables["validation"]
+    assert own.index.equals(contest.hypa.drawn.validation.index[: len(capped)])
+    assert measure_alpha(own["label"], own["confounder"]) < measure_alpha(capped["label"], capped["confounder"])
+
+
+def test_the_lender_shares_the_stages_of_its_own_chapters(natural, injected):
+    contest, entries = natural
+    alone = HypaRun("smoke", device="cpu")
+    values = evaluate(alone, ["shrunk-task", "HyPA"], ["reweighted"])
+    for method in ("shrunk-task", "HyPA"):
+        entry = entries["language_model", method]
+        assert entry.stages.keys() <= alone.stage_seconds.keys()
+        assert values[method, "reweighted"].items() <= contest.measure(entry).items()
+    assert list(injected.entry("encoder", "SFT").stages) == [CftRun("smoke", device="cpu").trained("SFT").folder.name]
+
+
+def test_seconds_count_each_stage_once_whatever_ran_before(natural):
+    contest, entries = natural
+    prompt = ["start-prompt", "task-prompt"]
+    assert kinds(entries["language_model", "task-only"]) == kinds(entries["language_model", "balanced"]) == prompt
+    assert kinds(entries["language_model", "DFR"]) == ["head", "start-prompt", "states", "task-prompt"]
+    assert kinds(entries["encoder", "CFT"]) == ["encoder", "r0"]
+    assert kinds(entries["encoder", "balanced"]) == ["retrained-encoder"]
+    assert kinds(entries["encoder", "JTT"]) == ["encoder", "retrained-encoder", "sentence-vectors"]
+    for (side, method), entry in reversed(entries.items()):
+        again = contest.entry(side, method)
+        assert again.stages == entry.stages
+        assert again.seconds == pytest.approx(sum(entry.stages.values()))
+
+
+def test_nothing_is_fitted_or_chosen_on_test_rows(natural):
+    _, entries = natural
+    other = Contest("smoke", device="cpu", overrides={"hypa.rows.test": 24})
+    for entry in other.entries():
+        assert len(entry.margins) == 24
+        assert entry.stages == entries[entry.side, entry.method].stages
+
+
+def test_parameters_are_those_that_training_moves(natural):
+    contest, entries = natural
+    size = {key: entry.parameters for key, entry in entries.items()}
+    assert [size["language_model", method] for method in ("zero-shot", "HyPA", "DFR")] == [0, 4 * 32, 4 * 32 + 33]
+    model = contest.cft.model("SFT").requires_grad_()
+    model(contest.cft.tokens["test"]).sum().backward()
+    assert size["encoder", "SFT"] == sum(value.numel() for value in model.parameters() if value.grad is not None)
+    assert size["encoder", "CFT"] > size["encoder", "SFT"] == size["encoder", "balanced"]
+
+
+def test_jtts_errors_are_the_plain_models(natural):
+    contest, _ = natural
+    hypa, cft, y = contest.hypa, contest.cft, contest.cft.labels("train")
+    margins = {"language_model": hypa.scores(hypa.task.value, "train"), "encoder": cft.scores("SFT", "train")}
+    for name, side in contest.sides.items():
+        assert np.array_equal(side.errors(), (margins[name] > 0) != y)
+
+
+def test_injected_rows_reach_the_language_model_with_their_suffixes(injected):
+    train = injected.hypa.tables["train"]
+    assert train.equals(injected.cft.tables["train"])
+    assert injected.alpha == 9 == pytest.approx(measure_alpha(train["label"], train["confounder"]))
+    assert np.mean(["yyyyy" in text for text in texts_as_seen(injected.hypa, train)] == train["confounder"]) > 0.9
+    rows = contest_results("smoke", device="cpu", overrides=INJECTED, methods=["zero-shot", "SFT"])
+    f1 = rows[rows["metric"].str.startswith("f1_")].set_index(["method", "metric"])["value"]
+    assert set(rows["setting"]) == {"suffix=0.9"}
+    assert f1["SFT"].to_dict().items() <= injected.cft.f1("SFT").items()
+    assert list(f1["zero-shot"].index) == ["f1_90", "f1_70", "f1_50", "f1_30", "f1_10"]
+
+
+def test_the_bootstrap_draws_a_text_with_both_its_suffixes(injected):
+    rows = injected.hypa.tables["test"]
+    first, second = np.split(redraws(rows, True, 50, 0), 2, axis=1)
+    assert np.array_equal(first, second)
+    assert first.std() > 0.5
+    apart = redraws(rows, False, 50, 0)
+    assert not np.array_equal(*np.split(apart, 2, axis=1))
+    assert (apart @ np.eye(4)[2 * rows["label"] + rows["confounder"]] == len(rows) // 4).all()
+
+
+def test_intervals_are_paired(natural):
+    contest, entries = natural
+    margins = entries["encoder", "SFT"].margins
+    pair = [Entry("encoder", name, "none", margins * k, 0, {}, {}) for name, k in (("SFT", 1), ("CFT", 2))]
+    found = bootstrap(contest, pair, 50)["encoder"]
+    alone, difference = found.interval("SFT"), found.interval("CFT", minus="SFT")
+    assert alone.low < alone.value < alone.high
+    assert difference.low == difference.high == 0
+
+
+def test_advice_is_the_cheapest_method_that_is_ahead_and_allowed():
+    planted = {  # AUSC, its standard error, seconds
+        "SFT": (0.70, 0.001, 10),
+        "CFT": (0.72, 0.05, 11),  # not shown to be ahead
+        "JTT": (0.75, 0.001, 12),  # ahead and cheap, but behind DFR
+        "DFR": (0.80, 0.01, 20),
+        "balanced": (0.805, 0.01, 15),
+        "LEACE": (0.81, 0.01, 30),  # leads, by too little to pay for
+    }
+    rng, entries, resampled = np.random.default_rng(0), [], Resampled({}, {})
+    for method, (ausc, error, seconds) in planted.items():
+        entries.append(Entry("encoder", method, "none", np.zeros(1), 0, {"stage": seconds}, {}))
+        resampled.reports[method] = summarise_curve(lambda _, ausc=ausc: ausc, 0.2)
+        resampled.draws[method] = rng.normal(ausc, error, (500, 1)) * np.ones(23)
+    found = [(each.known, each.use.method, each.leader.method) for each in advise(entries, resampled, "SFT")]
+    assert found == [("never", "SFT", "CFT"), ("validation", "DFR", "DFR"), ("training", "balanced", "LEACE")]
+
+
+def test_the_figure_shows_the_mean_of_the_seeds_and_needs_no_torch(natural):
+    contest, entries = natural
+    rows = contest.record([entries["language_model", "HyPA"], entries["encoder", "SFT"]])
+    second = rows.assign(seed=1, value=rows["value"] + 0.1 * (rows["metric"] == "ausc"))
+    figure = plot_contest(pd.concat([rows, second]), Figure(layout="constrained"))
+    ausc = rows.loc[rows["metric"] == "ausc", "value"].to_numpy()
+    assert [ax.lines[1].get_xdata()[0] for ax in figure.axes[::3]] == pytest.approx(ausc + 0.05)
+    with pytest.raises(InputError, match="one contest"):
+        plot_contest(pd.concat([rows, rows.assign(setting="alpha=5")]))
+    code = "import sys, unconfound.plots.contest; sys.exit('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_mistakes_are_named_before_any_training(natural, monkeypatch):
+    contest, _ = natural
+    monkeypatch.setattr(run_module.Run, "stage", lambda *_: pytest.fail("a stage was started"))
+    bad = {
+        "see the injected marker": INJECTED | {"hypa.max_length": 16},
+        "two cells empty": INJECTED | {"cft.ratio": 1.0},
+        "contest.encoder": {"contest.encoder": ["HyPA"]},
+        "jtt_weight": {"contest.jtt_weight": 0},
+    }
+    for message, overrides in bad.items():
+        with pytest.raises(InputError, match=message):
+            Contest("smoke", overrides=overrides)
+    with pytest.raises(InputError, match="Did you mean 'back-door'"):
+        contest.entries(["backdoor"])
+    with pytest.raises(InputError, match="no methods"):
+        contest.entries([])
+    with pytest.raises(InputError, match="method of the encoder"):
+        contest.entry("encoder", "HyPA")
+    with pytest.warns(UnconfoundWarning, match="Raise cft.max_length"):
+        Contest("smoke", overrides={"cft.max_length": 4})
+    monkeypatch.setitem(sys.modules, "concept_erasure", None)
+    with pytest.raises(InputError, match="pip install concept-erasure"):
+        contest.entries()
