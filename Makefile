@@ -13,6 +13,7 @@ INSTALLED := $(ENV)/.unconfound-$(firstword $(shell pwd | cksum))
 .DEFAULT_GOAL := help
 .PHONY: help install reproduce record figures lab bench test lint test-unit test-notebooks test-install notebooks lock
 
+.PHONY: assignments grade test-course
 help:  ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-15s %s\n", $$1, $$2}' Makefile
 
@@ -42,6 +43,13 @@ lab: install  ## Open the chapters in JupyterLab
 bench: install  ## Time our code against the usual code
 	$(BIN)/unconfound bench $(ARGS)
 
+assignments: install  ## Write student versions, solutions and Gradescope bundles to build/course
+	$(BIN)/unconfound assignments $(ARGS)
+
+grade: install  ## Run the notebooks in SUBMISSIONS=dir and write a marks table. Takes MARKS=file, ARGS
+	@test -n "$$SUBMISSIONS" || { echo "error: No folder was named. Run: make grade SUBMISSIONS=dir" >&2; exit 1; }
+	$(BIN)/unconfound grade --out "$${MARKS:-build/marks.csv}" $(ARGS) -- "$$SUBMISSIONS"
+
 test: install  ## Run ruff, mypy, pytest and every notebook, two at a time
 	OMP_NUM_THREADS=1 $(MAKE) --jobs 2 --keep-going test-unit lint test-notebooks
 
@@ -57,6 +65,9 @@ test-notebooks: install
 	cache=$$(mktemp -d) && trap 'rm -rf "$$cache"' EXIT && \
 	UNCONFOUND_CACHE="$$cache" UNCONFOUND_PROFILE=smoke UNCONFOUND_PROGRESS=off UNCONFOUND_OFFLINE=1 \
 		$(BIN)/pytest --nbval-lax --nbval-current-env notebooks/*.ipynb
+
+test-course: install  ## Test the assignments at full size, on real models
+	COURSE_SIZE=full $(BIN)/pytest tests/course $(ARGS)
 
 test-install: install  ## Install from a wheel and from git in new environments, and run there
 	bash tests/install.sh $(BIN)/python

@@ -12,6 +12,7 @@ COMMANDS: list[str] = [
     "reproduce",
     "record",
     "figures",
+    "cache",
     "bench",
     "data",
     "inspect",
@@ -19,6 +20,8 @@ COMMANDS: list[str] = [
     "fit",
     "predict",
     "compare",
+    "assignments",
+    "grade",
 ]
 
 

@@ -1,0 +1,62 @@
+"""Student versions, solutions and Gradescope bundles, from the masters."""
+
+import shutil
+import tempfile
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import nbformat
+import otter.assign
+
+from unconfound.course.masters import find_masters, read_master
+from unconfound.course.wheel import WHEEL_NAME, write_wheel
+from unconfound.errors import InputError, first_line
+from unconfound.storage import atomic
+
+_GRADESCOPE_SOURCE = "/autograder/source"  # where Gradescope unpacks a bundle
+
+
+@dataclass(frozen=True)
+class Built:
+    student: Path
+    solution: Path
+    bundle: Path
+
+
+def _assign(master: Path, scratch: Path, wheel: Path) -> Built:
+    notebook = scratch / f"{master.stem}.ipynb"
+    scratch.mkdir()
+    try:
+        nbformat.write(read_master(master, [f"{_GRADESCOPE_SOURCE}/{WHEEL_NAME}"]), notebook)
+        otter.assign.main(str(notebook), str(scratch), no_pdfs=True, no_run_tests=True)
+    except Exception as error:  # otter raises many kinds for a misplaced marker
+        raise InputError(f"Cannot build {master}: {first_line(error)}. Correct the master.") from error
+    [bundle] = scratch.glob("autograder/*.zip")
+    with zipfile.ZipFile(bundle, "a") as archive:
+        archive.write(wheel, wheel.name)
+    return Built(scratch / "student" / notebook.name, scratch / "autograder" / notebook.name, bundle)
+
+
+def _publish(file: Path, target: Path) -> Path:
+    with atomic(target) as scratch:
+        shutil.copyfile(file, scratch)
+    return target
+
+
+def build_course(out: Path, masters: Path | None = None) -> dict[str, Built]:
+    """Write ``student``, ``solutions`` and ``gradescope`` under ``out``, once every master is known to build."""
+    found = find_masters(masters)
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder).resolve()
+        wheel = write_wheel(scratch)
+        made = {name: _assign(master, scratch / name, wheel) for name, master in found.items()}
+        _publish(wheel, out / "student" / wheel.name)
+        return {
+            name: Built(
+                _publish(files.student, out / "student" / f"{name}.ipynb"),
+                _publish(files.solution, out / "solutions" / f"{name}.ipynb"),
+                _publish(files.bundle, out / "gradescope" / f"{name}.zip"),
+            )
+            for name, files in made.items()
+        }
