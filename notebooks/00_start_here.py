@@ -17,7 +17,7 @@
 # This chapter makes that happen on real reviews, finds the cause, and tries the simplest cure. It ends with a map of
 # the book, which is about two newer cures: HyPA and CFT.
 #
-# *Covers the problem that opens both papers. Runs in about ten seconds on one core, and with the `quick` profile
+# *Covers the problem that opens both papers. Runs in about 15 seconds on one core, and with the `quick` profile
 # downloads nothing. The book assumes PyTorch and basic probability, but no causal inference.*
 
 # %% tags=["parameters"]
@@ -27,11 +27,21 @@ device = "auto"  # unused here: there is no neural network
 overrides = {}  # changes to the profile, such as {"hypa.rows.train": 400}
 alpha = 0.2  # the α of the training rows
 
+# %% tags=["setup"]
+import subprocess
+import sys
+from importlib.util import find_spec
+
+repository = ""  # in a hosted notebook, such as Colab: this repository's git address
+if find_spec("unconfound") is None:
+    if not repository:
+        raise RuntimeError("unconfound is not installed. Set `repository` above, or run `make lab` in a checkout.")
+    subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", f"git+{repository}"], check=True)
+
 # %%
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from IPython.display import Markdown
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
@@ -40,14 +50,15 @@ from unconfound.data.cells import cell_weights
 from unconfound.data.corpora import load_corpus
 from unconfound.data.sampling import Sizes, cap_cells, draw_splits
 from unconfound.experiments.profiles import load_profile
+from unconfound.notebook import begin, say
 from unconfound.plots.curves import plot_shift_curves
-from unconfound.plots.theme import BLUE, GREY, GROUP_COLOURS, use_theme
+from unconfound.plots.theme import BLUE, GREY, GROUP_COLOURS
 
-use_theme()
+begin()
 chosen = load_profile(profile, overrides)
 corpus, rows = chosen.hypa.corpus, chosen.hypa.rows
 sources = ["IMDB", "Rotten Tomatoes"] if corpus == "movie_reviews" else ["source 0", "source 1"]
-print(f"Profile {chosen.name}: {chosen.description}\nCorpus {corpus}, seed {seed}, α = {alpha:g}")
+say(f"Made with the **{chosen.name}** profile: `{corpus}`, α = {alpha:g}, seed {seed}. {chosen.description}")
 
 # %% [markdown]
 # ## An ordinary project
@@ -78,7 +89,7 @@ words = TfidfVectorizer(sublinear_tf=True, min_df=2)
 x_train = words.fit_transform(train["text"])  # [rows, vocabulary]
 model = LogisticRegression().fit(x_train, train["label"])
 held_out_accuracy = model.score(words.transform(held_out["text"]), held_out["label"])
-Markdown(f"On {len(held_out)} held-out reviews the accuracy is **{held_out_accuracy:.0%}**. Guessing would give 50%.")
+say(f"On {len(held_out)} held-out reviews the accuracy is **{held_out_accuracy:.0%}**. Guessing would give 50%.")
 
 # %% [markdown]
 # We followed the rules. The held-out rows were drawn just as the training rows were, no text is in both, and we tuned
@@ -114,7 +125,7 @@ ax.legend()
 plt.show()
 
 # %%
-Markdown(
+say(
     f"The same model, on the same pool of reviews, goes from {plain['as in training']:.0%} to "
     f"**{plain['reversed']:.0%}**. The held-out score of {held_out_accuracy:.0%} spoke only for the first bar."
 )
@@ -136,9 +147,10 @@ fig.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", nco
 plt.show()
 
 # %% [markdown]
-# Compare the two panels. Where a cell was rare in training, mistakes on it cost little, and the held-out rows have the
-# same rare cells, so they charge little too. When the mix reverses, the rare cells become the common ones. The model's
-# accuracy inside each cell has not changed at all. Only the bill has.
+# Compare the two panels. Where a cell was rare in training, mistakes on it added little to the loss. The same cells are
+# rare among the held-out rows, so those mistakes hardly lowered the held-out score either. When the mix reverses, the
+# rare cells become the common ones. The accuracy inside each cell has not changed at all, but the bad cells now make up
+# most of the average.
 #
 # To see how far lopsided data alone can carry a model, consider a "classifier" that never reads the review. It looks at
 # the site, and answers with the label that was more common there in training.
@@ -157,7 +169,7 @@ pd.DataFrame({"our classifier": plain, "site only": site_only}).round(2)
 # %%
 site_model = LogisticRegression().fit(x_train, train["confounder"])
 named = site_model.score(x_test, site)
-Markdown(f"From the words alone, the site of a test review is named correctly {named:.0%} of the time.")
+say(f"From the words alone, the site of a test review is named correctly {named:.0%} of the time.")
 
 # %%
 fig, axes = plt.subplots(1, 2, figsize=(9.6, 3.2), sharex=True, sharey=True)
@@ -179,6 +191,38 @@ plt.show()
 # site is a *confounder*: something that affects both how a text is written and which label it tends to have. The model
 # has done nothing wrong. We asked for the lowest training loss, and the site lowers it. More rows of the same mix
 # would not take that reward away.
+#
+# ## Can we just hide the site?
+#
+# The first repair that most people try is to delete whatever gives the site away. We have a list ready: the site model
+# has one weight per word, and the words with the largest weights are those that it found most telling. So we remove
+# more and more of the vocabulary, most telling words first, and train both models again on what is left.
+
+
+# %%
+def without(share):
+    kept = np.argsort(-np.abs(site_model.coef_[0]))[int(share * x_train.shape[1]) :]
+    label_model, spy = (LogisticRegression().fit(x_train[:, kept], train[name]) for name in ["label", "confounder"])
+    accuracy = accuracy_by_mix(label_model.predict(x_test[:, kept]))
+    return {"site named": spy.score(x_test[:, kept], site), "label, reversed mix": accuracy["reversed"]}
+
+
+hidden = pd.DataFrame({share: without(share) for share in [0, 0.001, 0.01, 0.1, 0.3]}).T
+
+# %%
+ax = hidden.rename(index="{:.1%}".format).plot(style=["s--", "o-"], color=[GREY, BLUE], ylim=(0, 1.03))
+ax.set(xlabel="share of the vocabulary removed", ylabel="test accuracy", title="Deleting the telling words")
+plt.show()
+say(
+    f"With the most telling tenth of the words gone, the site is named {hidden.loc[0.1, 'site named']:.0%} of the "
+    f"time, and the label is right on {hidden.loc[0.1, 'label, reversed mix']:.0%} of the reversed mix."
+)
+
+# %% [markdown]
+# A site is not a handful of words. It shows in the length of a review, in its grammar and in thousands of small
+# preferences, and when one clue is removed the model turns to the next. Worse, our list was made from lopsided rows, in
+# which words of praise also point to a site. So we delete some of the very words that the task needs. It is better to
+# leave the clues where they are, and take away the reason for using them.
 #
 # ## The simplest cure
 #
@@ -209,7 +253,7 @@ plt.show()
 
 # %%
 change = 100 * (cured - plain)
-Markdown(
+say(
     f"Balancing changes accuracy by {change['reversed']:+.0f} points on the reversed mix, and by "
     f"{change['as in training']:+.0f} on the training mix. Its curve's lowest point is "
     f"{reports['cells balanced'].minimum:.2f}, against {reports['as it comes'].minimum:.2f} before."
@@ -217,7 +261,7 @@ Markdown(
 
 # %% [markdown]
 # Expect a trade. While the training mix lasts, the shortcut is real information, and giving it up can cost accuracy.
-# Robustness is insurance, and this is the premium.
+# We accept that cost in exchange for a model that still works when the mix changes.
 #
 # Reweighting is a good baseline, but it has limits. It leans hard on the few rows of the rare cells. It means training
 # again for each new strength of the cure. And it needs the site of every row. The two papers try to do better, for
@@ -236,6 +280,7 @@ Markdown(
 # | chapter | its question |
 # |---|---|
 # | **The problem** | |
+# | 00 Start here | Why does a classifier with a fine held-out score fail? |
 # | [01 Confounding shift](01_confounding_shift.ipynb) | What exactly shifts, and what is $\alpha$? |
 # | [02 Injected shortcuts](02_injected_shortcuts.ipynb) | How do we plant a shortcut that we fully control? |
 # | [03 Measuring robustness](03_measuring_robustness.ipynb) | Which numbers show a cure, and which can be fooled? |
@@ -243,21 +288,32 @@ Markdown(
 # | [04 The task prompt](04_task_prompt.ipynb) | How does a frozen GPT-2 become a classifier? |
 # | [05 The linearised confounder](05_linearised_confounder.ipynb) | Which direction stands for the confounder? |
 # | [06 Prompt arithmetic](06_prompt_arithmetic.ipynb) | How far should we move along it? |
+# | [07 How HyPA works](07_how_hypa_works.ipynb) | What does the move change inside the model? |
+# | [08 HyPA's ablations](08_hypa_ablations.ipynb) | Which of its choices matter, and how do other cures compare? |
 # | **CFT** | |
 # | [09 Identification](09_identification.ipynb) | When can a classifier learn a cause? |
 # | [10 The components](10_cft_components.ipynb) | What is CFT made of, and what does each part hold? |
 # | [11 The adjustment](11_cft_adjustment.ipynb) | Does averaging over other texts protect a prediction? |
-# | **Practice** | |
+# | [12 CFT's ablations](12_cft_ablations.ipynb) | What happens when its parts and its data are changed? |
+# | **Judging and using them** | |
+# | [13 Head to head](13_head_to_head.ipynb) | Which method does best on the same rows? |
+# | [14 Results and claims](14_results_and_claims.ipynb) | Which of the papers' claims do the results support? |
 # | [15 Your own data](15_your_own_data.ipynb) | Does your classifier have this problem? |
 #
-# Read 01 to 03 first. After that, the HyPA and CFT parts can be read in either order. Every chapter runs alone, and
-# starts with a cell of parameters. The *profile* there sets the models and sizes: `quick` uses real models on a laptop,
-# and `smoke` only tests the code. Costly training is cached, so chapters share it.
+# Read 01 to 03 first. After that, the HyPA and CFT parts can be read in either order. An *ablation* changes one part of
+# a method at a time, to see what that part was doing; chapters 08 and 12 can wait for a second reading. If you came
+# with a table of your own, go from 03 straight to 15.
+#
+# Every chapter runs alone, and starts with a cell of parameters. The *profile* there sets the models and sizes: `quick`
+# uses real models on a laptop, and `smoke` only tests the code. Costly training is cached, so chapters share it. The
+# cell after the parameters installs the package in a hosted notebook, and does nothing elsewhere. Sentences that quote
+# a result are written by the code above them, so they change when you change a parameter. Lines that begin with
+# `assert` check a few lines of ours against the tested library, or against a claim in the text.
 #
 # ## What we learnt
 #
 # - Held-out rows share the accidents of the training rows, so they cannot warn us about them.
-# - A model can use a confounder that it was never shown, if the text gives it away.
+# - A model can use a confounder that it was never shown, if the text gives it away. Deleting words seldom hides it.
 # - Look at the four cells, and at the whole shift curve, before trusting one number.
 #
 # ## Things to try

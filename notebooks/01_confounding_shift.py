@@ -16,7 +16,7 @@
 #
 # We define that dial, $\alpha$, build data at any setting of it, and work out why even a perfect learner is misled.
 #
-# *Covers Section 2 (Eq. 1) and the sampling of Section 4 of the HyPA paper. Runs in about ten seconds on one core.*
+# *Covers Section 2 (Eq. 1) and the sampling of Section 4 of the HyPA paper. Runs in about 20 seconds on one core.*
 
 # %% tags=["parameters"]
 profile = None  # None reads UNCONFOUND_PROFILE, else "quick"
@@ -25,12 +25,22 @@ device = "auto"  # unused here: there is no neural network
 overrides = {}  # changes to the profile, such as {"hypa.rows.train": 400}
 alpha = 0.2  # the α of the training rows
 
+# %% tags=["setup"]
+import subprocess
+import sys
+from importlib.util import find_spec
+
+repository = ""  # in a hosted notebook, such as Colab: this repository's git address
+if find_spec("unconfound") is None:
+    if not repository:
+        raise RuntimeError("unconfound is not installed. Set `repository` above, or run `make lab` in a checkout.")
+    subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", f"git+{repository}"], check=True)
+
 # %%
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import seaborn as sns
-from IPython.display import Markdown
 from scipy.special import logit
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
@@ -39,14 +49,15 @@ from unconfound.data.cells import CELL_NAMES, cell_of, cell_shares, cell_weights
 from unconfound.data.corpora import load_corpus
 from unconfound.data.sampling import Sizes, cap_cells, draw_splits, take_counts, text_key
 from unconfound.experiments.profiles import load_profile
+from unconfound.notebook import begin, say
 from unconfound.plots.graphs import Graph, Node, draw_graph
-from unconfound.plots.theme import BLUE, GREY, GROUP_COLOURS, use_theme
+from unconfound.plots.theme import BLUE, GREY, GROUP_COLOURS
 from unconfound.seeds import random_stream
 
-use_theme()
+begin()
 chosen = load_profile(profile, overrides)
 corpus, rows = chosen.hypa.corpus, chosen.hypa.rows
-print(f"Profile {chosen.name}: {chosen.description}\nCorpus {corpus}, seed {seed}, α = {alpha:g}")
+say(f"Made with the **{chosen.name}** profile: `{corpus}`, α = {alpha:g}, seed {seed}. {chosen.description}")
 
 # %% [markdown]
 # ## Three variables
@@ -56,8 +67,9 @@ print(f"Profile {chosen.name}: {chosen.description}\nCorpus {corpus}, seed {seed
 #
 # A *causal graph* draws an arrow from each variable to those that it helps to produce. The source shapes the text,
 # because sites have their own styles. It also bears on the label, because some sites collect more praise than others.
-# A variable that points at both the input and the label is a *confounder*. The text and its label are also tied
-# directly, by what the words mean.
+# A variable that points at both the input and the label is a *confounder*. The third arrow is the task itself:
+# a reader gives the label because of what the words mean. The graph makes no claim about how strong an arrow is. Its
+# firm claims are the arrows that it leaves out.
 
 # %%
 nodes = {"z": Node("$Z$", 1, 1.2), "x": Node("$X$", 0, 0), "y": Node("$Y$", 2, 0)}
@@ -74,6 +86,12 @@ plt.show()
 #
 # > **Confounding shift** (HyPA, Section 2). The link between the confounder and the label differs between training and
 # > use: $P_\text{train}(Y \mid Z) \neq P_\text{test}(Y \mid Z)$.
+#
+# You may have met two other kinds of shift. In *covariate shift* the texts change, but the right answer for each text,
+# $P(Y \mid X)$, stays the same. In *label shift* one class becomes more common, while the texts of each class,
+# $P(X \mid Y)$, stay the same. Confounding shift is neither. As the mix changes, the positive reviews come from another
+# site and so read differently, and the best guess about an ambiguous review changes too. The usual remedies for those
+# two shifts therefore do not apply.
 #
 # ## One number for the link
 #
@@ -142,7 +160,7 @@ train = draw(alpha)
 pd.crosstab(train["label"], train["confounder"], margins=True)
 
 # %%
-Markdown(
+say(
     f"We asked for α = {alpha:g}, and these {len(train)} rows have α = "
     f"{measure_alpha(train['label'], train['confounder']):.3f}. Only rounding can set them apart. No row repeats."
 )
@@ -162,10 +180,50 @@ ax.legend()
 plt.show()
 
 # %% [markdown]
+# ## Holding the source fixed
+#
+# We can watch the back door at work on a single word. The word "this" carries no opinion, but one site uses it much
+# more than the other. Let $W = 1$ for the texts that contain it. How often are they positive? We first count over all
+# training rows, and then inside each source.
+
+# %%
+has_word = train["text"].str.contains(r"\bthis\b", case=False).astype(int).rename("W")
+pooled = train["label"].groupby(has_word).mean()  # P(Y=1 | w)
+within = pd.crosstab(has_word, train["confounder"], train["label"], aggfunc="mean")  # P(Y=1 | w, z)
+within.add_prefix("inside Z = ").assign(pooled=pooled).rename_axis(columns="share positive").round(2)
+
+# %% [markdown]
+# Read down each column. Among texts of one source, the word can no longer hint at the source, so the back door is shut.
+# Whatever difference remains is the word's own link with the label, plus the luck of the rows. In the pooled column,
+# the two kinds of text also come from different sites. The law of total probability shows where that enters:
+#
+# $$P(Y=1 \mid w) = \sum_z P(Y=1 \mid w, z)\; P(z \mid w).$$
+#
+# The weights $P(z \mid w)$ are the trouble, since they differ between texts with and without the word. Give both kinds
+# of text the same weights, those of the whole population, and the comparison is fair:
+#
+# $$P_\text{adjusted}(Y=1 \mid w) = \sum_z P(Y=1 \mid w, z)\; P(z).$$
+
+# %%
+source_given_word = pd.crosstab(has_word, train["confounder"], normalize="index")  # P(z | w)
+assert np.allclose((within * source_given_word).sum(axis=1), pooled)
+adjusted = within @ train["confounder"].value_counts(normalize=True)
+say(
+    f"In the pooled rows, the word goes with a change of {100 * (pooled[1] - pooled[0]):+.0f} points in the share of "
+    f"positives. After adjusting for the source, the change is {100 * (adjusted[1] - adjusted[0]):+.0f} points."
+)
+
+# %% [markdown]
+# This is *back-door adjustment*, the one formula of causal inference that the book needs. Chapter 09 derives it, and
+# CFT is built on it. It asks for two things. We must know the confounder, and each kind of text must occur in both
+# sources, or there is nothing to count. For one word that is easy. For a whole review, which occurs once and on one
+# site, a model has to stand in for the counting.
+#
 # ## Why a perfect learner is misled
 #
 # It is tempting to blame a weak model. So suppose that the model is perfect, and that the text gives its source $z$
-# away. Bayes' rule, written in log-odds, splits the best possible answer into two terms:
+# away. The *log-odds*, or *logit*, of a probability $p$ is $\log \frac{p}{1 - p}$. Write Bayes' rule for each label,
+# divide one by the other, and take logarithms. The best possible answer splits into two terms:
 #
 # $$\log \frac{P(Y=1 \mid x, z)}{P(Y=0 \mid x, z)} =
 # \underbrace{\log \frac{P(x \mid Y=1, z)}{P(x \mid Y=0, z)}}_{\text{what the words say}} +
@@ -178,7 +236,7 @@ plt.show()
 # %%
 head_start = logit(rate[1]) - logit(rate[0])
 assert np.isclose(head_start, 2 * np.log(alpha))
-Markdown(f"At α = {alpha:g}, a text from $Z = 1$ starts {head_start:+.2f} logits from one that comes from $Z = 0$.")
+say(f"At α = {alpha:g}, coming from $Z = 1$ and not from $Z = 0$ is worth {head_start:+.2f} logits.")
 
 # %% [markdown]
 # Does a real classifier do this? We train chapter 00's TF-IDF logistic regression at several $\alpha$, three times each
@@ -245,7 +303,7 @@ plt.show()
 
 # %%
 worst, usual = accuracy.min(axis=1), pd.Series(np.diag(accuracy), accuracy.index)
-Markdown(
+say(
     f"An ordinary held-out test sees only the diagonal, and would pick the model trained at α = {usual.idxmax()}, with "
     f"{usual.max():.0%}. That model's worst case is {worst[usual.idxmax()]:.0%}. The best worst case, "
     f"{worst.max():.0%}, belongs to the model trained at α = {worst.idxmax()}."
@@ -266,8 +324,15 @@ pd.DataFrame(
     {name: {k: cell_weights(y, z, a) @ ((s > 0) == y) for k, a in mixes.items()} for name, s in versions.items()}
 ).round(2)
 
+# %%
+own_gap = m[z == 1].mean() - m[z == 0].mean()
+say(
+    f"This model's source gap was {own_gap:+.2f}. We subtracted {head_start:+.2f}, leaving {own_gap - head_start:+.2f}."
+)
+
 # %% [markdown]
-# This can overshoot or fall short, as far as the model's own gap differs from Bayes'. It also needs $Z$ at test time.
+# If the gap has changed sign, we have overshot, and the model now has a little of the opposite shortcut. The right
+# amount depends on what the model really learnt, and not only on $\alpha$. This repair also needs $Z$ at test time.
 # HyPA aims at a like correction that needs only the text, with its strength chosen on validation rows.
 #
 # ## What we learnt
@@ -275,6 +340,7 @@ pd.DataFrame(
 # - A confounder bears on both the text and the label. Confounding shift changes $P(Y \mid Z)$, and can leave the shares
 #   of labels and sources untouched.
 # - $\alpha$ measures the link, and with labels and sources balanced it fixes all four cells.
+# - Comparing texts within one source shuts the back door. Adjustment averages such comparisons over the sources.
 # - The best classifier for the training data includes a head start of $2 \log \alpha$. Fitting better does not help.
 # - We assume that texts *within* a cell do not change. A new source, or a new style, is a different kind of shift.
 #

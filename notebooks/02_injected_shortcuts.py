@@ -16,9 +16,11 @@
 # shortcut ourselves?**
 #
 # We plant a meaningless mark in real reviews, watch a classifier fall for it, and use our control over the mark to
-# measure the damage exactly. This is the benchmark on which chapters 10 and 11 test causal fine-tuning (CFT).
+# measure the damage exactly. Then we build a second benchmark, where the mark is only the tip of a real difference
+# between sources. Chapters 10 to 12 test causal fine-tuning (CFT) on these two.
 #
-# *Covers Section 6.1 and Appendices A.2 and C of the CFT paper. Runs in about ten seconds on one core.*
+# *Covers the benchmarks of Section 6, Appendices A and C, and the levels of Appendix H, in the CFT paper. Runs in about
+# 20 seconds on one core.*
 
 # %% tags=["parameters"]
 profile = None  # None reads UNCONFOUND_PROFILE, else "quick"
@@ -26,26 +28,42 @@ seed = 0  # picks the training rows and their suffixes
 device = "auto"  # unused here: there is no neural network
 overrides = {}  # changes to the profile, such as {"cft.ratio": 0.7}
 
+# %% tags=["setup"]
+import subprocess
+import sys
+from importlib.util import find_spec
+
+repository = ""  # in a hosted notebook, such as Colab: this repository's git address
+if find_spec("unconfound") is None:
+    if not repository:
+        raise RuntimeError("unconfound is not installed. Set `repository` above, or run `make lab` in a checkout.")
+    subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", f"git+{repository}"], check=True)
+
 # %%
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from IPython.display import Markdown
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 from unconfound.data.corpora import load_corpus
 from unconfound.data.injection import STOP_WORDS, SUFFIXES, add_suffix, assign_suffixes, suffix_benchmark
+from unconfound.data.sampling import cap_cells
+from unconfound.data.sources import TAGS, add_tag, source_benchmark
 from unconfound.evaluation.spurious import f1_by_ratio, macro_f1
 from unconfound.experiments.profiles import load_profile
-from unconfound.plots.theme import BLUE, GREY, GROUP_COLOURS, ORANGE, use_theme
+from unconfound.notebook import begin, say
+from unconfound.plots.theme import BLUE, GREEN, GREY, GROUP_COLOURS, ORANGE
 from unconfound.seeds import random_stream
 
-use_theme()
+begin()
 chosen = load_profile(profile, overrides)
 settings = chosen.cft
-print(f"Profile {chosen.name}: {chosen.description}\nCorpus {settings.corpus}, seed {seed}, ratio {settings.ratio:g}")
+say(
+    f"Made with the **{chosen.name}** profile: `{settings.corpus}`, ratio {settings.ratio:g}, seed {seed}. "
+    f"{chosen.description}"
+)
 
 # %% [markdown]
 # ## A mark that means nothing
@@ -84,7 +102,7 @@ pd.crosstab(pd.Series(toy, name="label"), pd.Series(np.array(SUFFIXES)[marks], n
 #
 # A ratio of 90% is $\alpha = 9$, 50% is no link at all, and 10% is the mirror image of 90%.
 #
-# ## The benchmark
+# ## Benchmark 1: the suffix
 #
 # `suffix_benchmark` keeps the reviews that have both words near their start, so that every row can carry the mark. It
 # cuts them short, balances the classes and adds the suffixes. Training and validation rows get the same ratio. By
@@ -137,11 +155,9 @@ def fit(texts, labels):
 
 model = fit(train["text"], train["label"])
 m, truth = model.decision_function(splits.validation["text"]), splits.validation["label"].to_numpy()
-
-# %%
 per_class = [2 * np.sum(((m > 0) == k) & (truth == k)) / (np.sum((m > 0) == k) + np.sum(truth == k)) for k in (0, 1)]
 assert np.isclose(100 * np.mean(per_class), macro_f1(truth, m))
-Markdown(f"On the {len(truth)} validation rows, macro-F1 is **{macro_f1(truth, m):.1f}**.")
+say(f"On the {len(truth)} validation rows, macro-F1 is **{macro_f1(truth, m):.1f}**.")
 
 # %% [markdown]
 # Is that good? Compare it with a rule that reads the suffix and nothing else. That rule is right exactly when the
@@ -166,7 +182,8 @@ plt.show()
 
 # %% [markdown]
 # A classifier that ignored the suffix would draw a flat line. The nearer ours runs to the dashed one, the less the
-# review matters to it. Below 50 it is worse than a coin, since it follows a clue that now points the wrong way.
+# review matters to it. A score below 50 is worse than a coin's, and comes from following a clue that now points the
+# wrong way.
 #
 # ## Catching it in the act
 #
@@ -195,7 +212,7 @@ plt.show()
 # %%
 with_x, with_y = margins.reshape(2, -1)  # the same texts, with each suffix
 flipped = np.mean((with_x > 0) != (with_y > 0))
-Markdown(
+say(
     f"Changing `xxxxx` to `yyyyy` moves the margin by {np.mean(with_y - with_x):+.1f} logits on average, and changes "
     f"the predicted class of **{flipped:.0%}** of the test texts."
 )
@@ -217,35 +234,50 @@ pd.DataFrame({"from the formula": blend, "counted": counted}).rename_axis("ratio
 # %% [markdown]
 # ## How strong must a shortcut be?
 #
-# So far the training ratio was fixed. Let us keep the training texts, deal their suffixes again at other ratios, and
-# count how many test predictions the suffix can flip. Each ratio is dealt three times.
-
+# The benchmark has two dials. The ratio says how *reliable* the mark is. The paper's *level* says how *loud* it is: at
+# level 2 each marked word is written twice, and at level 3 three times. A louder mark says nothing more about the
+# label, but it takes up more of the text.
 
 # %%
-def with_suffixes(new):
-    old = train["confounder"]
-    return [text.replace(SUFFIXES[a], SUFFIXES[b]) for text, a, b in zip(train["text"], old, new, strict=True)]
+for level in (1, 2, 3):
+    print(level, add_suffix("the cast is wonderful .", SUFFIXES[1], level))
+
+# %% [markdown]
+# Let us take the marks off the training texts, deal them again at other ratios and levels, and count how many test
+# predictions the suffix can flip. Each setting is dealt three times.
+
+# %%
+unmarked = train["text"].str.replace(rf"(\w+)({'|'.join(SUFFIXES)})( \1\2)*", r"\1", regex=True)
 
 
-def flip_rate(ratio, repeat):
+def marked(texts, suffixes, level=settings.level):
+    return [add_suffix(text, SUFFIXES[k], level) for text, k in zip(texts, suffixes, strict=True)]
+
+
+def flip_rate(ratio, level, repeat):
     dealt = assign_suffixes(train["label"].to_numpy(), ratio, random_stream(seed, f"deal {repeat}"))
-    first, second = fit(with_suffixes(dealt), train["label"]).predict(test["text"]).reshape(2, -1)
+    fitted = fit(marked(unmarked, dealt, level), train["label"])
+    first, second = fitted.predict(marked([*splits.clean_test["text"]] * 2, z, level)).reshape(2, -1)
     return 100 * np.mean(first != second)
 
 
-flips = pd.DataFrame({100 * p: [flip_rate(p, repeat) for repeat in range(3)] for p in [0.5, 0.6, 0.7, 0.9]})
-
 # %%
 fig, ax = plt.subplots()
-ax.plot(flips.mean(), "o-", color=BLUE)
-ax.fill_between(flips.columns, flips.min(), flips.max(), color=BLUE, alpha=0.2, linewidth=0)
+for level, colour, style in zip([1, 2, 3], [BLUE, GREEN, ORANGE], ["o-", "s--", "^:"], strict=True):
+    flips = pd.DataFrame({100 * p: [flip_rate(p, level, deal) for deal in range(3)] for p in [0.5, 0.6, 0.7, 0.9]})
+    ax.plot(flips.mean(), style, color=colour, label=f"level {level}")
+    ax.fill_between(flips.columns, flips.min(), flips.max(), color=colour, alpha=0.15, linewidth=0)
 ax.set(xlabel="spurious ratio in training (%)", ylabel="predictions flipped (%)", ylim=(0, 105))
 ax.set(title="What the suffix decides (band: three deals)")
+ax.legend()
 plt.show()
 
 # %% [markdown]
 # A shortcut need not be perfect to be used. It only has to be a useful addition to what the model can get from the
-# words, and with few rows the words give little.
+# words, and with few rows the words give little. Compare the rise along one line with the distance between the lines.
+# A model with one weight per word can hear a quiet mark perfectly well, so reliability is what counts for it. An
+# encoder may mind the level more, since it reads only so many tokens and the copies crowd the review out. Chapter 12
+# measures that.
 #
 # ## The repair, if we knew
 #
@@ -253,8 +285,7 @@ plt.show()
 # nothing about the label. This is called *counterfactual augmentation*.
 
 # %%
-n = len(train)
-cured = fit(with_suffixes([0] * n) + with_suffixes([1] * n), np.tile(train["label"], 2))
+cured = fit(marked([*unmarked] * 2, np.repeat([0, 1], len(train))), np.tile(train["label"], 2))
 f1["trained on both suffixes"] = pd.Series(f1_by_ratio(y, cured.decision_function(test["text"]), splits.test_rows))
 assert np.abs(np.diff(cured.decision_function(test["text"]).reshape(2, -1), axis=0)).max() < 1e-3
 
@@ -265,9 +296,7 @@ ax.plot(percent, f1["trained on both suffixes"], "s-", color=ORANGE, label="trai
 ax.set(**ratio_axes, ylim=(0, 100), xlim=(95, 5))
 ax.legend()
 plt.show()
-
-# %%
-Markdown(
+say(
     f"The cured model scores {f1.loc['f1_10', 'trained on both suffixes']:.1f} at a ratio of 10%, where the first had "
     f"{f1.loc['f1_10', 'our classifier']:.1f}. At 90% it scores {f1.loc['f1_90', 'trained on both suffixes']:.1f}, "
     f"where the first had {f1.loc['f1_90', 'our classifier']:.1f}."
@@ -279,9 +308,76 @@ Markdown(
 # borrower.
 #
 # This cure used knowledge that we seldom have: what the shortcut is, and how to change it without changing the
-# meaning. CFT tries to get there from the training texts and labels alone. Keep the benchmark's limits in mind when we
-# judge it. A planted suffix is crisp and separate from the meaning, whereas a real source is mixed into every word.
-# Success here is evidence about this kind of shortcut, and no promise about others.
+# meaning. CFT tries to get there from the training texts and labels alone.
+#
+# ## Benchmark 2: the source
+#
+# A planted suffix is crisp and separate from the meaning, whereas a real source is mixed into every word. The paper's
+# second benchmark lies between the two. It pools reviews from Yelp and from Amazon, and writes a tag that names the
+# source three times after each "the".
+
+# %%
+for tag in TAGS:
+    print(add_tag("the cast is wonderful .", tag))
+
+# %% [markdown]
+# This time the mark never lies: it always names the true source, $Z$. The link with the label comes from the choice of
+# rows, as in chapter 01. A share $p$ of the negatives is taken from the first source, and the same share of the
+# positives from the second, so once again $P(Z = y \mid Y = y) = p$. (The paper's appendix describes tags that are
+# sometimes swapped. We follow the authors' code, which made their tables.)
+#
+# Yelp and Amazon have to be downloaded, so here **our two film sites stand in for them**. Rotten Tomatoes gets the tag
+# `yelp.xxx` and gives most of the negatives, and IMDB gets `amazon.yyy`. The numbers below are not the paper's.
+
+# %%
+reviews = cap_cells(load_corpus("movie_reviews"), 4000)  # enough rows, and quicker to split
+critics, viewers = (reviews[reviews["confounder"] == site] for site in (1, 0))
+pooled = source_benchmark(critics, viewers, settings.rows.sizes(), seed, settings.ratio, "development")
+pd.crosstab(pooled.train["label"], pooled.train["confounder"].map(dict(enumerate(TAGS))).rename("tag"))
+
+# %% [markdown]
+# A review cannot change its source, so the test set cannot hold each text twice. Each ratio takes its own rows from one
+# fixed pool, and part of any change in the score is then due to the change of texts.
+#
+# The difference that matters is what happens when we find the mark and delete it. Let us do that in both benchmarks,
+# from the training and the test rows alike, and train again.
+
+
+# %%
+def untagged(rows):
+    return rows["text"].str.replace(f" {TAGS[0]}", "").str.replace(f" {TAGS[1]}", "")
+
+
+def by_ratio(benchmark, train_texts, test_texts):
+    scores = fit(train_texts, benchmark.train["label"]).decision_function(test_texts)
+    return pd.Series(f1_by_ratio(benchmark.test["label"].to_numpy(), scores, benchmark.test_rows))
+
+
+kept = {"suffix": f1["our classifier"], "source": by_ratio(pooled, pooled.train["text"], pooled.test["text"])}
+deleted = {"suffix": by_ratio(splits, unmarked, [*splits.clean_test["text"]] * 2)}
+deleted["source"] = by_ratio(pooled, untagged(pooled.train), untagged(pooled.test))
+assert np.ptp(deleted["suffix"]) < 1e-9  # with no suffix, the five test sets are one
+
+# %%
+fig, axes = plt.subplots(1, 2, figsize=(9.6, 3.4), sharey=True)
+for number, (ax, name) in enumerate(zip(axes, kept, strict=True), 1):
+    ax.plot(percent, kept[name], "o-", color=BLUE, label="mark kept")
+    ax.plot(percent, deleted[name], "s--", color=GREEN, label="mark deleted")
+    ax.set(title=f"Benchmark {number}: {name}", xlabel="spurious ratio (%)", xticks=percent, xlim=(95, 5))
+axes[0].set(ylabel="macro-F1", ylim=(0, 100))
+axes[0].legend()
+plt.show()
+say(
+    f"With its suffix deleted, benchmark 1 scores {deleted['suffix']['f1_10']:.1f} at every ratio. With its tags "
+    f"deleted, benchmark 2 scores {deleted['source']['f1_90']:.1f} at 90%, and {deleted['source']['f1_10']:.1f} "
+    "at 10%."
+)
+
+# %% [markdown]
+# In benchmark 1 the mark is the whole confounder. In benchmark 2 it only advertises one, and any slope that is left in
+# the dashed line comes from the sources' own ways of writing. A method could pass the first test by learning to skip
+# odd tokens, and still fail the second. Keep that in mind when we judge CFT: success on a planted mark is evidence
+# about that kind of shortcut, and no promise about others.
 #
 # ## What we learnt
 #
@@ -289,9 +385,12 @@ Markdown(
 # - The spurious ratio and $\alpha$ are the same dial: $\alpha = p / (1 - p)$.
 # - A score at the training ratio means little until it is compared with the suffix-only rule.
 # - The direct test of reliance is to swap the suffix and count the predictions that change.
+# - The ratio makes a mark reliable, and the level makes it loud.
+# - Deleting a suffix removes the confounder. Deleting a source's tag does not.
 #
 # ## Things to try
 #
-# 1. Set `overrides = {"cft.level": 3}`, which writes each marked word three times. Do the weights shrink?
+# 1. Swap the two tags in the test texts of benchmark 2, and score a model trained with tags. When tag and style
+#    disagree, which does it believe?
 # 2. Set `overrides = {"cft.rows.train": 200}`. Which changes more, the score at 90% or the flat line?
 # 3. Score `splits.clean_test`, which has no suffixes, with `model`. Did it learn any sentiment beside the shortcut?

@@ -16,7 +16,7 @@
 #
 # We compute the shift curve from one pool of scores, derive the HyPA paper's summaries of it, and try to fool each.
 #
-# *Covers Section 4 (Eq. 8 to 11 and model selection) and Appendix B.2 of the HyPA paper. Runs in about ten seconds on
+# *Covers Section 4 (Eq. 8 to 11 and model selection) and Appendix B.2 of the HyPA paper. Runs in about 20 seconds on
 # one core.*
 
 # %% tags=["parameters"]
@@ -26,14 +26,27 @@ device = "auto"  # unused here: there is no neural network
 overrides = {}  # changes to the profile, such as {"hypa.rows.train": 400}
 alpha = 0.2  # the α of the training rows
 
+# %% tags=["setup"]
+import subprocess
+import sys
+from importlib.util import find_spec
+
+repository = ""  # in a hosted notebook, such as Colab: this repository's git address
+if find_spec("unconfound") is None:
+    if not repository:
+        raise RuntimeError("unconfound is not installed. Set `repository` above, or run `make lab` in a checkout.")
+    subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", f"git+{repository}"], check=True)
+
 # %%
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from IPython.display import Markdown
+from scipy import stats
+from sklearn.base import clone
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, precision_recall_curve
+from sklearn.pipeline import make_pipeline
 
 from unconfound import shift_report
 from unconfound.data.cells import cell_counts, cell_of, cell_shares, cell_weights
@@ -42,15 +55,16 @@ from unconfound.data.sampling import Sizes, cap_cells, draw_splits
 from unconfound.evaluation.fairness import fairness_gaps
 from unconfound.evaluation.selection import reweighted, worst_group
 from unconfound.experiments.profiles import load_profile
+from unconfound.notebook import begin, say
 from unconfound.plots.curves import plot_shift_curves
 from unconfound.plots.fairness import plot_group_rates
-from unconfound.plots.theme import BLUE, GREEN, GREY, ORANGE, RED, use_theme
+from unconfound.plots.theme import BLUE, GREEN, GREY, ORANGE, RED
 from unconfound.seeds import random_stream
 
-use_theme()
+begin()
 chosen = load_profile(profile, overrides)
 corpus, rows = chosen.hypa.corpus, chosen.hypa.rows
-print(f"Profile {chosen.name}: {chosen.description}\nCorpus {corpus}, seed {seed}, α = {alpha:g}")
+say(f"Made with the **{chosen.name}** profile: `{corpus}`, α = {alpha:g}, seed {seed}. {chosen.description}")
 
 # %% [markdown]
 # ## A model to measure
@@ -64,13 +78,12 @@ reviews = load_corpus(corpus)
 reviews = cap_cells(reviews, None if "group" in reviews else 2500)  # enough rows, and quicker to split
 size = min(2 * rows.train, 1800)
 splits = draw_splits(reviews, alpha, Sizes(size, size // 3, min(8 * rows.test, 1200)), seed, "development")
-words = TfidfVectorizer(sublinear_tf=True, min_df=2)
-model = LogisticRegression(C=10).fit(words.fit_transform(splits.train["text"]), splits.train["label"])
+model = make_pipeline(TfidfVectorizer(sublinear_tf=True, min_df=2), LogisticRegression(C=10))
+model.fit(splits.train["text"], splits.train["label"])
 
 
-def columns(table):
-    scores = model.decision_function(words.transform(table["text"]))
-    return table["label"].to_numpy(), scores, table["confounder"].to_numpy()
+def columns(table, model=model):
+    return table["label"].to_numpy(), model.decision_function(table["text"]), table["confounder"].to_numpy()
 
 
 y, s, z = columns(splits.test)
@@ -83,8 +96,22 @@ y, s, z = columns(splits.test)
 # of those precisions is the area under the precision-recall curve, AUPRC. It needs no threshold. A perfect ranking
 # gets 1, and a random one gets about the share of positives, which for us is always one half.
 #
+# Take four rows whose labels, from the highest score down, are positive, negative, positive, negative. At the first
+# positive we have passed one row, so the precision is 1. At the second we have passed three, of which two are positive.
+# The AUPRC is the mean of 1 and 2/3.
+
+# %%
+ranked = np.array([1, 0, 1, 0])
+precisions = np.cumsum(ranked) / np.arange(1, 5)
+assert np.isclose(precisions[ranked == 1].mean(), average_precision_score(ranked, [4, 3, 2, 1]))
+
+# %% [markdown]
+# Only the order counts, so adding one number to every score changes nothing. That makes AUPRC a fair way to compare
+# models whose thresholds were never tuned. It also means that a good AUPRC does not promise good probabilities.
+#
 # We want it at many test $\alpha$. The paper draws a new test set for each. But a shift changes only how common each
-# cell is, so we can keep all rows and weight them:
+# cell is, so we can keep all rows and weight them. A row of weight 2 counts as two rows, both in the precision and in
+# the mean:
 #
 # $$w_i = \frac{P_\alpha(\text{cell of } i)}{\text{rows in that cell}}, \qquad
 # s_\alpha = \frac{\sum_i w_i\, y_i\, \text{precision}_i}{\sum_i w_i\, y_i}.$$
@@ -134,6 +161,11 @@ assert np.abs(resampled["auprc"] - curve[::2]).max() < 0.05
 # | absolute slope (Eq. 9) | $\lvert\beta\rvert$ in the fit $s \approx \beta_0 + \beta u$ | lower |
 # | AUSC (Eq. 10) | $\frac12 \int s_\alpha\, du$, the area under the shift curve | higher |
 # | adjusted integral (Eq. 11) | $\frac12 \int \lvert s_\text{ID} - s_\alpha \rvert\, du + 1 - s_\text{ID}$ | lower |
+#
+# Each asks its own question. The OOD score asks how the model does if the link is exactly reversed. The slope asks how
+# much the score depends on the link at all. AUSC is the score that we expect if any $u$ in the range is as likely as
+# any other; the factor of one half makes the area a mean height. The adjusted integral adds two faults together: how
+# far the curve strays from the in-distribution score, and how far that score is from perfect.
 
 # %%
 u, s_id = np.log10(grid), auprc(alpha)
@@ -165,7 +197,7 @@ plt.show()
 # %%
 above = np.trapezoid(np.maximum(curve - s_id, 0), u)
 assert np.isclose(report.adjusted_integral, 1 - report.ausc + above)
-Markdown(f"Here the adjusted integral is {report.adjusted_integral:.3f}, and 1 − AUSC is {1 - report.ausc:.3f}.")
+say(f"Here the adjusted integral is {report.adjusted_integral:.3f}, and 1 − AUSC is {1 - report.ausc:.3f}.")
 
 # %% [markdown]
 # ## The naive answer: pick the best OOD score
@@ -212,7 +244,7 @@ pd.DataFrame({name: {**r.metrics(), "minimum": r.minimum} for name, r in candida
 
 # %%
 greedy, even = candidates["best OOD"], candidates["best minimum"]
-Markdown(
+say(
     f"Chasing the OOD score takes it from {report.ood:.2f} to {greedy.ood:.2f}, while the in-distribution score goes "
     f"from {report.in_distribution:.2f} to {greedy.in_distribution:.2f}. That curve's lowest point is "
     f"{greedy.minimum:.2f}, where the best offset reaches {even.minimum:.2f}."
@@ -230,7 +262,10 @@ Markdown(
 #
 # > **The paper's rule.** Take the AUPRC inside one source: the one where positives were rare in training.
 #
-# Our alternative, `reweighted`, applies this chapter's weights to the validation rows, and takes their AUSC.
+# The idea is sound as far as it goes. Inside one source the shortcut is no help, so only knowledge of the task can
+# raise that score, and the source with few positives is where the training rows gave the least of it. Our alternative,
+# `reweighted`, applies this chapter's weights to the validation rows, and takes their AUSC. It needs no extra rows,
+# only the source of each validation row. Let us see what each rule makes of our dial.
 
 # %%
 yv, sv, zv = columns(splits.validation)
@@ -270,11 +305,45 @@ for _ in range(100):
 low, high = np.percentile(gains, [2.5, 97.5])
 
 # %%
-Markdown(
+say(
     f"The reweighted rule picks δ = {picked:g}. Test AUSC changes by {reports[picked].ausc - report.ausc:+.3f}, with a "
-    f"95% interval of {low:+.3f} to {high:+.3f}, which {'includes' if low <= 0 <= high else 'excludes'} zero. "
-    "Other training rows would add a spread of their own, which only more seeds can show."
+    f"95% interval of {low:+.3f} to {high:+.3f}, which {'includes' if low <= 0 <= high else 'excludes'} zero."
 )
+
+# %% [markdown]
+# That interval is about one trained model. Other training rows would give another model, and other validation rows
+# another $\delta$. To judge the *method*, we must repeat all of it, the choice included, with new seeds.
+
+
+# %%
+def repeat_all(new_seed):
+    drawn = draw_splits(reviews, alpha, Sizes(size, size // 3, len(y)), new_seed, "development")
+    fitted = clone(model).fit(drawn.train["text"], drawn.train["label"])
+    (yv, sv, zv), (yt, st, zt) = (columns(table, fitted) for table in (drawn.validation, drawn.test))
+    best = max(offsets, key=lambda d: reweighted(yv, sv + d * zv, zv, alpha))
+    return [shift_report(yt, st + d * zt, zt, alpha).ausc for d in (0, best)]
+
+
+by_seed = pd.DataFrame([repeat_all(seed + k) for k in range(5)], columns=["as trained", "offset chosen"])
+
+# %% [markdown]
+# Each seed gives a pair of scores on the same rows, so we take their difference $d$ first. That cancels the luck which
+# the two share, such as an easy test set. With $n$ seeds, whose differences have the mean $\bar d$ and the standard
+# deviation $\mathrm{sd}(d)$, the 95% interval is
+#
+# $$\bar d \pm t_{n-1}\, \frac{\mathrm{sd}(d)}{\sqrt n}.$$
+#
+# The factor $t_{n-1}$ comes from Student's distribution, and allows for how poorly a few numbers show their own spread.
+# It is about 2.8 for five seeds and 4.3 for three. With three seeds, then, only a large and steady gain can be told
+# from luck, and "no clear difference" does not mean "no difference".
+
+# %%
+gain = by_seed["offset chosen"] - by_seed["as trained"]
+half_width = stats.t.ppf(0.975, len(gain) - 1) * gain.std() / np.sqrt(len(gain))
+ax = by_seed.T.plot(marker="o", color=BLUE, alpha=0.6, legend=False, xticks=[0, 1], xlim=(-0.3, 1.3))
+ax.set(xlabel="model", ylabel="test AUSC", title="One line for each seed")
+plt.show()
+say(f"Over {len(gain)} seeds, the chosen offset changes AUSC by {gain.mean():+.3f} ± {half_width:.3f}.")
 
 # %% [markdown]
 # ## Who pays for the mistakes?
@@ -301,6 +370,7 @@ plt.show()
 #   and the minimum.
 # - The adjusted integral is mostly $1 - \text{AUSC}$ again.
 # - Choose settings on validation rows, with a rule that can see the failure that you care about.
+# - The bootstrap measures the luck of the test rows. Only new seeds measure the luck of training.
 #
 # ## Things to try
 #

@@ -17,43 +17,48 @@
 # **Does the prompt learn the task, the source, or both, and how could we tell?**
 #
 # *Covers Eq. 2 and 13, and Phase 1 of Algorithm 1, in the HyPA paper. With the `quick` profile it runs in about
-# 3 minutes on two cores with an empty cache, and in seconds once its stages are cached.*
+# 3 minutes on two cores with an empty cache, and in half a minute once its stages are cached.*
 
 # %% tags=["parameters"]
 profile = None  # None reads UNCONFOUND_PROFILE, else "quick"
+benchmark = None  # a name among the profile's benchmarks, or None for its default
 alpha = 0.2  # the α of the training rows
 seed = 0  # draws the rows and the batch order
 device = "auto"  # CUDA, then MPS, then the CPU
 overrides = {}  # changes to the profile, such as {"hypa.prompt_length": 10}
 
-# %%
-import warnings
+# %% tags=["setup"]
+import subprocess
+import sys
+from importlib.util import find_spec
 
+repository = ""  # in a hosted notebook, such as Colab: this repository's git address
+if find_spec("unconfound") is None:
+    if not repository:
+        raise RuntimeError("unconfound is not installed. Set `repository` above, or run `make lab` in a checkout.")
+    subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", f"git+{repository}"], check=True)
+
+# %%
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import seaborn as sns
 import torch
 import torch.nn.functional as F
-from IPython.display import Markdown, display
+from IPython.display import display
 
 from unconfound.evaluation.selection import auroc_within_groups
 from unconfound.experiments.hypa_run import HypaRun
 from unconfound.hypa.attention import GroupedPack
 from unconfound.hypa.backbone import Backbone
 from unconfound.hypa.tokens import encode
+from unconfound.notebook import begin, say
 from unconfound.plots.curves import plot_shift_curves
-from unconfound.plots.theme import BLUE, GREY, GROUP_COLOURS, METHOD_COLOURS, ORANGE, use_theme
+from unconfound.plots.theme import BLUE, GREY, GROUP_COLOURS, METHOD_COLOURS, ORANGE
 from unconfound.training import logistic_loss
 
-
-def say(text):
-    display(Markdown(text))
-
-
-use_theme()
-warnings.formatwarning = lambda message, category, *_: f"{category.__name__}: {message}\n"  # without the file's path
-run = HypaRun(profile, alpha, seed, device, overrides)
+begin()
+run = HypaRun(profile, alpha, seed, device, overrides, benchmark)
 settings, float32 = run.settings, run.runtime.dtype == torch.float32  # bf16 is too coarse for some of our checks
 say(
     f"Made with the **{run.profile.name}** profile: `{settings.model}` on `{settings.corpus}`, "
@@ -166,8 +171,10 @@ display(pd.DataFrame({name: values.tolist() for name, values in step.items()}, i
 say(f"The loss went from {loss.item():.3f} to {F.binary_cross_entropy_with_logits(after, labels):.3f}.")
 
 # %% [markdown]
-# A step aims to raise the margins of the positive sentences and lower the others. It can overshoot, because Adam's
-# first step moves nearly every number by the full learning rate. That is why a real run warms the rate up from near 0.
+# We want the positive sentences' margins to rise and the others' to fall, but all four share one prompt. If the model
+# starts out leaning towards one label word, the quickest gain is to move every margin the same way, and telling the
+# sentences apart comes later. A step can also overshoot, because Adam's first step moves nearly every number by the
+# full learning rate. That is why a real run warms the rate up from near 0.
 #
 # Freezing the model saves the weights' gradients and the optimiser's memory. It does not save the backward pass. The
 # prompt sits at the very bottom of the network, so its gradient must travel down through every layer.
@@ -206,7 +213,7 @@ plt.show()
 # such as BERT the prompt would see the text, and this trick would not work.
 #
 # A faster path is worth nothing unless it gives the same answer. The general `Backbone` takes the usual route, with a
-# copy of the prompt per row and the model's own forward pass, so we can hold the margins that we just computed to it.
+# copy of the prompt per row and the model's own forward pass, so we can check our margins against its margins.
 
 # %%
 with torch.no_grad():
@@ -237,10 +244,18 @@ margins = {name: run.scores(prompt, "validation") for name, prompt in prompts.it
 losses = {name: logistic_loss(m, y, run.validation_weights) for name, m in margins.items()}
 assert np.isclose(losses["task-only"], min(history.validation_loss), atol=1e-2 if float32 else 0.1)
 
-# %%
-train_loss = pd.Series(history.train_loss, index=range(1, len(history.train_loss) + 1))
-shortcut_loss = -(counts * np.log(counts / counts.sum())).to_numpy().sum() / counts.to_numpy().sum()  # entropy of Y|Z
+# %% [markdown]
+# A loss needs a yardstick. Ours is a model that knows each review's source and nothing else. The best that it can do is
+# to answer with the share of positives in that source, and its loss is then
+#
+# $$-\sum_{y, z} P(y, z)\, \log P(y \mid z).$$
 
+# %%
+joint = counts.to_numpy() / counts.to_numpy().sum()  # P(y, z)
+shortcut_loss = -(joint * np.log(joint / joint.sum(axis=0))).sum()
+train_loss = pd.Series(history.train_loss, index=range(1, len(history.train_loss) + 1))
+
+# %%
 ax = plt.subplots(figsize=(8, 3.6))[1]
 ax.plot(train_loss, color=GREY, alpha=0.35, label="each training batch")
 ax.plot(train_loss.rolling(max(len(train_loss) // 8, 2), center=True).mean(), color=GREY, label="their running mean")
@@ -303,16 +318,16 @@ moved = gap["task-only"] - gap["zero-shot"]
 say(
     f"The source gap (Z = 1 minus Z = 0) is {gap['zero-shot']:+.2f} at P₀ and {gap['task-only']:+.2f} at Pₜ. Tuning "
     f"moved it by {moved:+.2f}, which is {'' if moved * np.log(alpha) > 0 else 'not '}the direction that the "
-    f"training rows reward. The loss would be lowest with an offset of 2 ln α = {2 * np.log(alpha):+.2f} between "
+    f"training rows reward. The loss would be lowest with an offset of 2 log α = {2 * np.log(alpha):+.2f} between "
     "equally convincing reviews, if the model could tell the sources apart perfectly."
 )
 
 # %% [markdown]
 # That last number comes from Bayes' rule. With balanced labels and sources, the log-odds of a positive review are
-# $\ln\alpha$ in source 1 and $-\ln\alpha$ in source 0, before a word is read. The best model adds the evidence of the
+# $\log\alpha$ in source 1 and $-\log\alpha$ in source 0, before a word is read. The best model adds the evidence of the
 # text to that starting point. So a prompt that learns the shortcut has not malfunctioned: it has done what we asked.
 #
-# The bill arrives when $\alpha$ changes. As in chapter 03, we reweight the four cells to imitate any $\alpha$ and
+# The harm shows when $\alpha$ changes. As in chapter 03, we reweight the four cells to imitate any $\alpha$ and
 # compute AUPRC, the area under the precision-recall curve, at each. *In-distribution* is the score at the training
 # $\alpha$, *OOD* (out-of-distribution) the score at $1/\alpha$, and *AUSC* the mean height of the curve. We stay on
 # validation rows, since the test rows must wait until chapter 06 has made its choices.

@@ -17,14 +17,26 @@
 # **How do we find the direction, what does it do, and how far can the straight line be trusted?**
 #
 # *Covers Eq. 4 and 6, and Phase 2 of Algorithm 1, in the HyPA paper. With the `quick` profile it runs in about
-# 4 minutes on two cores with an empty cache, and in seconds once its stages are cached.*
+# 4 minutes on two cores with an empty cache, and in half a minute once its stages are cached.*
 
 # %% tags=["parameters"]
 profile = None  # None reads UNCONFOUND_PROFILE, else "quick"
+benchmark = None  # a name among the profile's benchmarks, or None for its default
 alpha = 0.2  # the α of the training rows
 seed = 0  # draws the rows and the batch order
 device = "auto"  # CUDA, then MPS, then the CPU
 overrides = {}  # changes to the profile, such as {"hypa.prompt_length": 10}
+
+# %% tags=["setup"]
+import subprocess
+import sys
+from importlib.util import find_spec
+
+repository = ""  # in a hosted notebook, such as Colab: this repository's git address
+if find_spec("unconfound") is None:
+    if not repository:
+        raise RuntimeError("unconfound is not installed. Set `repository` above, or run `make lab` in a checkout.")
+    subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", f"git+{repository}"], check=True)
 
 # %%
 import math
@@ -36,22 +48,17 @@ import pandas as pd
 import seaborn as sns
 import torch
 import torch.nn.functional as F
-from IPython.display import Markdown, display
 from sklearn.metrics import roc_auc_score
 
 from unconfound.experiments.hypa_run import HypaRun
 from unconfound.experiments.run import schedule_of
 from unconfound.hypa.tokens import encode
-from unconfound.plots.theme import BLUE, GREY, GROUP_COLOURS, use_theme
+from unconfound.notebook import begin, say
+from unconfound.plots.theme import BLUE, GREY, GROUP_COLOURS
 from unconfound.training import batches, logistic_loss
 
-
-def say(text):
-    display(Markdown(text))
-
-
-use_theme()
-run = HypaRun(profile, alpha, seed, device, overrides)
+begin()
+run = HypaRun(profile, alpha, seed, device, overrides, benchmark)
 settings, float32 = run.settings, run.runtime.dtype == torch.float32  # bf16 is too coarse for some of our checks
 say(
     f"Made with the **{run.profile.name}** profile: `{settings.model}` on `{settings.corpus}`, "
@@ -139,7 +146,7 @@ plt.show()
 #
 # ## Phase 2 is a logistic regression
 #
-# Now we ask the tangent model to predict the *source*. It uses the same two label words, so the word for "positive"
+# Now we ask the tangent model to predict the *source*. It uses chapter 04's two label words, so the word for "positive"
 # now also stands for $Z = 1$. With $\ell$ for the cross-entropy, the *confounder vector* is
 #
 # $$\tau_c = \arg\min_\tau \; \mathbb{E}_{(x, z)}\; \ell\big(\, m(x; P_t) + g(x) \cdot \tau,\; z \,\big).$$
@@ -158,6 +165,23 @@ say(
     f"{P_t.numel():,}, which takes {4 * len(train) * P_t.numel() / 1e6:.3g} MB. "
     f"Another {len(validation):,} validation rows tell us when to stop."
 )
+
+# %% [markdown]
+# Which way does this loss push $\tau$? The derivative of the cross-entropy with respect to a margin is the predicted
+# probability minus the truth. With $\sigma$ for the sigmoid, the chain rule gives
+#
+# $$\nabla_\tau\, \ell = \big(\sigma(m + g \cdot \tau) - z\big)\; g(x).$$
+#
+# So a step down the gradient adds the $g(x)$ of texts from source 1 and subtracts that of texts from source 0, each in
+# proportion to how wrong the model still is about it. What all texts have in common tends to cancel. What is left
+# raises the margins of one source against the other, which is the dial that we wanted. We check the formula at
+# $\tau = 0$.
+
+# %%
+offset, features = torch.tensor(train.anchor_margins[:32]), torch.tensor(train.gradients[:32])  # [32], [32, numbers]
+tau = torch.zeros(P_t.numel(), requires_grad=True)
+F.binary_cross_entropy_with_logits(offset + features @ tau, train_z[:32]).backward()
+assert torch.allclose(tau.grad, (offset.sigmoid() - train_z[:32]) @ features / len(offset), atol=1e-4)
 
 # %% [markdown]
 # Here is the whole of Phase 2. The library's version, `run.confounder`, also watches the validation loss and keeps the
@@ -290,6 +314,7 @@ say(
 real = run.sweep(prompts, "validation")  # {λ: margins}; cached, and used again in chapter 06
 assert not float32 or np.allclose(real[0], linear[0], atol=1e-2)  # at the anchor they are the same model
 
+# %%
 moved = [strength for strength in prompts if strength != 0]
 shown = sorted({min(moved), min(moved, key=lambda strength: (abs(strength), -strength)), max(moved)})
 fig, axes = plt.subplots(1, len(shown), figsize=(9.6, 3.4), squeeze=False)
@@ -339,7 +364,8 @@ for ax in axes:
 plt.show()
 
 # %%
-near, far = (pick(moved, key=lambda strength: (abs(strength), strength * closing)) for pick in (min, max))
+helpful = [strength for strength in moved if strength * closing > 0] or moved  # on the side that closes the gap
+near, far = min(helpful, key=abs), max(helpful, key=abs)
 fairest = real_gaps["source gap"].abs().idxmin()
 say(
     f"At λ = {near:g} the real model delivers {departures.loc[near, 'share delivered']:.0%} of the predicted change, "

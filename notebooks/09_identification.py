@@ -23,8 +23,19 @@
 
 # %% tags=["parameters"]
 profile = None  # None reads UNCONFOUND_PROFILE, else "quick"
-seed = 0
+seed = 0  # draws the world's rows and the networks' first weights
 device = "auto"  # unused here: the toy is small enough for the CPU
+
+# %% tags=["setup"]
+import subprocess
+import sys
+from importlib.util import find_spec
+
+repository = ""  # in a hosted notebook, such as Colab: this repository's git address
+if find_spec("unconfound") is None:
+    if not repository:
+        raise RuntimeError("unconfound is not installed. Set `repository` above, or run `make lab` in a checkout.")
+    subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", f"git+{repository}"], check=True)
 
 # %%
 import matplotlib.pyplot as plt
@@ -35,11 +46,12 @@ from torch.nn.functional import binary_cross_entropy
 from unconfound.cft.invariance import contrastive_loss, softmax_entropy_loss
 from unconfound.cft.toy import World, adjust, recovery, train_encoder, train_head
 from unconfound.experiments.profiles import profile_name
+from unconfound.notebook import begin, say
 from unconfound.plots.graphs import COARSE_GRAPH, REFINED_GRAPH, draw_graph
-from unconfound.plots.theme import BLUE, GREY, METHOD_COLOURS, ORANGE, use_theme
+from unconfound.plots.theme import BLUE, GREY, METHOD_COLOURS, ORANGE
 
-use_theme()
-print(f"Made with the {profile_name(profile)} profile, seed {seed}.")
+begin()
+say(f"Made with the **{profile_name(profile)}** profile, seed {seed}. The world is simulated, and reads no text.")
 smoke = profile_name(profile) == "smoke"
 seeds = [seed] if smoke else [seed, seed + 1, seed + 2]
 steps, scored, bank_rows = (150, 300, 500) if smoke else (200, 500, 1000)
@@ -68,6 +80,7 @@ axes[0].legend(ncols=2, loc="upper center", fontsize="small", columnspacing=1)
 draw_graph(COARSE_GRAPH, axes[1], title="Seeing x (after Figure 1)", highlight=[("u", "x"), ("u", "y")])
 draw_graph(COARSE_GRAPH, axes[2], title="Doing x", cut=[("u", "x"), ("sigma", "x")])
 plt.show()
+
 # %% [markdown]
 # The thick route $X \leftarrow U \rightarrow Y$ is called a *back door*. It carries correlation but no influence, and
 # $\sigma$ can change it. $p(y \mid \mathrm{do}(x))$ does not use it, so it is the same in every regime.
@@ -87,6 +100,7 @@ plt.show()
 back_door = [("phi", "c"), ("u_phi", "phi"), ("u_phi", "y")]
 draw_graph(REFINED_GRAPH, title="CFT's assumptions (after Figure 2)", highlight=back_door, legend=True)
 plt.show()
+
 # %% [markdown]
 # The assumptions are the arrows that are **missing**:
 #
@@ -124,8 +138,8 @@ train, test = world.sample(20_000, seed), world.sample(1000, seed + 1)
 c = torch.tensor([[1.0, 0.0]])
 seen = train.y[(train.c[:, 0] - 1).abs() < 0.1].mean()
 done = world.sample(20_000, seed, do={"c": c}).y.mean()
-print(f"p(y=1 | c)      counted {seen:.2f}, exact {world.p_given(c).item():.2f}")
-print(f"p(y=1 | do(c))  counted {done:.2f}, exact {world.p_do(c).item():.2f}")
+answers = {"counted": [seen.item(), done.item()], "exact": [world.p_given(c).item(), world.p_do(c).item()]}
+pd.DataFrame(answers, index=["seeing: p(y=1 | c)", "doing: p(y=1 | do(c))"]).round(2)
 
 # %% [markdown]
 # Seeing overstates the effect. A warm tone hints at a high $\Phi$, which hints at a high $U_\Phi$, which raises $Y$ by
@@ -135,7 +149,8 @@ print(f"p(y=1 | do(c))  counted {done:.2f}, exact {world.p_do(c).item():.2f}")
 #
 # > **Proposition 3.1.** With a hidden confounder, $p(y \mid x)$ generally differs between regimes.
 #
-# One line shows why. The first factor below is the same everywhere, but the second is not:
+# The law of total probability shows why. The first factor below is the rule that makes labels, and is the same
+# everywhere. The second says what a text reveals about the confounder, and the regime changes it:
 #
 # $$p(y \mid x; \sigma) = \sum_u p(y \mid u, x)\; p(u \mid x; \sigma).$$
 #
@@ -180,7 +195,13 @@ by_shift.round(2)
 # $$\mathcal{L}_C = \mathbb{E}\,\lVert g(r_0) - g(r_1) \rVert^2 - H(g(r_0)) - H(g(r_1)).$$
 #
 # But the entropy of what? The theorem means the spread of the code **across examples**. InfoNCE, a contrastive loss,
-# estimates it from a batch: each row must pick out its own partner from all the others by distance.
+# estimates it from a batch: each row must pick out its own partner from all the others by distance. With $d_{ij}$ for
+# the squared distance between the first code of row $i$ and the second code of row $j$, the loss of row $i$ is
+#
+# $$-\log \frac{e^{-d_{ii}}}{\sum_j e^{-d_{ij}}} = d_{ii} + \log \sum_j e^{-d_{ij}}.$$
+#
+# The first term is agreement. The second is low when the other rows' codes are far away, so it stands in for $-H$. We
+# average over the rows, and over both orders of the views.
 
 # %%
 c0, c1 = test.c[:128], test.c[:128] + 0.1  # two codes that nearly agree
@@ -231,6 +252,7 @@ for ax, (title, z) in zip(axes, panels.items(), strict=True):
     ax.locator_params(nbins=3)
 fig.colorbar(dots, label="true tone")
 plt.show()
+
 # %% [markdown]
 # With batch entropy the tone changes smoothly across the code, and the style is gone. With row entropy, read the
 # axes: the whole data set has shrunk to a speck. `recovery` ignores scale, so it gives credit for whatever survives
@@ -246,16 +268,25 @@ plt.show()
 # > **Theorem 4.6** (Eq. 1, with the sum over inputs $x'$ carried out).
 # > $$p(y \mid \mathrm{do}(x)) = \sum_{\Phi'} p(y \mid \Phi', c)\; p(\Phi').$$
 #
+# To see why, apply the law of total probability inside the experiment:
+#
+# $$p(y \mid \mathrm{do}(c)) = \sum_{\Phi'} p(y \mid \Phi', \mathrm{do}(c))\; p(\Phi' \mid \mathrm{do}(c)).$$
+#
+# In the first factor $\Phi$ is held fixed, so the lottery argument applies, and doing $c$ is the same as seeing it. In
+# the second, setting $C$ by hand cannot change $\Phi$, which comes before it, so that factor is just $p(\Phi')$. No
+# $\mathrm{do}$ is left, and both factors can be learnt from ordinary rows. That is what it means to be identified.
+#
 # Ordinary conditioning is the same sum with the weights $p(\Phi' \mid c)$. Replacing them by $p(\Phi')$ is the whole
-# of *back-door adjustment*. In code, we fit a head on true $(c, \Phi, y)$ triples, then hold $c$ still and try it with
-# a bank of other rows' $\Phi$. We use the true $C$ for now, to test this step alone.
+# of *back-door adjustment*, which chapter 01 applied to one word. In code, we fit a small network, the *head*, on true
+# $(c, \Phi, y)$ triples. Then we hold $c$ still and try it with a *bank* of other rows' $\Phi$. We use the true $C$ for
+# now, to test this step alone.
 
 # %%
 head = train_head(train.c, train.y, train.phi, seed=seed)
 bank = train.phi[:bank_rows]
 eq1 = head(c.expand(len(bank), 2), bank).mean()
 assert torch.isclose(eq1, adjust(head, c, bank))  # adjust does this for many rows
-print(f"Eq. 1 gives {eq1:.2f}; the experiment gave {done:.2f}; plain counting gave {seen:.2f}")
+say(f"Eq. 1 gives **{eq1:.2f}**. The experiment gave {done:.2f}, and plain counting gave {seen:.2f}.")
 
 # %% [markdown]
 # We have matched an experiment without running one. Now put both steps together, with the **learnt** code in place of
@@ -276,7 +307,10 @@ def gap(p, q):
 predict = cft_adjusted(g, train)
 by_shift["CFT-adjusted"] = losses(predict, regimes)
 estimate, truth = predict(test), world.p_do(test.c)
-print(f"mean distance from p(y|do(x)): CFT-adjusted {gap(estimate, truth):.3f}, SFT {gap(plain(test.x), truth):.3f}")
+say(
+    f"On new rows, CFT-adjusted is {gap(estimate, truth):.3f} from the causal probability on average, and SFT is "
+    f"{gap(plain(test.x), truth):.3f} from it."
+)
 
 # %%
 tones = torch.linspace(-2.5, 2.5, 41)
@@ -294,10 +328,11 @@ right.plot(by_shift["exact p(y|do(x))"], **DO, label="exact p(y|do(x))")
 right.set(xlabel="shift of $S_1$ (0 in training)", ylabel="log loss", title="The shift leaves it alone")
 right.legend()
 plt.show()
+
 # %% [markdown]
 # The theory works, though least well at extreme tones, where the networks have seen few rows. Notice its price on the
-# right: near the training regime, the plain classifier is better. Adjustment is insurance, and the premium is paid
-# even when nothing goes wrong.
+# right: near the training regime, the plain classifier is better. Adjustment gives up the back door's information
+# whether or not a shift ever comes.
 #
 # ## What does training on shuffled Φ learn?
 #
@@ -333,6 +368,7 @@ right.set(xlabel="true tone", title="After averaging over Φ′")
 left.legend(fontsize="small")
 right.legend(fontsize="small")
 plt.show()
+
 # %% [markdown]
 # The shuffled head is nearly flat in $\Phi'$, and lands on $p(y \mid c)$ with the back door still open. So
 # **Algorithm 1 does not compute Eq. 1**. The shuffle belongs at prediction time only. This is why the next chapters
@@ -365,7 +401,7 @@ for name, leak in {"shared style": 1, "separate styles": 0}.items():
     roomy = train_encoder(seen_rows.r0, seen_rows.r1, contrastive_loss, dim=3, steps=steps, seed=seed)
     leaks[name] = world.p_do(new_rows.c), cft_adjusted(roomy, seen_rows)(new_rows)
     style = recovery(roomy(new_rows.r1), new_rows.s1 + new_rows.u_s)
-    print(f"{name}: R² of style {style:.2f}, distance from p(y|do(x)) {gap(*leaks[name]):.3f}")
+    say(f"With {name}, the code gives the style with R² = {style:.2f}, and Eq. 1 is off by {gap(*leaks[name]):.3f}.")
 
 # %% [markdown]
 # **A regime that reaches the low-level features**, $\sigma \rightarrow \Phi$. At test time we change the weight of
@@ -394,13 +430,14 @@ for name, look in zip(exact, [{"color": ORANGE, "linestyle": "-."}, SEE, DO], st
 axes[2].set(xlabel=r"weight of $U_\Phi$ in Φ (1 in training)", ylabel="log loss", title="A regime that reaches Φ")
 axes[2].legend()
 plt.show()
+
 # %% [markdown]
 # On the left and in the middle, Eq. 1 returns a confident number that is wrong, and no error is raised. We can see
 # the damage only because we know the truth.
 #
 # The right-hand panel holds a surprise. At weight 1, and so under every shift that Figure 2 allows, the causal answer
 # is the *worst* of the three. Such a shift changes neither $\Phi$, $C$ nor $Y$, so $p(y \mid \Phi, c)$ stays valid, and
-# it uses more information. Step 1 alone would have been enough. Adjustment earns its premium when the link between
+# it uses more information. Step 1 alone would have been enough. Adjustment is worth its price when the link between
 # $\Phi$ and the label fades or reverses, which Assumption 4.3 rules out. The paper's benchmarks are of this second
 # kind: they plant the shortcut in the words, and so in $\Phi$.
 #

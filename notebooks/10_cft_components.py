@@ -17,14 +17,26 @@
 #
 # We build the three components on one batch, follow them through training, and then question each with a probe.
 #
-# *Covers Section 5 (Eq. 2, Eq. 3 and Φ) and Algorithm 1 of the CFT paper. With the `quick` profile it takes about two
-# minutes on two cores to train CFT, and half a minute once that is cached. It reads no test rows.*
+# *Covers Section 5 (Figure 3, Eq. 2, Eq. 3 and Φ) and Algorithm 1 of the CFT paper. With the `quick` profile it takes
+# about two minutes on two cores to train CFT, and half a minute once that is cached. It reads no test rows.*
 
 # %% tags=["parameters"]
 profile = None  # None reads UNCONFOUND_PROFILE, else "quick"
+benchmark = None  # a name among the profile's benchmarks, or None for its default
 seed = 0  # picks the training rows, the initial weights and the batch order
 device = "auto"  # CUDA, then MPS, then the CPU
 overrides = {}  # changes to the profile, such as {"cft.invariance": "contrastive"}
+
+# %% tags=["setup"]
+import subprocess
+import sys
+from importlib.util import find_spec
+
+repository = ""  # in a hosted notebook, such as Colab: this repository's git address
+if find_spec("unconfound") is None:
+    if not repository:
+        raise RuntimeError("unconfound is not installed. Set `repository` above, or run `make lab` in a checkout.")
+    subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", f"git+{repository}"], check=True)
 
 # %%
 import re
@@ -34,7 +46,6 @@ import numpy as np
 import pandas as pd
 import torch
 import torch.nn.functional as F
-from IPython.display import Markdown
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -46,16 +57,23 @@ from unconfound.cft.invariance import contrastive_loss, softmax_entropy_loss
 from unconfound.cft.tokens import encode
 from unconfound.cft.tuning import same_label_rows
 from unconfound.data.injection import SUFFIXES, add_suffix
+from unconfound.errors import InputError
 from unconfound.experiments.cft_run import CftRun
-from unconfound.plots.theme import BLUE, GREY, GROUP_COLOURS, ORANGE, PURPLE, use_theme
+from unconfound.notebook import begin, say
+from unconfound.plots.architecture import draw_cft
+from unconfound.plots.theme import BLUE, GREY, GROUP_COLOURS, ORANGE, PURPLE
 from unconfound.seeds import random_stream
 
-use_theme()
-run = CftRun(profile, seed, device, overrides)
+begin()
+run = CftRun(profile, seed, device, overrides, benchmark)
 settings, put = run.settings, run.runtime.put
 tolerance = 1e-4 if run.runtime.dtype == torch.float32 else 0.1
-print(f"Profile {run.profile.name}: {run.profile.description}")
-print(f"{settings.model} on {settings.corpus}, seed {seed}, {run.runtime}")
+if settings.second_corpus:
+    raise InputError("This chapter swaps suffixes, and the source benchmark has none. Choose a suffix benchmark.")
+say(
+    f"Made with the **{run.profile.name}** profile: `{settings.model}` on `{settings.corpus}`, seed {seed}, "
+    f"{run.runtime}. {run.profile.description}"
+)
 
 # %% [markdown]
 # ## The plan
@@ -64,36 +82,24 @@ print(f"{settings.model} on {settings.corpus}, seed {seed}, {run.runtime}")
 # never told about it. Its idea is that we own two readers of every text. The *frozen* encoder was trained before our
 # data existed, so it has no reason to care about the suffix. The *tuned* encoder has every reason to. What the two
 # agree on should be the content, $C$. The features of the very first layer, $\Phi$, stand for the text's surface.
+#
+# An *encoder*, such as BERT, reads a whole text and returns one vector for it. Both encoders start as copies of the
+# same pretrained model. Here is how the parts are joined, in our own drawing of the paper's Figure 3.
 
 # %%
-boxes = {
-    "text": (0, 1, "text $x$"),
-    "r0": (1.3, 2, "frozen encoder\n$r_0$"),
-    "r1": (1.3, 1, "tuned encoder\n$r_1$"),
-    "phi": (1.3, 0, "embeddings,\npatches: $\\Phi$"),
-    "c0": (2.9, 2, "$c_0 = g(r_0)$"),
-    "c1": (2.9, 1, "$c = g(r_1)$"),
-    "other": (2.9, 0, "shuffle: $\\Phi'$"),
-    "eq2": (2.35, 0.5, "Eq. 2: label"),
-    "eq3": (4.3, 1.5, "Eq. 3: agree"),
-    "head": (4.3, 0.5, "head: label"),
-}
-links = "text-r0 text-r1 text-phi r0-c0 r1-c1 phi-other r1-eq2 c0-eq3 c1-eq3 c1-head other-head"
-fills = {"r0": "#E6E6E6", "c0": "#E6E6E6", "eq2": "#FBE3B0", "eq3": "#FBE3B0", "head": "#FBE3B0"}
-fig, ax = plt.subplots(figsize=(9, 3.4))
-drawn = {
-    name: ax.text(x, y, label, ha="center", va="center", bbox={"boxstyle": "round", "fc": fills.get(name, "#CFE6F5")})
-    for name, (x, y, label) in boxes.items()
-}
-frames = {name: text.get_bbox_patch() for name, text in drawn.items()}
-for start, end in (link.split("-") for link in links.split()):
-    arrow = {"arrowstyle": "-|>", "color": "#222222", "patchA": frames[start], "patchB": frames[end]}
-    ax.annotate("", boxes[end][:2], boxes[start][:2], arrowprops=arrow)
-ax.set(xlim=(-0.4, 4.9), ylim=(-0.4, 2.4), title="CFT in training: losses in yellow, the frozen view in grey")
-ax.set_axis_off()
+draw_cft()
 plt.show()
 
 # %% [markdown]
+# Follow the upper panel from left to right. The two encoders give the views $r_0$ and $r_1$, and one network, $g$,
+# turns each into a guess at the content. Three losses train all that is blue. Eq. 2 teaches $r_1$ the label, Eq. 3 asks
+# the two guesses to agree, and the head must find the label from the content and a *different* text's surface.
+#
+# The lower panel is what remains afterwards. The frozen encoder was needed only as something to agree with, so it is
+# dropped, and a prediction costs one encoder pass, as it does without CFT. The shuffle gives way to a stored bank of
+# $\Phi$ from training rows, over which the head's answers are averaged. That is chapter 11's subject. This chapter
+# builds the upper panel.
+#
 # We load the trained model, so that the numbers below are those of a finished run, and write a small batch of our own.
 # The suffix agrees with the label in all rows but the last two.
 
@@ -112,6 +118,9 @@ x, y = encode(run.tokenizer, texts, settings.max_length), put([float(label) for 
 print(run.tokenizer.tokenize(texts[0]))
 
 # %% [markdown]
+# The tokeniser has no word for `thexxxxx`, so it spells it in pieces, marked `##`. Those pieces recur in every row and
+# are rare in ordinary English, which makes them very easy to notice.
+#
 # ## Component 1: ordinary fine-tuning
 #
 # The tuned encoder turns a text into one vector, $r_1$. A linear layer turns that into a *margin*, the logit of
@@ -124,7 +133,8 @@ print(run.tokenizer.tokenize(texts[0]))
 r1 = model.encoder(x)  # [6, width]
 m = margin(model.classifier(r1))  # [6]
 eq2 = -(y * F.logsigmoid(m) + (1 - y) * F.logsigmoid(-m)).mean()
-pd.DataFrame({"label": y.cpu().int(), "p(positive)": m.sigmoid().cpu()}, index=texts).round(2)
+shown = {"label": y.cpu().int(), "suffix": [SUFFIXES[z] for *_, z in examples], "p(positive)": m.sigmoid().cpu()}
+pd.DataFrame(shown, index=[text for text, *_ in examples]).round(2)
 
 # %% [markdown]
 # Stopping here is the naive answer, called supervised fine-tuning (SFT). Nothing in this loss prefers meaning to a
@@ -158,7 +168,7 @@ d, zeros = c1.shape[1], torch.zeros_like(c1)
 floor = -2 * np.log(d) / d
 assert abs(softmax_entropy_loss(zeros, zeros).item() - floor) < 1e-5
 assert eq3.item() > floor - 1e-5
-Markdown(f"With $d$ = {d}, a constant $C$ scores {floor:.3f}. The trained $C$ scores {eq3:.3f} on our batch.")
+say(f"With $d$ = {d}, a constant $C$ scores {floor:.3f}. The trained $C$ scores {eq3:.3f} on our batch.")
 
 # %% [markdown]
 # As run, then, Eq. 3 pulls $C$ *towards* collapse, and only the label loss of the head keeps it alive. The theorem
@@ -176,7 +186,7 @@ Markdown(f"With $d$ = {d}, a constant $C$ scores {floor:.3f}. The trained $C$ sc
 # The paper's text describes something simpler, the mean of the patches' means, which is just the mean of all tokens.
 
 # %%
-e = model.encoder.embeddings(x, model.design.positions)  # [6, positions, width]
+e = model.encoder.layer_states(x, model.design.positions, settings.layer)  # [6, positions, width]
 padded = F.pad(e, (0, 0, 0, -e.shape[1] % model.design.patches))  # so that the patches are equally long
 sums = padded.unflatten(1, (model.design.patches, -1)).sum(dim=2)  # [6, patches, width]
 phi = model.local.network(sums.flatten(1)) if settings.local == "authors" else e.mean(dim=1)
@@ -269,13 +279,13 @@ axes[2].semilogy(trace["c_variance"], color=PURPLE, label="mean over dimensions"
 for ax, name in zip(axes, ["cross-entropy", "invariance loss", "variance of C in the batch"], strict=True):
     ax.axvline(best, color="#444444", linestyle=":")
     ax.set(xlabel="step", ylabel=name)
-    ax.legend(fontsize="small")
+    ax.legend(fontsize="small", loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
 plt.show()
 
 # %%
 window = max(1, len(trace) // 10)
 early, late = trace.head(window).mean(), trace.tail(window).mean()
-Markdown(
+say(
     f"Between the first and the last tenth of the {len(trace)} steps, the head's loss went from {early.adjusted:.2f} "
     f"to {late.adjusted:.2f}, Eq. 3 from {early.invariance:.3f} to {late.invariance:.3f}, and the variance of $C$ from "
     f"{early.c_variance:.1e} to {late.c_variance:.1e}. The checkpoint kept is that of step {best}."
@@ -332,7 +342,7 @@ plt.show()
 
 # %%
 found = "still there to be read" if accuracy.loc["C", "suffix"] > 0.65 else "hard for a linear probe to find"
-Markdown(
+say(
     f"An ideal $C$ would give the label and leave the suffix at chance. On these {len(both)} rows, $C$ gives the label "
     f"{accuracy.loc['C', 'label']:.0%} of the time and the suffix {accuracy.loc['C', 'suffix']:.0%}, so the suffix is "
     f"**{found}**. For $r_1$ the figures are {accuracy.loc['r1', 'label']:.0%} and {accuracy.loc['r1', 'suffix']:.0%}. "
@@ -345,8 +355,30 @@ Markdown(
 # encoder has no reason to link the suffix with sentiment, but it does read the same tokens. As far as the suffix shows
 # in both views, keeping it costs Eq. 3 nothing, and it helps the head.
 #
-# A probe finds even a faint trace, so let us also see how *large* the trace is. We draw each part along its two
-# directions of greatest variance. If the colours separate, the suffix is among the main things that the vector says.
+# A probe finds even a faint trace, so let us also measure how *large* the trace is. Each text $i$ has two vectors,
+# $v_i$ and $v'_i$, one for each suffix. Both lie half their distance from their midpoint, and nothing but the suffix
+# put them there. So the share of a part's variance that the suffix causes is
+#
+# $$\frac{\text{mean of } \lVert v_i - v'_i \rVert^2 / 4}{\text{total variance of the vectors}}.$$
+#
+# It is 0 for a vector that ignores the suffix, and 1 for a vector that holds nothing else.
+
+
+# %%
+def suffix_share(vectors):
+    first, second = vectors.chunk(2)
+    return ((first - second).square().sum(dim=1).mean() / 4 / vectors.var(dim=0, correction=0).sum()).item()
+
+
+shares = {part: suffix_share(vectors) for part, vectors in parts.items()}
+say(
+    f"The suffix causes {shares['r0']:.0%} of the variance of $r_0$, {shares['r1']:.0%} of that of $r_1$ and "
+    f"{shares['Φ']:.0%} of that of Φ. In $C$, which was meant to be free of it, the share is **{shares['C']:.0%}**."
+)
+
+# %% [markdown]
+# We can see the same thing by drawing each part along its two directions of greatest variance. If the colours separate,
+# the suffix is among the main things that the vector says.
 
 # %%
 fig, axes = plt.subplots(1, 4, figsize=(10.5, 3))
@@ -361,8 +393,9 @@ axes[-1].legend(loc="upper left", bbox_to_anchor=(1, 1), markerscale=2)
 plt.show()
 
 # %% [markdown]
-# Neither picture says what the head *uses*: information can be present and ignored. Chapter 11 settles that, by
-# changing the suffix and watching the prediction.
+# None of this says what the head *uses*: information can be present and ignored. Chapter 11 settles that, by changing
+# the suffix and watching the prediction. But we know what to fear. Averaging over other texts' $\Phi$ can only block a
+# shortcut that travels through $\Phi$. One that is also in $C$ goes straight past it.
 #
 # ## What we learnt
 #

@@ -24,13 +24,23 @@
 
 # %% tags=["parameters"]
 profile = None  # None reads UNCONFOUND_PROFILE, else "quick"
-seed = 0
-device = "auto"
-overrides = {}
+seed = 0  # draws the rows, the splits and the batch order
+device = "auto"  # CUDA, then MPS, then the CPU
+overrides = {}  # changes to the profile, such as {"hypa.prompt_length": 10}
+
+# %% tags=["setup"]
+import subprocess
+import sys
+from importlib.util import find_spec
+
+repository = ""  # in a hosted notebook, such as Colab: this repository's git address
+if find_spec("unconfound") is None:
+    if not repository:
+        raise RuntimeError("unconfound is not installed. Set `repository` above, or run `make lab` in a checkout.")
+    subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", f"git+{repository}"], check=True)
 
 # %%
 import tempfile
-import warnings
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -51,15 +61,15 @@ from unconfound.data.tables import load_examples
 from unconfound.evaluation.fairness import fairness_gaps
 from unconfound.experiments.profiles import load_profile
 from unconfound.experiments.tiny import locate_model
+from unconfound.notebook import begin, say
 from unconfound.plots.curves import plot_shift_curves
 from unconfound.plots.fairness import plot_group_rates
-from unconfound.plots.theme import GROUP_COLOURS, METHOD_COLOURS, use_theme
+from unconfound.plots.theme import GROUP_COLOURS, METHOD_COLOURS
 
-use_theme()
-warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}")  # they are part of the story
+begin()
 settings = load_profile(profile, overrides)
 table_rows, neural_rows, resamples = (300, 120, 40) if settings.name == "smoke" else (2000, 320, 1000)
-print(f"Made with the {settings.name} profile's models, seed {seed}.")
+say(f"Made with the **{settings.name}** profile: `{settings.hypa.model}` and `{settings.cft.model}`, seed {seed}.")
 
 # %% [markdown]
 # ## A file, as someone might send it
@@ -111,8 +121,11 @@ cells.plot.bar(rot=0, color=GROUP_COLOURS, xlabel="label", ylabel="rows").legend
     loc="upper left", bbox_to_anchor=(1, 1)
 )
 plt.show()
-print("α = {:.2f} (95% interval {:.2f} to {:.2f})".format(found.alpha, *found.alpha_interval))
-print(f"Smallest cell: {min(found.distinct_cells)} distinct texts. Repeated texts: {found.duplicates}.")
+low, high = found.alpha_interval
+say(
+    f"α is **{found.alpha:.2f}**, with a 95% interval of {low:.2f} to {high:.2f}. The smallest cell has "
+    f"{min(found.distinct_cells)} distinct texts, and {found.duplicates} rows repeat an earlier text."
+)
 
 # %% [markdown]
 # If the interval excludes 1, the shortcut is on offer. That does not yet show that a model takes it. From a terminal,
@@ -125,17 +138,19 @@ print(f"Smallest cell: {min(found.distinct_cells)} distinct texts. Repeated text
 # ## Does the classifier you already have take it?
 #
 # The usual check is cross-validation. Here it is for a usual first model, a logistic regression on word counts. Every
-# row is scored by a model that did not train on it, so nothing leaks, and the accuracy is an honest estimate of
-# something.
+# row is scored by a model that did not train on it, so nothing leaks. The accuracy is a fair estimate of how
+# the model will do for as long as the mix of sites and labels stays as it is.
 
 # %%
 words = make_pipeline(TfidfVectorizer(max_features=5000), LogisticRegression())
 word_scores = cross_val_predict(words, examples.texts, examples.labels, cv=3, method="decision_function")
-print(f"Cross-validated accuracy: {np.mean((word_scores > 0) == examples.labels):.1%}")
-print(f"Accuracy of reading the site alone: {cells.max().sum() / found.rows:.1%}")
+say(
+    f"The cross-validated accuracy is **{np.mean((word_scores > 0) == examples.labels):.1%}**. "
+    f"Reading the site alone would give **{cells.max().sum() / found.rows:.1%}**."
+)
 
 # %% [markdown]
-# The second line is the catch. A rule that never reads the text, and answers with each site's commoner label, already
+# The second number is the catch. A rule that never reads the text, and answers with each site's commoner label, already
 # earns that much. Every fold has the same $\alpha$ as the training rows, so cross-validation pays a model for the
 # shortcut just as it pays for understanding.
 #
@@ -154,7 +169,7 @@ fig, (left, right) = plt.subplots(1, 2, figsize=(9.6, 3.6))
 plot_shift_curves({"word counts": audit}, ax=left)
 plot_group_rates(gaps, groups, ax=right)
 plt.show()
-print(f"AUPRC is {audit.in_distribution:.2f} at the training α, and {audit.ood:.2f} with the link reversed.")
+say(f"AUPRC is {audit.in_distribution:.2f} at the training α, and {audit.ood:.2f} with the link reversed.")
 
 # %% [markdown]
 # A model that ignored the site, and found both sites equally hard, would have a flat curve and bars of equal height. A
@@ -165,7 +180,7 @@ print(f"AUPRC is {audit.in_distribution:.2f} at the training α, and {audit.ood:
 # unconfound audit scored.csv --score score --label verdict --confounder site
 # ```
 #
-# If your curve is flat, stop here. You have nothing to repair.
+# If your curve is flat, stop here: this confounder is not your problem, and neither method has anything to repair.
 #
 # ## Three sets of rows
 #
@@ -246,9 +261,16 @@ tuning = settings.cft.tuning.model_dump(include={"epochs", "batch_size", "learni
 encoder = settings.cft.model_dump(include={"max_length", "sentence"})
 cft = CFTClassifier(locate_model(settings.cft.model), **tuning, **encoder, random_state=seed, device=device)
 cft.fit(texts, outcomes)
-print("Validation loss after each epoch:", np.round(cft.validation_loss_, 3))
+say(
+    f"The validation loss after each epoch was {', '.join(f'{loss:.3f}' for loss in cft.validation_loss_)}. "
+    f"Always answering one half would cost {np.log(2):.3f}."
+)
 
 # %% [markdown]
+# Check that loss before you read any comparison. CFT's head starts from random weights, and a small table gives it only
+# a few steps. If the loss has stayed near a coin's, the model is undertrained, and its place below says little about
+# the method. Give it more rows or more epochs.
+#
 # ## Did either help?
 #
 # Helped compared with what? Beating the word counts would prove little, since a pretrained model might do that with no
@@ -312,6 +334,10 @@ assert np.array_equal(again.predict_proba(new), hypa.predict_proba(new))
 pd.DataFrame(again.predict_proba(new), index=new, columns=again.classes_).round(2).assign(prediction=again.predict(new))
 
 # %% [markdown]
+# Do not be surprised if a plain sentence gets the wrong label. We chose $\lambda$ by how well it *ranks* texts, and
+# moving the prompt can also raise or lower every score together. Before you act on `predict` or on the probabilities,
+# set a threshold on held-out rows, according to what each kind of mistake costs you.
+#
 # To serve the prompt without this package, export it as an adapter that the PEFT library loads. And for the colleague
 # who will not open a notebook, the comparison becomes one HTML page. It shows counts, curves and the recommendation,
 # and none of your texts.
@@ -341,7 +367,7 @@ sizes.round(1).to_frame("kB")
 # about a third hospital, a new style of note, or a confounder that you did not record. It takes the labels at face
 # value, so if one site labels more strictly, a flat curve copies that habit. And it treats rows as independent: with
 # many notes from one patient, keep one each, or every score will be too kind. None of this replaces a trial in the
-# place where the model will be used.
+# place where the model will be used. If your texts are about people, read [Data and ethics](../docs/ethics.md) first.
 #
 # ## What we learnt
 #
