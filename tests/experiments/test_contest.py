@@ -29,7 +29,7 @@ INJECTED = {"contest.rows_from": "cft", "hypa.keep": "first", "hypa.max_length":
 @pytest.fixture(scope="module", autouse=True)
 def _small_corpus(_isolated):
     """Drawing rows hashes every text, and these tests draw a dozen times."""
-    part = run_module.corpus_table("movie_reviews").iloc[::6]
+    part = run_module.corpus_table("movie_reviews").iloc[::4]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(run_module, "_read_corpus", lambda *_: part)
         yield

@@ -18,7 +18,8 @@ def fit_dfr(
     if refits < 1:
         raise InputError(f"refits = {refits} fits nothing. Give 1 or more, such as 20.")
     members, rng = cell_members(y, z), random_stream(seed, "DFR subsets")
-    each, fits = min(map(len, members)), []
+    each = min(map(len, members))
+    fits = []
     for _ in range(1 if 4 * each == len(y) else refits):  # equal cells allow only one subset
         rows = np.concatenate([rng.choice(cell, each, replace=False) for cell in members])
         fits.append(logistic(h[rows], y[rows], c, sparse=True))

@@ -6,6 +6,7 @@ from typing import get_args
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from unconfound.baselines.heads import cell_members
 from unconfound.comparison.bootstrap import Interval, Resampled, redrawn_auprc
@@ -15,7 +16,7 @@ from unconfound.experiments.contest import Contest, Entry, Need
 from unconfound.seeds import random_stream
 
 
-def redraws(rows: pd.DataFrame, twins: bool, resamples: int, seed: int) -> np.ndarray:
+def redraws(rows: pd.DataFrame, twins: bool, resamples: int, seed: int) -> NDArray[np.int64]:
     """[draw, row]: how often each test row is drawn, inside its cell.
 
     With ``twins`` the second half of the rows repeats the first with the other suffix, and a text is drawn whole.
@@ -56,7 +57,8 @@ def advise(entries: Sequence[Entry], resampled: Resampled, plain: str) -> list[A
     Of those whose 95% interval puts them ahead of ``plain``, it is the cheapest that is not shown to be behind the
     best of them. If there is none, it is ``plain``.
     """
-    needs, by_name, found = get_args(Need), {entry.method: entry for entry in entries}, []
+    needs, by_name = get_args(Need), {entry.method: entry for entry in entries}
+    found: list[Advice] = []
 
     def ausc(entry: Entry) -> float:
         return resampled.reports[entry.method].ausc

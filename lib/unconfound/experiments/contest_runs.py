@@ -61,8 +61,9 @@ class NaturalCftRun(CftRun):
 
     def _draw(self) -> InjectedSplits:
         lender, drawn = self.lender, self.lender.drawn
-        borrowed = {"corpus": lender.settings.corpus, "rows": lender.settings.rows, "source": None}
-        self.corpus, self.settings = lender.corpus, self.settings.model_copy(update=borrowed | {"second_corpus": None})
+        borrowed = {"corpus": lender.settings.corpus, "rows": lender.settings.rows}
+        self.corpus = lender.corpus
+        self.settings = self.settings.model_copy(update={**borrowed, "source": None, "second_corpus": None})
         tables = drawn.train, drawn.validation.iloc[: len(lender.tables["validation"])], drawn.test
         train, validation, test = (table.assign(text=texts_as_seen(lender, table)) for table in tables)
         return InjectedSplits(train, validation, test, {}, test)

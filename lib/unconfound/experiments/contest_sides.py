@@ -1,7 +1,7 @@
 """The contest's two backbones behind one interface, so that each cheap cure is written once."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -132,8 +132,8 @@ class EncoderSide(Side):
     def __init__(self, run: CftRun, validation: pd.DataFrame) -> None:
         self.run = run
         self.tables = {"train": run.tables["train"], "validation": validation, "test": run.tables["test"]}
-        texts: Sequence[str] = validation["text"].tolist()
-        self.tokens = {**run.tokens, "validation": encode(run.tokenizer, texts, run.settings.max_length)}
+        held_out = encode(run.tokenizer, validation["text"].tolist(), run.settings.max_length)
+        self.tokens = {"train": run.tokens["train"], "validation": held_out, "test": run.tokens["test"]}
 
     def own(self, method: str) -> Fitted:
         self.run.trained(method)

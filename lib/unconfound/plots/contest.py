@@ -16,7 +16,7 @@ CURE_COLOURS = {
     "balanced": "#000000",
     "balanced-tangent": "#44AA99",
     "JTT": "#AA4499",
-    "DFR": "#C9B037",
+    "DFR": "#8C510A",
     "back-door": "#6699CC",
     "LEACE": "#CC6677",
 }
@@ -59,6 +59,7 @@ def plot_contest(rows: pd.DataFrame, figure: Figure | None = None) -> Figure:
     shifted = "macro-F1 at 10% (filled) and 90% (open)" if injected else "AUPRC: OOD (filled), in-dist. (open)"
     for ax, label in zip(grid[-1], ("AUSC", shifted, "seconds to obtain the model"), strict=True):
         ax.set_xlabel(label, fontsize="small")
+        ax.locator_params(axis="x", nbins=4)
     grid[-1][2].set_xlim(left=0)
     keys = [Line2D([], [], marker=marker, color=GREY, linestyle="", label=label) for marker, label in NEEDS.values()]
     figure.legend(handles=keys, loc="outside lower center", ncols=3, fontsize="small")
