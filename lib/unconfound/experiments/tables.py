@@ -1,69 +1,91 @@
-"""Results as Markdown tables: the mean over seeds, with the standard deviation when there are several."""
+"""Results as Markdown and LaTeX tables: the mean over seeds, with the standard deviation when there are several."""
 
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
-from unconfound.experiments.results import EXPERIMENT
+from unconfound.experiments.results import EXPERIMENT, study_of
+from unconfound.experiments.study_tables.layout import (
+    HEADINGS,
+    Table,
+    escape_latex,
+    escape_markdown,
+    listed_seeds,
+    markdown,
+    mean_cell,
+    method_label,
+    values_by,
+)
 from unconfound.storage import write_text
 
-HEADINGS = {
-    "in_distribution": "in-dist.",
-    "ood": "OOD",
-    "slope": "slope",
-    "ausc": "AUSC",
-    "minimum": "minimum",
-    "adjusted_integral": "adj. integral",
-    **{f"f1_{ratio}": f"F1 at {ratio}%" for ratio in (90, 70, 50, 30, 10)},
-    "f1_clean": "F1, no suffix",
-}
+__all__ = ["HEADINGS", "STRENGTHS", "experiment_table", "markdown", "method_label", "results_tables", "write_tables"]
+
 STRENGTHS = ("lambda", "kappa")
-
-
-def method_label(method: str, selection: str) -> str:
-    return method if selection == "none" else f"{method} ({selection})"
-
-
-def markdown(header: list[str], lines: list[list[str]]) -> str:
-    """A table whose columns also line up in a terminal."""
-    widths = [max(map(len, column)) for column in zip(header, *lines, strict=True)]
-    table = [header, ["-" * width for width in widths], *lines]
-    return "\n".join("| " + " | ".join(map(str.ljust, line, widths)) + " |" for line in table)
-
-
-def _cell(values: pd.Series, metric: str) -> str:
-    digits = 1 if metric.startswith("f1_") else 3
-    spread = f" ± {values.std():.{digits}f}" if len(values) > 1 else ""
-    return f"{values.mean():.{digits}f}{spread}" if len(values) else ""
+_MEANS = "A cell is the mean over seeds, ± their standard deviation where there are several."
 
 
 def experiment_table(rows: pd.DataFrame) -> str:
     """One line per method, for the rows of one experiment."""
-    metrics = [metric for metric in HEADINGS if (rows["metric"] == metric).any()]
-    has_strength = rows["metric"].isin(STRENGTHS).any()
-    lines = []
-    for (method, selection), own in rows.groupby(["method", "selection"], sort=False):
-        line = [method_label(str(method), str(selection))]
-        line += [_cell(own.loc[own["metric"] == metric, "value"], metric) for metric in metrics]
+    recorded, seeds, lines = set(rows["metric"].unique()), rows["seed"].nunique(), []
+    metrics, has_strength = [metric for metric in HEADINGS if metric in recorded], not recorded.isdisjoint(STRENGTHS)
+    values = values_by(rows.sort_values("seed", kind="stable"), ["method", "selection", "metric"])
+    for method, selection in dict.fromkeys(zip(rows["method"], rows["selection"], strict=True)):
+        line = [mean_cell(values[method, selection, metric], metric, seeds) for metric in metrics]
         if has_strength:
-            chosen = own[own["metric"].isin(STRENGTHS)].sort_values("seed")["value"]
-            line.append(", ".join(f"{value:g}" for value in chosen))
-        lines.append(line)
+            line.append(", ".join(f"{value:g}" for name in STRENGTHS for value in values[method, selection, name]))
+        if any(line):
+            lines.append([escape_markdown(method_label(method, selection)), *line])
     return markdown(["method", *(HEADINGS[metric] for metric in metrics), *["λ or κ"] * int(has_strength)], lines)
 
 
 def results_tables(rows: pd.DataFrame) -> str:
+    """One table per experiment, with each paper's main study first."""
     parts = []
-    for (benchmark, setting, backbone), own in rows.groupby(EXPERIMENT):
-        seeds = sorted(own["seed"].unique())
-        listed = f"seed{'s' * (len(seeds) > 1)} {', '.join(map(str, seeds))}"
-        parts.append(f"**{benchmark}, {setting}, {backbone}; {listed}**\n\n{experiment_table(own)}")
+    studies = study_of(rows).replace(["hypa", "cft"], "")
+    for (study, *experiment), own in rows.assign(study=studies).groupby(["study", *EXPERIMENT]):
+        name = escape_markdown(f"{study}: " * bool(study) + ", ".join(map(str, experiment)))
+        parts.append(f"**{name}; {listed_seeds(own['seed'])}**\n\n{experiment_table(own)}")
     if (rows["selection"] == "oracle").any():
         parts.append("The oracle chooses λ on the test rows: it is a bound, not a method.")
     return "\n\n".join(parts) + "\n"
 
 
+def _sections(rows: pd.DataFrame, profile: str) -> dict[str, list[Table]]:
+    from unconfound.experiments.study_tables import cft, contest, coverage, hypa  # scipy is slow to import
+
+    absent, studies = coverage.not_run(rows, profile), study_of(rows)
+    builders: dict[str, tuple[str, Callable[[pd.DataFrame], Iterable[Table]]]] = {
+        "hypa": ("HyPA", partial(hypa.main_tables, absent=absent[absent["study"] == "hypa"])),
+        "analysis": ("How HyPA works", hypa.analysis_tables),
+        "hypa_ablation": ("HyPA's ablations", hypa.ablation_tables),
+        "baselines": ("HyPA and other baselines", hypa.baseline_tables),
+        "cft": ("CFT", cft.main_tables),
+        "cft_ablation": ("CFT's ablations", cft.ablation_tables),
+        "contest": ("Head to head", contest.contest_tables),
+    }
+    sections = {}
+    if len(absent):
+        title = f"Listed in the {profile} profile, with no results here"
+        sections["Not run"] = [Table(title, list(absent), absent.to_numpy().tolist(), labels=absent.shape[1])]
+    for study, (name, build) in builders.items():
+        if len(own := rows[studies == study].reset_index(drop=True)):
+            sections[name] = list(build(own))
+    return sections
+
+
 def write_tables(rows: pd.DataFrame, folder: Path, profile: str) -> list[Path]:
-    """``tables.md``."""
-    write_text(folder / "tables.md", f"# Results of the `{profile}` profile\n\n{results_tables(rows)}")
-    return [folder / "tables.md"]
+    """``tables.md`` and ``tables.tex``: each study in its paper's shape. The Markdown ends with every experiment."""
+    about = f"These are our runs with the {profile} profile, laid out like the papers' tables and figures. {_MEANS}"
+    pages = [f"# Results of the `{profile}` profile", escape_markdown(about)]
+    sheets = [f"% {escape_latex(about)}\n% Needs \\usepackage{{booktabs,adjustbox}}."]
+    for name, tables in _sections(rows, profile).items():
+        pages += [f"## {name}", *(table.markdown() for table in tables)]
+        ours = (replace(table, note=f"Profile: {profile}. {table.note}") for table in tables)
+        sheets += [f"% {name}", *(table.latex() for table in ours), r"\clearpage"]
+    written = [folder / "tables.md", folder / "tables.tex"]
+    write_text(written[0], "\n\n".join([*pages, "## Every experiment", results_tables(rows)]))
+    write_text(written[1], "\n\n".join(sheets) + "\n")
+    return written

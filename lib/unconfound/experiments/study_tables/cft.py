@@ -1,0 +1,63 @@
+"""CFT's Tables 1 to 5, and its Figures 7 to 9 as a table."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from unconfound.evaluation.statistics import pairwise_tests
+from unconfound.experiments.results import EXPERIMENT
+from unconfound.experiments.study_tables.layout import F1_METRICS, Table, by_change, by_metric, seeds_note, with_change
+
+TESTED = ("SFT", "SWA", "WISE", "CFT", "CFT-N", "CFT-C")
+_TESTED_AT = {3: 90, 4: 70, 5: 50}  # the paper's table, and its spurious ratio
+
+
+def _p(raw: float, corrected: float) -> str:
+    return "{} ({})".format(*("< 0.001" if p < 0.001 else f"{p:.3f}" for p in (raw, corrected)))
+
+
+def significance_tables(rows: pd.DataFrame, name: str) -> Iterator[Table]:
+    """Tables 3 to 5 for the rows of one experiment."""
+    rows, tables = rows[rows["method"].isin(TESTED)], []
+    for number, ratio in _TESTED_AT.items():
+        own = rows[rows["metric"] == f"f1_{ratio}"]
+        scores = own.pivot_table(index="seed", columns="method", values="value")
+        methods = [method for method in TESTED if method in scores]
+        if (tests := pairwise_tests(scores[methods])).empty:
+            continue
+        cells = {}
+        for test in tests.to_dict("records"):
+            fewer = f" (n={test['seeds']})" if test["seeds"] < len(scores) else ""
+            cells[test["first"], test["second"]] = _p(test["welch"], test["welch_holm"]) + fewer
+            cells[test["second"], test["first"]] = _p(test["paired"], test["paired_holm"]) + fewer
+        note = (
+            f"{seeds_note(own)} Two-sided p-values: Welch's test, as in the paper, above the diagonal, and the test "
+            f"paired by seed below it. In brackets, Holm's correction for the {len(tests)} of each kind."
+        )
+        lines = [[first, *(cells.get((first, second), "") for second in methods)] for first in methods]
+        tables.append(
+            Table(f"Our run of CFT's Table {number}: tests of F1 at {ratio}%, {name}", ["", *methods], lines, note)
+        )
+    if not tables and len(rows):
+        note = f"{seeds_note(rows)} No test is possible: it needs two methods that share two seeds or more."
+        tables.append(Table(f"Our run of CFT's Tables 3 to 5: tests, {name}", [], [], note))
+    yield from tables
+
+
+def main_tables(rows: pd.DataFrame) -> Iterator[Table]:
+    experiments = [(", ".join(map(str, key)), own) for key, own in rows.groupby(EXPERIMENT)]
+    experiments.sort(key=lambda each: each[1]["setting"].iloc[0].startswith("source="))
+    for name, own in experiments:
+        shape = "2: the source" if own["setting"].iloc[0].startswith("source=") else "1: the stop-word"
+        note = "Macro-F1, by the share of test rows whose shortcut agrees with the label."
+        metrics = ["f1_train", *F1_METRICS, "f1_clean"]
+        yield by_metric(f"Our run of CFT's Table {shape} shift, {name}", own, ["method"], metrics, note)
+    for name, own in experiments:
+        yield from significance_tables(own, name)
+
+
+def ablation_tables(rows: pd.DataFrame) -> Iterator[Table]:
+    for key, own in by_change(with_change(rows)).groupby(EXPERIMENT):
+        title = f"Our run of CFT's Figures 7 to 9: ablations, {', '.join(map(str, key))}"
+        note = "Where Φ is redrawn on one trained model, F1 is the mean over the redraws, and SD is their spread."
+        yield by_metric(title, own, ["change", "method"], [*F1_METRICS, "f1_10_sd"], note)
