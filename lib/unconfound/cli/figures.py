@@ -5,8 +5,27 @@ from pathlib import Path
 from unconfound.errors import InputError
 
 
+def _write_verdicts(root: Path) -> list[Path]:
+    from matplotlib.figure import Figure
+
+    from unconfound.experiments.claims import CLAIMS, decide_largest, recorded_evidence, write_claims
+    from unconfound.plots.claims import plot_all_verdicts
+    from unconfound.plots.theme import use_theme
+    from unconfound.storage import atomic
+
+    profiles = recorded_evidence(root / "results")
+    decisions = [decide_largest(claim, profiles) for claim in CLAIMS.values()]
+    written = write_claims(decisions, root / "results" / "claims.csv", root / "figures" / "claims.md")
+    use_theme()
+    figure = Figure(figsize=(9.6, 8.4), layout="constrained")
+    plot_all_verdicts(decisions, figure)
+    with atomic(picture := root / "figures" / "claims.png") as scratch:
+        figure.savefig(scratch, dpi=110, metadata={"Software": None})
+    return [*written, picture]
+
+
 def command() -> None:
-    """Rebuild figures/ from the recorded results, with no model."""
+    """Rebuild figures/ and the verdicts in results/claims.csv from the recorded results, with no model."""
     from unconfound.experiments.figures import write_figures
     from unconfound.experiments.results import read_results
     from unconfound.storage import checkout
@@ -18,3 +37,4 @@ def command() -> None:
     for table in tables:
         profile = table.parent.name
         print(*write_figures(read_results(table), root / "figures" / profile, profile), sep="\n")
+    print(*_write_verdicts(root), sep="\n")

@@ -1,0 +1,85 @@
+"""The verdicts, and our results beside the published ones."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import FigureBase
+from matplotlib.lines import Line2D
+
+from unconfound.experiments.claims.engine import Decision
+from unconfound.plots.curves import colours_for, literal
+from unconfound.plots.theme import BLUE, GREY, RED
+
+VERDICT_STYLES = {"supported": (BLUE, "o"), "contradicted": (RED, "X"), "inconclusive": (GREY, "s")}
+SHADE = "#CFE6F5"
+
+
+def _draw_decision(decision: Decision, y: int, ax: Axes) -> None:
+    first, (colour, marker) = decision.parts[0], VERDICT_STYLES[decision.verdict]
+    ax.plot([first.interval.low, first.interval.high], [y, y], color=colour, linewidth=2)
+    ax.plot(first.interval.mean, y, marker, color=colour, markersize=7)
+
+
+def _shade_where_it_holds(decision: Decision, y: int, ax: Axes) -> None:
+    test, (left, right) = decision.parts[0].part.test, ax.get_xlim()
+    spans = {"above": (0, right), "at least": (test.margin, right), "within": (-test.margin, test.margin)}
+    start, end = np.clip(spans[test.kind], left, right)
+    ax.fill_betweenx([y - 0.35, y + 0.35], start, end, color=SHADE, linewidth=0, zorder=0)
+
+
+def plot_verdicts(decisions: Sequence[Decision], ax: Axes, unit: str) -> Axes:
+    """A line per claim: its first part's effect and 95% interval, over the range in which that part would hold."""
+    drawn = {y: decision for y, decision in enumerate(decisions) if decision.parts}
+    ax.axvline(0, color="#444444", linewidth=1)
+    for y, decision in drawn.items():
+        _draw_decision(decision, y, ax)
+        ax.update_datalim([(decision.parts[0].part.test.margin, y)])
+    ax.autoscale()
+    ax.set(xlim=ax.get_xlim(), ylim=(len(decisions) - 0.4, -0.6), xlabel=f"effect of the first part ({unit})")
+    for y, decision in drawn.items():
+        _shade_where_it_holds(decision, y, ax)
+    ax.set_yticks(range(len(decisions)), [each.claim.id + " †" * each.claim.consistently for each in decisions])
+    ax.grid(False, axis="y")
+    for y, each in enumerate(decisions):
+        text = f"{each.verdict} ({each.scale}, n = {each.parts[0].seeds})" if each.parts else each.verdict
+        colour = VERDICT_STYLES.get(each.verdict, ("#A0A0A0",))[0]
+        ax.text(1.02, y, text, color=colour, va="center", size="small", transform=ax.get_yaxis_transform())
+    return ax
+
+
+def plot_all_verdicts(decisions: Sequence[Decision], figure: FigureBase) -> None:
+    """A panel for each paper."""
+    units = {"HyPA": "mostly AUPRC", "CFT": "points of F1"}
+    papers = {name: [each for each in decisions if each.claim.paper.name == name] for name in units}
+    axes = figure.subplots(len(papers), height_ratios=[len(own) + 1 for own in papers.values()])
+    for ax, (name, own) in zip(axes, papers.items(), strict=True):
+        plot_verdicts(own, ax, units[name]).set_title(name, loc="left")
+    figure.suptitle(
+        "95% intervals over n seeds. A part holds if its interval lies in the shade. A verdict rests on all parts.",
+        size="small",
+    )
+
+
+def plot_beside_published(ours: pd.DataFrame, published: pd.DataFrame, methods: Sequence[str], ax: Axes) -> Axes:
+    """Tidy rows of one metric and setting, by benchmark: a dot for each of our seeds, a bar for a published mean."""
+    benchmarks = list(dict.fromkeys([*published["benchmark"], *ours["benchmark"]]))
+    colours, places = colours_for(methods), {name: place for place, name in enumerate(benchmarks)}
+    for method, shift in zip(methods, np.linspace(-0.5, 0.5, len(methods) + 2)[1:-1], strict=True):
+        for rows, marker, size in ((published, "_", 14), (ours, "o", 5)):
+            own = rows[rows["method"] == method]
+            x = own["benchmark"].map(places).to_numpy(float) + shift
+            width = 3 if marker == "_" else 0
+            ax.plot(x, own["value"], marker, color=colours[method], markersize=size, markeredgewidth=width, alpha=0.85)
+    ax.set_xticks(range(len(benchmarks)), [literal(name).replace("_", " ").replace("+", " +\n") for name in benchmarks])
+    ax.set_xticks(np.arange(len(benchmarks) - 1) + 0.5, minor=True)
+    ax.set_xlim(-0.5, len(benchmarks) - 0.5)
+    ax.grid(False, axis="x")
+    ax.grid(True, axis="x", which="minor")
+    ax.tick_params(axis="x", labelsize="small")
+    keys = [Line2D([], [], color=colour, marker="s", linestyle="", label=name) for name, colour in colours.items()]
+    keys.append(Line2D([], [], color="black", linewidth=3, label="published"))
+    keys.append(Line2D([], [], color="black", marker="o", linestyle="", label="our seeds"))
+    ax.legend(handles=keys, loc="center left", bbox_to_anchor=(1, 0.5), fontsize="small")
+    return ax
