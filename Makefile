@@ -11,7 +11,7 @@ PROFILE ?= quick
 INSTALLED := $(ENV)/.unconfound-$(firstword $(shell pwd | cksum))
 
 .DEFAULT_GOAL := help
-.PHONY: help install reproduce record figures lab bench test lint test-unit test-notebooks test-install notebooks lock
+.PHONY: help install reproduce record figures book lab bench test lint test-unit test-notebooks test-install notebooks lock
 
 .PHONY: assignments grade test-course
 help:  ## List the targets
@@ -36,6 +36,11 @@ record: install  ## Copy a profile's results from runs/ into results/, and redra
 
 figures: install  ## Rebuild figures/ from results/
 	$(BIN)/unconfound figures
+
+book: install  ## Build the site from the committed outputs, into build/book/html
+	rm -rf build/book
+	$(BIN)/sphinx-build --quiet --fail-on-warning --conf-dir book --doctree-dir build/book/doctrees . build/book/html
+	@echo "Open build/book/html/index.html"
 
 lab: install  ## Open the chapters in JupyterLab
 	$(BIN)/jupyter lab notebooks $(ARGS)

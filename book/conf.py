@@ -1,0 +1,35 @@
+"""The site's settings. ``make book`` builds it from the repository's own pages, and executes nothing."""
+
+import gc
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parent))
+gc.set_threshold(100_000)  # a build keeps nearly all that it makes, so frequent collections only cost time
+
+project = html_title = "unconfound"
+author = "The unconfound contributors"
+extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "sphinx-mathjax-offline"]
+extensions += ["pages", "links", "reference"]  # ours, in this folder
+
+nb_execution_mode = "off"
+nb_render_markdown_format = "myst"  # prose written by a cell has maths too
+nb_ipywidgets_js: dict[str, dict[str, str]] = {}  # the default comes from a CDN
+myst_enable_extensions = ["dollarmath"]
+myst_dmath_double_inline = True
+myst_heading_anchors = 4
+
+autodoc_mock_imports = ["torch", "transformers", "peft", "datasets", "safetensors"]  # slow to import
+autodoc_member_order = "bysource"
+autodoc_preserve_defaults = True
+autodoc_inherit_docstrings = False
+add_module_names = False
+python_use_unqualified_type_names = True
+maximum_signature_line_length = 100
+toc_object_entries_show_parents = "hide"
+
+html_theme = "furo"
+html_static_path = ["static"]
+html_css_files = ["book.css"]
+html_copy_source = False
+html_show_copyright = False
