@@ -16,41 +16,49 @@
 # instead. Hybrid Prompt Arithmetic (HyPA) adds a multiple of that direction to the prompt, and trains nothing more.
 # **Does that cancel the shortcut, how much should we add, and would something simpler have done as well?**
 #
-# *Covers Eq. 5 and 7, "Model Selection" in Section 4, and Appendix B.1 of the HyPA paper. With the `quick` profile it
-# runs in about 6 minutes on two cores with an empty cache, and in seconds once its stages are cached.*
+# *Covers Eq. 5 and 7, Sections 4 and 5, Figure 1, and Tables 1 and 2 of the HyPA paper. On two cores with an empty
+# cache it runs in about 6 minutes with the `quick` profile, and 12 with `laptop`, which adds PA and LinPA. Once its
+# stages are cached it takes seconds.*
 
 # %% tags=["parameters"]
 profile = None  # None reads UNCONFOUND_PROFILE, else "quick"
+benchmark = None  # one of the profile's, or None for its default
 alpha = 0.2  # the α of the training rows
 seed = 0  # draws the rows and the batch order
 device = "auto"  # CUDA, then MPS, then the CPU
 overrides = {}  # changes to the profile, such as {"hypa.prompt_length": 10}
 
-# %%
-import warnings
+# %% tags=["setup"]
+import subprocess
+import sys
+from importlib.util import find_spec
 
+repository = ""  # in a hosted notebook, such as Colab: this repository's git address
+if find_spec("unconfound") is None:
+    if not repository:
+        raise RuntimeError("unconfound is not installed. Set `repository` above, or run `make lab` in a checkout.")
+    subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", f"git+{repository}"], check=True)
+
+# %%
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import seaborn as sns
 import torch
-from IPython.display import Markdown, display
+from IPython.display import HTML
 
 from unconfound.data.cells import cell_of, cell_shares
 from unconfound.evaluation.selection import reweighted, worst_group
 from unconfound.evaluation.shift import shift_report
+from unconfound.experiments.hypa_methods import candidates, linpa_vectors, main_results, pa_vector
 from unconfound.experiments.hypa_run import HypaRun
+from unconfound.notebook import begin, say
 from unconfound.plots.curves import plot_shift_curves
-from unconfound.plots.theme import GREEN, GREY, INDIGO, METHOD_COLOURS, PURPLE, WINE, use_theme
+from unconfound.plots.slider import lambda_slider
+from unconfound.plots.theme import GREEN, GREY, INDIGO, METHOD_COLOURS, PURPLE, WINE
 
-
-def say(text):
-    display(Markdown(text))
-
-
-use_theme()
-warnings.formatwarning = lambda message, category, *_: f"{category.__name__}: {message}\n"  # without the file's path
-run = HypaRun(profile, alpha, seed, device, overrides)
+begin()
+run = HypaRun(profile, alpha, seed, device, overrides, benchmark)
 say(
     f"Made with the **{run.profile.name}** profile: `{run.settings.model}` on `{run.settings.corpus}`, "
     f"α = {alpha:g}, seed {seed}, {run.runtime}. {run.profile.description}"
@@ -87,8 +95,7 @@ say(
 # and does not need to be told the source of a new text.
 #
 # The method is *hybrid* because one vector was tuned through the full model and the other through its linearisation.
-# The paper compares it with two pure forms, which we do not run here: PA tunes both vectors through the full model
-# from $P_0$, and LinPA tunes and evaluates both in the model linearised at $P_0$.
+# We meet the two pure forms, PA and LinPA, at the end of the chapter.
 #
 # ## The idea, in a world with two weights
 #
@@ -213,6 +220,13 @@ ax.set(ylabel="validation AUPRC")
 plt.show()
 
 # %% [markdown]
+# Now one curve at a time. Drag the slider and watch the curve tilt. It replays the scores above, so no model runs. If
+# you see no slider, as on a page that strips scripts, the figure above holds the same curves.
+
+# %%
+HTML(lambda_slider({k: shift_report(y, margins, z, alpha) for k, margins in sweep.items()}))
+
+# %% [markdown]
 # ## A tempting rule, and how to cheat it
 #
 # We are worried about the reversed shortcut, so why not take the $\lambda$ with the best OOD score? Because a model can
@@ -330,10 +344,6 @@ prompts = {
     ("shrunk-task", "reweighted"): shrunk_prompts[kappa],
     **{("HyPA", rule): hypa_prompts[choice.value] for rule, choice in choices.items()},
 }
-extras = {
-    ("shrunk-task", "reweighted"): {"kappa": kappa},
-    **{("HyPA", rule): {"lambda": choice.value} for rule, choice in choices.items()},
-}
 reports = {key: run.report(prompt, "test") for key, prompt in prompts.items()}
 bound = reports["HyPA", "oracle"].adjusted_integral
 assert all(bound <= reports["HyPA", rule].adjusted_integral + 1e-9 for rule in RULES)
@@ -386,6 +396,57 @@ say("\n".join(lines))
 # and perhaps $\lambda$. This is also one corpus at this profile's sizes, so it neither confirms nor refutes the paper's
 # Table 1.
 #
+# ## The two pure forms: PA and LinPA
+#
+# The paper's own baselines do the same sum with other vectors. Both start everything from $P_0$.
+#
+# | | $\tau_t$ is tuned in | $\tau_c$ is tuned in | the sum is scored by |
+# |---|---|---|---|
+# | PA | the real model | the real model, from $P_0$ | the real model |
+# | LinPA | the model linearised at $P_0$ | the same | the linearised model |
+# | HyPA | the real model | the model linearised at $P_t$ | the real model |
+#
+# PA's two vectors are each good at their own job, but nothing makes their effects add up. LinPA's add up exactly,
+#
+# $$m(x) = m(x; P_0) + g(x) \cdot \tau_t + \lambda\; g(x) \cdot \tau_c,$$
+#
+# but a linear model may learn the task less well. HyPA is the bet that we can have the better half of each. The
+# `quick` profile leaves both out to save time; `overrides = {"hypa.methods": ["PA", "LinPA", "HyPA"]}` brings them in.
+
+# %%
+methods, far = run.settings.methods, max(hypa_prompts)
+if "PA" in methods:
+    by_hand = run.scores(P_t + far * pa_vector(run), "validation")
+    assert np.allclose(by_hand, candidates(run, "PA").score(far, "validation"))
+if "LinPA" in methods:
+    tangent, (linear_t, linear_c) = run.tangent(P_0, "validation"), linpa_vectors(run)
+    by_hand = tangent.score(linear_t) + far * (tangent.score(linear_c) - tangent.anchor_margins)
+    assert np.allclose(by_hand, candidates(run, "LinPA").score(far, "validation"), atol=1e-2, rtol=1e-3)
+
+# %%
+fig, axes = plt.subplots(1, 3, figsize=(9.6, 3.2), sharey=True)
+for method in methods:
+    found = candidates(run, method)
+    swept = pd.DataFrame({k: summarise(found.score(k, "validation")) for k in found.grid}).T
+    for ax, name in zip(axes, LINES, strict=True):
+        ax.plot(swept[name], "o-", color=METHOD_COLOURS[method], label=method)
+        ax.set(xlabel="λ", title=name)
+axes[0].set(ylabel="validation AUPRC")
+axes[-1].legend(loc="center left", bbox_to_anchor=(1, 0.5))
+plt.show()
+
+# %% [markdown]
+# At $\lambda = 0$, PA and HyPA are the same task prompt, so their lines cross there. Each method gets its own
+# $\lambda$ from each rule. The `worst_group` rows below are this run's cells of the paper's Table 1, and the oracle's
+# are its Table 2. LinPA with the selection `none` is linear tuning alone. These are the rows that `make reproduce`
+# collects; when you step through the chapter by hand, nothing is saved.
+
+# %%
+results = main_results(run).replace({"selection": RULES})
+columns = ["in_distribution", "ood", "slope", "ausc", "adjusted_integral", "lambda"]
+results.pivot_table("value", ["method", "selection"], "metric", sort=False)[columns].round(3)
+
+# %% [markdown]
 # ## What we learnt
 #
 # - HyPA's prompt is $P_t + \lambda\,\tau_c$. Trying a $\lambda$ costs one scoring pass and no training.
@@ -401,13 +462,3 @@ say("\n".join(lines))
 # 2. Pass a finer grid, such as `overrides = {"hypa.lambdas": [0, 0.25, 0.5, 0.75]}`. Only the new prompts are
 #    scored. Does the validation AUSC gain more than the test AUSC does?
 # 3. Run seeds 1 and 2. Compare the spread of HyPA's lead over shrunk-task with the interval above.
-#
-# ## The record
-#
-# The last cell turns the six prompts into tidy rows, which `make reproduce` collects into the result table. When you
-# step through the chapter by hand, it saves nothing.
-
-# %%
-recorded = run.record(prompts, extras)
-shown = recorded.loc[recorded["metric"].isin(["ausc", "lambda", "kappa"]), "method":"value"]
-shown.replace({"selection": RULES}).round(3)

@@ -15,17 +15,30 @@
 # predicts in an unusual way: it keeps the text's own $C$, throws its $\Phi$ away, and averages over the $\Phi$ of other
 # texts. **What does that average do, and does it help when the shortcut turns round?**
 #
-# We compute it by hand, find out how much of the prediction it can change, and then put CFT to the test beside two
-# ordinary classifiers.
+# We compute it by hand, find out how much of the prediction it can change, and then put CFT to the test beside
+# ordinary classifiers and its own stripped-down variants.
 #
-# *Covers Eq. 1, Algorithm 2 and Section 6.1 of the CFT paper. With the `quick` profile it takes a few minutes on two
-# cores to train the three models, and about half a minute once they are cached.*
+# *Covers Eq. 1, Algorithm 2, Sections 6.1 and 6.2, Tables 1 and 2, and Figures 4-6 of the CFT paper. On two cores it
+# takes about 4 minutes with the `quick` profile, which has three methods, and 20 with `laptop`, which has them all.
+# Once they are cached it takes half a minute.*
 
 # %% tags=["parameters"]
 profile = None  # None reads UNCONFOUND_PROFILE, else "quick"
+benchmark = None  # one of the profile's, or None for its default
 seed = 0  # picks the training rows, the initial weights and the batch order
 device = "auto"  # CUDA, then MPS, then the CPU
 overrides = {}  # changes to the profile, such as {"cft.tuning.epochs": 5}
+
+# %% tags=["setup"]
+import subprocess
+import sys
+from importlib.util import find_spec
+
+repository = ""  # in a hosted notebook, such as Colab: this repository's git address
+if find_spec("unconfound") is None:
+    if not repository:
+        raise RuntimeError("unconfound is not installed. Set `repository` above, or run `make lab` in a checkout.")
+    subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", f"git+{repository}"], check=True)
 
 # %%
 from copy import deepcopy
@@ -35,31 +48,35 @@ import numpy as np
 import pandas as pd
 import seaborn as sns
 import torch
-from IPython.display import Markdown
 from scipy.special import expit
 
 from unconfound.cft.components import average_probability
 from unconfound.cft.encoder import map_rows
 from unconfound.cft.tokens import encode
 from unconfound.data.injection import SUFFIXES, add_suffix
+from unconfound.data.sources import TAGS, add_tag
 from unconfound.evaluation.spurious import macro_f1
 from unconfound.experiments.cft_run import CftRun
+from unconfound.notebook import begin, say
 from unconfound.plots.ratios import plot_f1_by_ratio
-from unconfound.plots.theme import GREY, GROUP_COLOURS, METHOD_COLOURS, use_theme
+from unconfound.plots.theme import GREY, GROUP_COLOURS, METHOD_COLOURS
+from unconfound.plots.variants import plot_by_method
 from unconfound.seeds import random_stream
 
-use_theme()
-run = CftRun(profile, seed, device, overrides)
+begin()
+run = CftRun(profile, seed, device, overrides, benchmark)
 settings, methods = run.settings, ["SFT0", "SFT", "CFT"]
+MARKERS, mark = (TAGS, add_tag) if settings.second_corpus else (SUFFIXES, add_suffix)
 tolerance = 1e-4 if run.runtime.dtype == torch.float32 else 0.05
 print(f"Profile {run.profile.name}: {run.profile.description}")
-print(f"{settings.model} on {settings.corpus}, seed {seed}, {run.runtime}")
+print(f"{settings.model} on {run.benchmark} ({run.setting}), seed {seed}, {run.runtime}")
 
 # %% [markdown]
 # ## The naive answer: ordinary fine-tuning
 #
 # The data are those of chapter 02. Every "the" and "and" carries a suffix, and in training `xxxxx` mostly goes with
-# negative reviews and `yyyyy` with positive ones. We compare three classifiers:
+# negative reviews and `yyyyy` with positive ones. (On the source benchmark, read "tag" wherever we say "suffix".) We
+# begin with three classifiers:
 #
 # | method | what is trained | what it predicts from |
 # |---|---|---|
@@ -77,8 +94,8 @@ sentences = [
     "the film is set in a port and runs two hours .",
     "the pace is slow and the pictures are lovely .",
 ]
-own = encode(run.tokenizer, [add_suffix(s, suffix) for s in sentences for suffix in SUFFIXES], settings.max_length)
-pd.DataFrame(expit(run.model("SFT").score(own)).reshape(-1, 2), sentences, SUFFIXES).round(2)
+own = encode(run.tokenizer, [mark(s, suffix) for s in sentences for suffix in MARKERS], settings.max_length)
+pd.DataFrame(expit(run.model("SFT").score(own)).reshape(-1, 2), sentences, MARKERS).round(2)
 
 # %% [markdown]
 # Any gap between the columns is the suffix at work, since nothing else differs. Look hardest at the last two rows:
@@ -119,7 +136,7 @@ margins = head(c[:, None], bank)  # [8, K]: every content beside every Φ′
 p_do = margins.sigmoid().mean(dim=1)  # Eq. 1
 
 assert np.allclose(p_do.numpy(), expit(model.score(own)), atol=tolerance)
-pd.DataFrame(p_do.numpy().reshape(-1, 2), sentences, SUFFIXES).round(2)
+pd.DataFrame(p_do.numpy().reshape(-1, 2), sentences, MARKERS).round(2)
 
 # %% [markdown]
 # The assertion says that `model.score` is these three lines and no more. It returns the margin of the averaged
@@ -136,7 +153,7 @@ pd.DataFrame(p_do.numpy().reshape(-1, 2), sentences, SUFFIXES).round(2)
 
 # %%
 centred = margins - margins.mean(dim=1, keepdim=True)
-names = [f"{i + 1}, {suffix}" for i in range(len(sentences)) for suffix in SUFFIXES]
+names = [f"{i + 1}, {suffix}" for i in range(len(sentences)) for suffix in MARKERS]
 fig, axes = plt.subplots(1, 2, figsize=(9.6, 3.4), sharey=True)
 for ax, values, title in zip(axes, [margins, centred], ["The margins", "Minus each row's mean"], strict=True):
     sns.heatmap(values.numpy(), ax=ax, center=0, cmap="vlag", yticklabels=names, cbar_kws={"label": "margin"})
@@ -159,7 +176,7 @@ a, b = margins.mean(dim=1), centred.mean(dim=0)  # [8], [K]
 left_over = (margins - a[:, None] - b).abs().max().item()
 if settings.head == "authors":
     assert left_over < 1e-3
-Markdown(
+say(
     f"The largest error of $a + b$ is {left_over:.1e}. Across our eight texts $a$ spans {a.max() - a.min():.2f} "
     f"logits; across the bank $b$ spans {b.max() - b.min():.2f}."
 )
@@ -200,8 +217,8 @@ plt.show()
 
 # %%
 scores = {}
-for suffix in SUFFIXES:
-    texts = [add_suffix(sentences[3], SUFFIXES[0]), *(add_suffix(s, suffix) for s in sentences)]
+for suffix in MARKERS:
+    texts = [mark(sentences[3], MARKERS[0]), *(mark(s, suffix) for s in sentences)]
     batch = encode(run.tokenizer, texts, settings.max_length)
     scores[f"among {suffix}"] = {"in-batch": model.score_by_shuffling(batch)[0], "bank": model.score(batch)[0]}
 company = pd.DataFrame(scores).rename_axis("margin with Φ′ from")
@@ -222,7 +239,7 @@ drawn = [average_probability(head(c[6], phi[torch.tensor(m)])).numpy() for m in 
 
 # %%
 fig, ax = plt.subplots()
-for values, suffix, colour in zip(drawn, SUFFIXES, GROUP_COLOURS, strict=True):
+for values, suffix, colour in zip(drawn, MARKERS, GROUP_COLOURS, strict=True):
     ax.hist(values, bins=25, color=colour, alpha=0.65, label=f"mates carry {suffix}")
 ax.axvline(average_probability(margins[6]).item(), color=METHOD_COLOURS["CFT"], linewidth=2.5, label="the bank")
 ax.set(xlabel="margin of one and the same text", ylabel="draws", title="A score that depends on its company")
@@ -238,22 +255,22 @@ plt.show()
 # ## The test: turn the shortcut round
 #
 # Now the experiment. The *spurious ratio* is the share of test rows whose suffix agrees with their label. The test
-# texts are the same at every ratio; only the suffixes move. We report macro-F1, the mean of the two classes' F1, in
+# texts come from one pool, the same for every seed. We report macro-F1, the mean of the two classes' F1, in
 # points. A classifier that ignored the suffix would draw a flat line. One that read nothing else would score the ratio
 # itself. Each model is the checkpoint with the best validation loss, and no test row had a say in that choice.
 
 # %%
-results = run.record(methods)
-plot_f1_by_ratio(results)
+results = run.record(list(dict.fromkeys([*methods, *settings.methods])))  # what `make reproduce` collects
+plot_f1_by_ratio(results[results["method"].isin(methods)])
 plt.show()
 
 # %%
-f1 = results.pivot(index="method", columns="metric", values="value").loc[methods]
-drop = f1["f1_90"] - f1["f1_10"]
-Markdown(
+f1 = results.pivot(index="method", columns="metric", values="value").loc[results["method"].unique()]
+drop = (f1["f1_90"] - f1["f1_10"])[methods]
+say(
     "From a ratio of 90% to 10%, F1 goes "
     + "; ".join(f"from {f1.loc[m, 'f1_90']:.1f} to {f1.loc[m, 'f1_10']:.1f} for {m}" for m in methods)
-    + f". The smallest drop is {drop.idxmin()}'s, at {drop.min():.1f} points. On the same texts with no suffix at all, "
+    + f". The smallest drop is {drop.idxmin()}'s, at {drop.min():.1f} points. With no suffix at all, "
     + ", ".join(f"{m} scores {f1.loc[m, 'f1_clean']:.1f}" for m in methods)
     + "."
 )
@@ -264,21 +281,62 @@ Markdown(
 #
 # Because the suffix is ours, we can also ask a question that real data never allow: what would the model have said of
 # this very text with the *other* suffix? Each dot below is one test text. A model that ignores the suffix puts every
-# dot on the diagonal. Dots in the shaded corners change class when the suffix does.
+# dot on the diagonal. Dots in the shaded corners change class when the suffix does. (A tag always names the true
+# source, so for that benchmark we write the other tag ourselves.)
 
 # %%
-y = run.labels("clean")
-pairs = {m: run.scores(m).reshape(2, len(y)) for m in methods}  # [suffix, text]
+pairs = {m: run.scores(m, "paired").reshape(2, -1) for m in methods}  # [suffix, text]
 fig, axes = plt.subplots(1, 3, figsize=(9.6, 3.4))
 for ax, (m, pair) in zip(axes, pairs.items(), strict=True):
     edge, flipped = 1.1 * np.abs(pair).max(), np.mean((pair[0] > 0) != (pair[1] > 0))
     ax.fill([-edge, 0, 0, edge, edge, -edge], [edge, edge, -edge, -edge, 0, 0], color=GREY, alpha=0.12, linewidth=0)
     ax.plot([-edge, edge], [-edge, edge], color=GREY, linestyle="--", linewidth=1)
     ax.scatter(*pair, s=8, alpha=0.6, color=METHOD_COLOURS[m])
-    ax.set(xlabel=f"margin with {SUFFIXES[0]}", title=f"{m}: {flipped:.0%} change class", aspect="equal")
+    ax.set(xlabel=f"margin with {MARKERS[0]}", title=f"{m}: {flipped:.0%} change class", aspect="equal")
     ax.locator_params(nbins=4)
-axes[0].set(ylabel=f"margin with {SUFFIXES[1]}")
+axes[0].set(ylabel=f"margin with {MARKERS[1]}")
 plt.show()
+
+# %% [markdown]
+# ## Which part does the work?
+#
+# If CFT helps, the credit could go to $C$, to the adjustment, or merely to a longer or smoother training run. The
+# paper's variants and baselines, and two controls of ours, take these apart.
+#
+# | method | what it is | what it tells us |
+# |---|---|---|
+# | CFT-N | the head sees $C$ and the text's **own** $\Phi$ | what happens with no adjustment |
+# | CFT-C | the head sees $C$ alone | whether $\Phi'$ adds anything |
+# | CFT-Phi | the head sees $\Phi$ alone | what $\Phi$ holds |
+# | CFT-adjusted | CFT-N, averaged over the bank | Eq. 1 as derived, since this head has learnt $p(y \mid \Phi, c)$ |
+# | SWA | the mean of SFT's weights over the second half of training | whether a smoother model is enough |
+# | WISE | SFT's encoder mixed half and half with the pretrained one | whether staying near the start is enough |
+# | SFT-last | SFT's last weights, not its best | how much the choice of checkpoint matters |
+# | SFT-3x | SFT for three times the epochs | whether Algorithm 1's three passes just mean more training |
+#
+# Only the three CFT variants and SFT-3x need a training run of their own. The profile says which methods to run, and
+# `overrides = {"cft.methods": ["CFT-Phi", "SWA"]}` asks for others.
+
+# %%
+fig, axes = plt.subplots(1, 3, figsize=(9.6, 1.2 + 0.3 * len(f1)), sharey=True)
+for ax, metric in zip(axes, ["f1_90", "f1_50", "f1_10"], strict=True):
+    plot_by_method(results, metric, ax).set(xlim=(0, 100))
+plt.show()
+f1[["f1_train", "f1_90", "f1_70", "f1_50", "f1_30", "f1_10", "f1_clean"]].round(1)
+
+# %% [markdown]
+# One row of that table checks the whole pipeline. $\Phi$ comes from the embedding layer, where the suffix is the
+# loudest thing in a text. A classifier that reads only the suffix is right exactly when the suffix agrees with the
+# label, so CFT-Phi's F1 should be the ratio itself: near 90 at 90%, and near 10 at 10%. If it were not, we would
+# suspect our data or our scoring before any theory.
+
+# %%
+if "CFT-Phi" in f1.index:
+    off = max(abs(f1.loc["CFT-Phi", f"f1_{ratio}"] - ratio) for ratio in (90, 70, 50, 30, 10))
+    say(f"CFT-Phi's F1 is never further than {off:.1f} points from the ratio.")
+if {"CFT-N", "CFT-adjusted"} <= set(f1.index):
+    without, with_it = f1.loc[["CFT-N", "CFT-adjusted"], "f1_10"]
+    say(f"On one and the same model, the adjustment takes F1 at 10% from {without:.1f} to {with_it:.1f}.")
 
 # %% [markdown]
 # ## Is the gap real?
@@ -299,7 +357,7 @@ gap, (low, high) = f1.loc["CFT", "f1_10"] - f1.loc["SFT", "f1_10"], np.percentil
 
 # %%
 verdict = "CFT is ahead" if low > 0 else "SFT is ahead" if high < 0 else "we cannot tell the two apart"
-Markdown(
+say(
     f"At 10%, CFT minus SFT is **{gap:+.1f}** points, with a 95% interval of {low:+.1f} to {high:+.1f}. "
     f"So on these {len(hardest)} texts, after training on {len(run.tables['train'])} rows with seed {seed}, {verdict}."
 )
@@ -309,7 +367,8 @@ Markdown(
 # order and perhaps another checkpoint, and these can move F1 at 10% by more than the paper's whole gap. The checkpoint
 # matters because validation rows share the training shortcut, so the validation loss cannot see reliance on it. One
 # run, whichever way it falls, neither confirms the paper nor refutes it. A run with a smaller model or another corpus
-# is also a different experiment from theirs.
+# is also a different experiment from theirs. The paper's box plots and significance tests are over seeds:
+# `make figures` draws ours from the recorded runs, and chapter 14 reads them.
 #
 # ## What we learnt
 #
@@ -322,12 +381,6 @@ Markdown(
 # ## Things to try
 #
 # 1. Run seeds 1 and 2. Does the sign of the gap at 10% hold? Is its spread wider than the bootstrap interval?
-# 2. Call `run.f1("CFT-N")` and `run.f1("CFT-adjusted")`, which train one more model. Its head learns from each text's
-#    *own* $\Phi$, as Eq. 1 requires. The first predicts with that $\Phi$, and the second averages over the bank.
-#    Which should suffer more at 10%?
+# 2. Set `profile = "laptop"` and `benchmark = "source"`, where reviews of products and of restaurants are pooled. The
+#    subject now gives the source away even without a tag. Should the adjustment do more there, or less?
 # 3. Set `overrides = {"cft.head": "text"}`. Do the stripes survive? Does the F1 line move?
-#
-# Last, the results as tidy rows. These are what `make reproduce` collects from this chapter.
-
-# %%
-run.record(["SFT0", "SFT", "CFT"]).pivot(index="method", columns="metric", values="value").loc[methods].round(1)

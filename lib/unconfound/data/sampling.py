@@ -17,6 +17,7 @@ from unconfound.seeds import random_stream
 
 TestRows = Literal["development", "final"]
 TEST_SHARE = 0.2  # of a corpus's groups: the first such band of hashes is final, the second is for development
+_RECENT: dict[bytes, tuple[NDArray[np.float64], NDArray[np.bool_]]] = {}
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,18 @@ def distinct_rows(table: pd.DataFrame) -> pd.DataFrame:
 
     A row without a group is its own. Groups that share a text are joined, since they would leak into each other.
     """
+    columns = table[[name for name in ("text", "group") if name in table]]
+    content = hashlib.sha256(pd.util.hash_pandas_object(columns, index=False).to_numpy().tobytes()).digest()
+    if content not in _RECENT:  # an ablation asks for the same corpus many times
+        if len(_RECENT) == 4:
+            del _RECENT[next(iter(_RECENT))]
+        _RECENT[content] = _units(columns)
+    unit, first = _RECENT[content]
+    return table.assign(unit=unit)[first].reset_index(drop=True)
+
+
+def _units(table: pd.DataFrame) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    """Each row's ``unit``, and whether it is the first with its text."""
     keys = text_key(table["text"]).to_numpy()
     names = keys
     if "group" in table:
@@ -53,7 +66,7 @@ def distinct_rows(table: pd.DataFrame) -> pd.DataFrame:
     joined = connected_components(links, directed=False)[1][text_id]
     # The smallest of n hashes is not uniform; its low bits are.
     unit = pd.Series(own).groupby(joined).transform("min").to_numpy() * 2**24 % 1
-    return table.assign(unit=unit)[~pd.Series(keys).duplicated().to_numpy()].reset_index(drop=True)
+    return unit, ~pd.Series(keys).duplicated().to_numpy()
 
 
 def split_pools(table: pd.DataFrame, sizes: Sizes, seed: int, test_rows: TestRows) -> Splits:

@@ -38,6 +38,11 @@ def _tagged(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(text=[add_tag(text, TAGS[z]) for text, z in zip(rows["text"], rows["confounder"], strict=True)])
 
 
+def both_tags(rows: pd.DataFrame) -> pd.DataFrame:
+    """Untagged ``rows`` with the first tag, then again with the second, whatever their true source."""
+    return pd.concat([_tagged(rows.assign(confounder=z)) for z in (0, 1)], ignore_index=True)
+
+
 def source_benchmark(
     negative_source: pd.DataFrame,
     positive_source: pd.DataFrame,

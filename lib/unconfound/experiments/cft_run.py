@@ -19,7 +19,7 @@ from unconfound.cft.model import CftModel, Design
 from unconfound.cft.tokens import encode
 from unconfound.cft.tuning import TRACED, tune_cft
 from unconfound.data.injection import InjectedSplits, suffix_benchmark
-from unconfound.data.sources import source_benchmark
+from unconfound.data.sources import both_tags, source_benchmark
 from unconfound.errors import InputError, unknown
 from unconfound.evaluation.selection import auroc_within_groups
 from unconfound.evaluation.spurious import f1_by_ratio, macro_f1
@@ -29,7 +29,7 @@ from unconfound.experiments.settings import CftMethod, CftSettings
 from unconfound.seeds import derive_seed
 from unconfound.training import History
 
-Split = Literal["train", "validation", "test", "clean", "seen"]
+Split = Literal["train", "validation", "test", "clean", "seen", "paired"]
 VARIANTS = ("CFT", "CFT-N", "CFT-C", "CFT-Phi")
 METHODS: tuple[str, ...] = get_args(CftMethod)
 TRAINED_AS = {"SFT-last": "SFT", "SWA": "SFT", "WISE": "SFT", "CFT-adjusted": "CFT-N"}  # these cost no training
@@ -38,7 +38,7 @@ _SNAPSHOTS = {"SFT-last": "last", "SWA": "average"}
 
 class CftRun(Run):
     """``tables`` holds the rows of each split: ``test`` is the pool that every ratio draws on, ``clean`` has no
-    markers, and ``seen`` is as many training rows as ``validation`` has.
+    markers, ``paired`` has those texts with each marker, and ``seen`` is as many training rows as ``validation`` has.
     """
 
     SECTION = "cft"
@@ -60,6 +60,7 @@ class CftRun(Run):
             "validation": self.splits.validation,
             "test": self.splits.test,
             "clean": self.splits.clean_test,
+            "paired": both_tags(self.splits.clean_test) if settings.second_corpus else self.splits.test,
             "seen": self.splits.train.iloc[: len(self.splits.validation)],
         }
         self.tokens = {

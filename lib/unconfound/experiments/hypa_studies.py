@@ -61,6 +61,16 @@ def ablation_results(run: HypaRun, setting: str | None = None) -> pd.DataFrame:
     return pd.concat(found, ignore_index=True) if found else pd.DataFrame(columns=COLUMNS)
 
 
+def linear_results(run: HypaRun) -> pd.DataFrame:
+    """Figure 8: the task tuned through the model (``task-only``) and in its linearisation (``LinPA`` at λ = 0)."""
+    found = []
+    for model in dict.fromkeys([run.settings.model, *run.profile.ablations.linear_models]):
+        varied = run if model == run.settings.model else run.vary({"model": model})
+        values = evaluate(varied, ["task-only", "LinPA"], rules=())
+        found.append(varied.tidy("hypa_ablation", values, {"tuning": "linear"}))
+    return pd.concat(found, ignore_index=True)
+
+
 def baseline_results(run: HypaRun) -> pd.DataFrame:
     """Figure 11: the profile's baselines, beside HyPA and its task prompt on the same backbone."""
     ablations = run.profile.ablations

@@ -26,8 +26,8 @@ def plot_f1_by_ratio(rows: pd.DataFrame, ax: Axes | None = None) -> Axes:
         errorbar=("pi", 100),
         ax=ax,
     )
-    ax.set(xlabel="test rows whose suffix agrees with the label (%)", ylabel="macro-F1", ylim=(0, 100))
+    ax.set(xlabel="test rows whose marker agrees with the label (%)", ylabel="macro-F1", ylim=(0, 100))
     ax.set_xticks(sorted(shown["ratio"].unique()))
     ax.xaxis.set_inverted(True)
-    ax.legend(title=None)
+    ax.legend(title=None, **({"loc": "center left", "bbox_to_anchor": (1, 0.5)} if len(colours) > 4 else {}))
     return ax

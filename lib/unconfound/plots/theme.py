@@ -16,6 +16,19 @@ METHOD_COLOURS = {
     "SFT": WINE,
     "CFT": GREEN,
     "CFT-adjusted": INDIGO,
+    "CFT-N": "#AA4499",
+    "CFT-C": "#88CCEE",
+    "CFT-Phi": "#555555",
+    "SFT-last": "#CC6677",
+    "SFT-3x": "#661100",
+    "SWA": "#EE7733",
+    "WISE": "#DDCC77",
+    "TA": "#994455",
+    "HyTA": "#6699CC",
+    "IRM": "#117733",
+    "IRM-prompt": "#44AA99",
+    "GroupDRO": "#997700",
+    "GroupDRO-prompt": "#EECC66",
 }
 GROUP_COLOURS = (INDIGO, OLIVE)  # Z = 0, Z = 1
 

@@ -32,7 +32,7 @@ benchmarks:
   amazon_reviews_sample:
     hypa:
       corpus: amazon_reviews_sample
-      instruction: "Read the start of this product review, and say whether the product was great or terrible.\n\n"
+      instruction: &product_instruction "Read the start of this product review, and say whether the product was great or terrible.\n\n"
       keep: first
   hatexplain:
     hypa:
@@ -48,11 +48,16 @@ benchmarks:
     cft: {corpus: yelp_polarity_sample}
   source:
     cft: {second_corpus: yelp_polarity_sample}
+  amazon_contest:
+    contest: {rows_from: cft}
+    hypa: {instruction: *product_instruction, keep: first, max_length: 48}  # long enough to see every suffix
 
 chapters:
   - {notebook: 06_prompt_arithmetic, grid: {benchmark: [movie_reviews, hate_speech], alpha: [0.2, 5.0]}, every_seed: true}
   - {notebook: 06_prompt_arithmetic, grid: {benchmark: [amazon_reviews_sample, hatexplain], alpha: [0.2]}, every_seed: true}
   - {notebook: 11_cft_adjustment, grid: {benchmark: [amazon_suffix, yelp_suffix, source]}, every_seed: true}
+  - {notebook: 13_head_to_head, grid: {benchmark: [movie_reviews], alpha: [0.2]}, every_seed: true}
+  - {notebook: 13_head_to_head, grid: {benchmark: [amazon_contest]}, every_seed: true}
   - {notebook: 07_how_hypa_works, grid: {benchmark: [movie_reviews], alpha: [0.2, 5.0]}, every_seed: true}
   - {notebook: 08_hypa_ablations, grid: {benchmark: [movie_reviews], alpha: [0.2]}, every_seed: true}
   - {notebook: 12_cft_ablations, grid: {benchmark: [amazon_suffix]}, every_seed: true}

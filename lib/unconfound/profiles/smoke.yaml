@@ -22,5 +22,6 @@ cft:
 
 ablations:
   hypa: {prompt_length: [2], model: [tiny-qwen3]}
+  linear_models: [tiny-qwen3]
   baseline_model: null
   cft: {level: [2], rows.train: [60], layer: [1]}

@@ -1,0 +1,157 @@
+"""A whole figure for each of the papers' figures, from the tidy rows of one study."""
+
+from collections.abc import Callable, Sequence
+
+import pandas as pd
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from unconfound.plots.analysis import plot_departure, plot_gaps, plot_representation
+from unconfound.plots.contest import plot_contest
+from unconfound.plots.curves import colours_for
+from unconfound.plots.ratios import plot_f1_by_ratio
+from unconfound.plots.variants import (
+    DEFAULT,
+    model_names,
+    plot_draw_spread,
+    plot_f1_boxes,
+    plot_panels,
+    plot_parameters,
+    variation_of,
+)
+
+_CURVE = "auprc_at_"
+_BOXED = ("SFT", "SWA", "WISE", "CFT", "CFT-N", "CFT-C", "CFT-adjusted")
+
+
+def _panels(count: int, width: float, height: float, sharey: bool = True) -> tuple[Figure, list[Axes]]:
+    figure = Figure(figsize=(width, height), layout="constrained")
+    return figure, list(figure.subplots(1, count, sharey=sharey, squeeze=False)[0])
+
+
+def _under(rows: pd.DataFrame, rule: str) -> pd.DataFrame:
+    """One selection for each method: ``rule`` where it has that, and else its only one."""
+    has_rule = rows["method"].isin(rows.loc[rows["selection"] == rule, "method"])
+    return rows[(rows["selection"] == rule) | ~has_rule]
+
+
+def _by_setting(rows: pd.DataFrame, plot: Callable[[pd.DataFrame, Axes], object]) -> Figure:
+    settings = sorted(rows["setting"].unique())
+    figure, axes = _panels(len(settings), 2.4 + 4.4 * len(settings) + 1.2 * (rows["method"].nunique() > 4), 4)
+    for ax, setting in zip(axes, settings, strict=True):
+        plot(rows[rows["setting"] == setting], ax)
+        ax.set_title("trained at " + setting.replace("alpha", "α").replace("=", " = "))
+    return figure
+
+
+def _plot_mean_curves(rows: pd.DataFrame, ax: Axes) -> None:
+    shown = _under(rows[rows["metric"].str.startswith(_CURVE)], "reweighted")
+    colours = colours_for(shown["method"].unique())
+    for (method, selection), own in shown.groupby(["method", "selection"], sort=False):
+        sns.lineplot(
+            x=own["metric"].str.removeprefix(_CURVE).astype(float).to_numpy(),
+            y=own["value"].to_numpy(),
+            color=colours[str(method)],
+            linestyle="-" if method in ("HyPA", "task-only") else "--",
+            label=method if selection == "none" else f"{method} ({selection})",
+            errorbar=("pi", 100),
+            err_kws={"alpha": 0.1, "linewidth": 0},
+            ax=ax,
+        )
+    ax.axvline(float(rows["setting"].iloc[0].removeprefix("alpha=")), color="black", linestyle=":", label="training α")
+    ax.set(xscale="log", xlabel="test α", ylabel="AUPRC")
+    ax.set_xticks([0.1, 0.2, 1, 5, 10], ["0.1", "0.2", "1", "5", "10"])
+    ax.legend(fontsize="small", loc="upper center", bbox_to_anchor=(0.5, -0.18), ncols=2)
+
+
+def shift_curves(rows: pd.DataFrame) -> Figure:
+    """Each method's curve, with λ and κ from the reweighted rule."""
+    figure = _by_setting(rows, _plot_mean_curves)
+    figure.set_figheight(4.8)
+    return figure
+
+
+def error_gaps(rows: pd.DataFrame) -> Figure | None:
+    """HyPA's Figure 6, with λ from the paper's rule."""
+    if not (rows["metric"] == "delta_fpr").any():
+        return None
+    figure, axes = _panels(2, 9.6, 3.2)
+    plot_gaps(_under(rows, "worst_group"), axes)
+    return figure
+
+
+def analysis(rows: pd.DataFrame) -> Figure:
+    """HyPA's Figure 3, and the departure from the linearisation."""
+    figure, axes = _panels(3, 13, 3.8, sharey=False)
+    plot_representation(rows, axes)
+    plot_departure(rows, axes[2])
+    return figure
+
+
+def _variants(rows: pd.DataFrame, metrics: Sequence[str], lines: pd.Series) -> Figure | None:
+    if rows.empty:
+        return None
+    figure, axes = _panels(len(metrics), 11, 1.6 + 0.45 * lines.nunique())
+    plot_panels(rows, metrics, axes, lines)
+    return figure
+
+
+def anchor(rows: pd.DataFrame) -> Figure | None:
+    """HyPA's Figures 4a and 7, under the oracle as in the paper."""
+    rows = rows[rows["selection"] == "oracle"]
+    lines = variation_of(rows).replace(DEFAULT, "default anchor") + ", oracle λ" if len(rows) else rows["setting"]
+    return _variants(rows, ["in_distribution", "ood", "adjusted_integral"], lines)
+
+
+def hypa_ablations(rows: pd.DataFrame) -> Figure | None:
+    """HyPA's Figures 4b and 5, and our ablations, with λ from the paper's rule."""
+    rows = _under(rows[variation_of(rows) != "tuning=linear"], "worst_group")
+    lines = model_names(rows) + ", " + variation_of(rows) if len(rows) else rows["setting"]
+    return _variants(rows, ["in_distribution", "ausc", "adjusted_integral"], lines)
+
+
+def linear_tuning(rows: pd.DataFrame) -> Figure | None:
+    """HyPA's Figure 8."""
+    rows = rows[variation_of(rows) == "tuning=linear"]
+    return _variants(rows, ["in_distribution", "ood", "ausc"], model_names(rows))
+
+
+def parameters(rows: pd.DataFrame) -> Figure:
+    """HyPA's Figure 11, with λ from the paper's rule."""
+    figure, axes = _panels(1, 8, 4)
+    plot_parameters(_under(rows, "worst_group"), axes[0])
+    return figure
+
+
+def f1_by_ratio(rows: pd.DataFrame) -> Figure:
+    return _by_setting(rows, plot_f1_by_ratio)
+
+
+def f1_boxes(rows: pd.DataFrame) -> Figure | None:
+    """CFT's Figures 4-6."""
+    if (rows := rows[rows["method"].isin(_BOXED)]).empty:
+        return None
+    figure, axes = _panels(1, 10, 4)
+    plot_f1_boxes(rows, axes[0])
+    return figure
+
+
+def cft_ablations(rows: pd.DataFrame) -> Figure | None:
+    """CFT's Figures 7 and 8, and our ablations."""
+    lines = variation_of(rows)
+    kept = ~lines.str.startswith("samples=")
+    return _variants(rows[kept], ["f1_90", "f1_50", "f1_10"], lines[kept])
+
+
+def samples(rows: pd.DataFrame) -> Figure | None:
+    """CFT's Figure 9."""
+    if not variation_of(rows).str.startswith("samples=").any():
+        return None
+    figure, axes = _panels(1, 7.6, 3.8)
+    plot_draw_spread(rows, axes[0])
+    return figure
+
+
+def contest(rows: pd.DataFrame) -> Figure:
+    return plot_contest(rows, Figure(layout="constrained"))

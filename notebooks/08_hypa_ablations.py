@@ -1,0 +1,333 @@
+# ---
+# jupyter:
+#   jupytext:
+#     formats: ipynb,py:percent
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # 08 · Which of HyPA's choices matter?
+#
+# HyPA is a stack of decisions. It linearises at the task prompt and not at the start. It uses a prompt of a certain
+# length, in a certain model. It tunes the task through the real network and the confounder through a linear one. It
+# tunes a prompt and leaves the weights alone. Any of these might be the reason that it works, or might make no
+# difference. **If we change one at a time, which changes show in the result?**
+#
+# An experiment of this kind is an *ablation*. We run the paper's, add two of our own, and finish with four methods that
+# tune every weight of the model.
+#
+# *Covers Section 7, Appendices B.3, B.4 and E, and Figures 4, 5, 7, 8 and 11 of the HyPA paper. It trains about fifteen
+# models: with the `quick` or `laptop` profile, about 40 minutes on two cores after chapter 06, and a minute once they
+# are cached.*
+
+# %% tags=["parameters"]
+profile = None  # None reads UNCONFOUND_PROFILE, else "quick"
+benchmark = None  # one of the profile's, or None for its default
+alpha = 0.2  # the α of the training rows
+seed = 0  # draws the rows and the batch order
+device = "auto"  # CUDA, then MPS, then the CPU
+overrides = {}  # changes to the profile, such as {"ablations.baselines": ["IRM-prompt"]}
+
+# %% tags=["setup"]
+import subprocess
+import sys
+from importlib.util import find_spec
+
+repository = ""  # in a hosted notebook, such as Colab: this repository's git address
+if find_spec("unconfound") is None:
+    if not repository:
+        raise RuntimeError("unconfound is not installed. Set `repository` above, or run `make lab` in a checkout.")
+    subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", f"git+{repository}"], check=True)
+
+# %%
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import torch
+import torch.nn.functional as F
+
+from unconfound.data.cells import cell_of
+from unconfound.evaluation.selection import reweighted
+from unconfound.experiments.hypa_run import HypaRun
+from unconfound.experiments.hypa_studies import ablation_results, baseline_results, linear_results
+from unconfound.notebook import begin, say
+from unconfound.objectives import GroupDro, Irm
+from unconfound.plots.variants import DEFAULT, model_names, plot_panels, plot_parameters, variation_of
+
+begin()
+run = HypaRun(profile, alpha, seed, device, overrides, benchmark)
+say(
+    f"Made with the **{run.profile.name}** profile: `{run.settings.model}` on `{run.settings.corpus}`, "
+    f"α = {alpha:g}, seed {seed}, {run.runtime}. {run.profile.description}"
+)
+
+# %% [markdown]
+# ## First, a ruler
+#
+# The naive way to read an ablation is to run it, see a number change, and tell a story about the change. But every
+# number changes when anything does. So before we vary a setting, let us ask how large a difference the test rows can
+# produce by luck. We take two prompts from chapter 06, redraw the test rows many times, and watch the difference
+# between their AUSC (the mean height of the shift curve).
+
+# %%
+y, z = run.column("test", "label"), run.column("test", "confounder")
+first, second = run.scores(run.task.value, "test"), run.scores(run.start, "test")
+cells, rng = [np.flatnonzero(cell_of(y, z) == cell) for cell in range(4)], np.random.default_rng(seed)
+draws = [np.concatenate([rng.choice(rows, len(rows)) for rows in cells]) for _ in range(200)]
+luck = 2 * np.std([reweighted(y[i], first[i], z[i], alpha) - reweighted(y[i], second[i], z[i], alpha) for i in draws])
+say(f"On {len(y)} test rows, luck alone moves a difference in AUSC by up to about **±{luck:.3f}**.")
+
+# %% [markdown]
+# That ruler is rough: two very similar models differ by less, and it leaves out the luck of training, which only more
+# seeds can show. But a gap well inside it deserves no story. Each ablation below keeps the rows, the seed and every
+# other setting. `run.vary` makes such a twin, and the twin reuses whichever stages the change does not touch.
+
+# %%
+default = ablation_results(run)  # every table in this chapter is also what `make reproduce` collects
+
+
+def compare(settings, rule="reweighted"):
+    rows = pd.concat([default, *(ablation_results(run, setting) for setting in settings)], ignore_index=True)
+    return rows[rows["selection"].isin(["none", rule])]
+
+
+def draw(rows, lines, metrics=("in_distribution", "ood", "ausc")):
+    axes = plt.subplots(1, len(metrics), figsize=(9.6, 1.2 + 0.5 * lines.nunique()), sharey=True)[1]
+    plot_panels(rows, metrics, axes, lines)
+    plt.show()
+    return rows.assign(line=lines).pivot_table("value", ["method", "line"], "metric", sort=False)
+
+
+# %%
+def against_default(table, base=DEFAULT):
+    leads = table.loc["HyPA", "ausc"].drop(base) - table.loc[("HyPA", base), "ausc"]
+    size = {name: "beyond" if abs(lead) > luck else "within" for name, lead in leads.items()}
+    say("\n".join(f"- `{name}`: HyPA's AUSC {lead:+.3f}, {size[name]} the ruler." for name, lead in leads.items()))
+
+
+# %% [markdown]
+# ## The anchor: where to linearise
+#
+# A linearisation is good near the point where it was taken, its *anchor*. HyPA adds $\tau_c$ to $P_t$, so it anchors
+# there. Earlier work on task arithmetic anchors every vector at the starting point. The two differ in the gradient
+# that Phase 2 sees:
+#
+# $$g_t(x) = \nabla_P\, m(x; P_t) \qquad\text{against}\qquad g_0(x) = \nabla_P\, m(x; P_0).$$
+#
+# If tuning had left the gradients as they were, the anchor could matter only through the starting margin. Let us see
+# how much they turned, row by row.
+
+# %%
+some = np.arange(min(64, len(run.tokens["validation"])))
+g_t, g_0 = (torch.from_numpy(run.tangent(at, "validation").gradients[some]) for at in (run.task.value, run.start))
+turned = F.cosine_similarity(g_t, g_0)
+say(f"The cosine between a row's two gradients is {turned.mean():.2f} on average, where 1 would mean no change.")
+
+# %% [markdown]
+# > **The paper's claim (Figures 4a and 7).** Anchoring at the task prompt gives a better OOD score in every
+# > configuration, and a lower adjusted integral in most.
+#
+# The paper gives each anchor its *oracle* $\lambda$, chosen on the test rows, and so do we in this one figure. That
+# asks which vector *could* do better, and takes the noise of choosing $\lambda$ out of the comparison.
+
+# %%
+rows = compare(["anchor"], rule="oracle")
+against_default(draw(rows, variation_of(rows), ("in_distribution", "ood", "adjusted_integral")))
+
+# %% [markdown]
+# ## What Phase 2 is asked to learn
+#
+# The next two ablations are ours. Both come from asking what else $\tau_c$ picks up while it learns the source.
+#
+# **Its rows are confounded too.** In the training rows the source goes with the label. So one good way to guess the
+# source is to read the label, and $\tau_c$ may learn to. Then moving along it changes the task as well. The cure is to
+# tune it on *balanced* rows, with equal numbers in the four cells, where the label says nothing about the source.
+#
+# **One of Z's two values has to be called 1.** That looks like a mere name, but Phase 2 starts from the task's margin
+# $m_t$ and must end at a margin $m_Z$ for the source, so $g \cdot \tau_c \approx m_Z - m_t$. Swap the names and the
+# target becomes $-m_Z$. To cancel the same shortcut, $\lambda$ must change its sign too, and the results are
+#
+# $$(1 - \lambda)\, m_t + \lambda\, m_Z \qquad\text{against}\qquad (1 + \lambda)\, m_t + \lambda\, m_Z.$$
+#
+# One coding shrinks the task while it removes the source, and the other strengthens it. We can see what each vector
+# does in the linearised model, as two *gaps* in mean margin: between the labels inside a source, and between the
+# sources inside a label.
+
+# %%
+tangent = run.tangent(run.task.value, "validation")
+held_out = [run.column("validation", "label"), run.column("validation", "confounder")]
+
+
+def gaps(margins):
+    means = pd.Series(margins).groupby(held_out).mean().unstack()  # [Y, Z]
+    return {"label gap": (means.loc[1] - means.loc[0]).mean(), "source gap": (means[1] - means[0]).mean()}
+
+
+# %%
+twins = {DEFAULT: run, "swapped": run.vary({"coding": "swapped"}), "balanced": run.vary({"confounder_mix": "balanced"})}
+effects = {name: gaps(tangent.score(twin.confounder.value) - tangent.anchor_margins) for name, twin in twins.items()}
+start = {"the task prompt": gaps(tangent.anchor_margins)}
+pd.DataFrame(start | {f"change per unit of λ, {name}": effect for name, effect in effects.items()}).T.round(2)
+
+# %% [markdown]
+# For each vector, find the sign of $\lambda$ that brings the first row's source gap towards zero. Then see what the
+# same sign does to the label gap. The ideal vector would leave it alone, or widen it. From here on, $\lambda$ is chosen
+# on validation rows by the `reweighted` rule, as it would be in practice.
+
+# %%
+rows = compare(["coding", "confounder_mix"])
+against_default(draw(rows, variation_of(rows)))
+
+# %% [markdown]
+# The task prompt is the same on every line, since none of this touches Phase 1.
+#
+# ## The prompt's length and the model's size
+#
+# > **The paper's claim (Figures 4b and 5).** HyPA is not very sensitive to the prompt's length, from 50 to 150, and
+# > larger backbones bring no clear gain.
+#
+# These change Phase 1 too, so each line is a whole new run. That is why we always draw the task prompt beside HyPA. A
+# better backbone may lift both marks, and it would be wrong to credit the arithmetic for that. What belongs to HyPA is
+# the *distance* between the two.
+#
+# One caution about length. Our $P_0$ is an instruction, repeated or cut to fit. A short prompt starts from half a
+# sentence, so this ablation changes the starting point as well as the number of parameters.
+
+# %%
+rows, usual = compare(["prompt_length"]), f"prompt_length={run.settings.prompt_length}"
+against_default(draw(rows, variation_of(rows).replace(DEFAULT, usual)), usual)
+
+# %%
+rows = compare(["model"])
+by_model = draw(rows, model_names(rows))
+gain = by_model.loc["HyPA", "ausc"] - by_model.loc["task-only", "ausc"]
+signal = by_model.loc["task-only", ["auroc_z0", "auroc_z1"]].min(axis=1)
+pd.DataFrame({"HyPA's gain in AUSC": gain, "task prompt's lower AUROC in a group": signal}).rename_axis("model").round(
+    3
+)
+
+# %% [markdown]
+# Read the second column first. Arithmetic can remove a shortcut, but it cannot add what the prompt never learnt. Where
+# the task prompt's AUROC inside a group is near 0.5, there is nothing under the shortcut to uncover, and the line says
+# more about a short training run than about the model.
+#
+# ## Why not linearise everything?
+#
+# Linear vectors add up exactly, and they are far cheaper to tune. The paper keeps Phase 1 non-linear because a linear
+# model can only reweight the features $g_0(x)$ that the starting prompt happens to have. It cannot grow new ones.
+#
+# > **The paper's claim (Figure 8).** Non-linear tuning always gives the better in-distribution AUPRC.
+#
+# Linear tuning alone is LinPA with $\lambda = 0$. Its epochs cost almost nothing, so it trains until its validation
+# loss stops falling, while the non-linear prompt has only the steps that the profile pays for. At small budgets that
+# favours the linear model.
+
+# %%
+rows = linear_results(run)
+tuned = draw(rows, model_names(rows))["in_distribution"]
+for model, lead in (tuned["task-only"] - tuned["LinPA"]).items():
+    say(f"On `{model}`, non-linear minus linear tuning is {lead:+.3f} in distribution.")
+
+# %% [markdown]
+# ## Why not tune all the weights?
+#
+# A prompt is thousands of numbers, and the model is a hundred million. The paper's Appendix E asks what the extra
+# freedom buys. **TA** (task arithmetic) and **HyTA** are PA and HyPA with the weights $\theta$ in place of the prompt:
+#
+# $$\theta(\lambda) = \theta_0 + \tau_t + \lambda\,\tau_c.$$
+#
+# For HyTA, a gradient per row would be as large as the model, so chapter 05's shortcut is closed to us. Each step
+# computes $g \cdot \tau$ afresh by forward-mode differentiation.
+#
+# The other two baselines do no arithmetic. They change the loss, so that the shortcut is never learnt. **GroupDRO**
+# keeps a weight $q_k$ on each of the four cells, and after each batch moves weight towards the cells that are doing
+# worst:
+#
+# $$q_k \leftarrow \frac{q_k\, e^{\eta\, \ell_k}}{\sum_j q_j\, e^{\eta\, \ell_j}}, \qquad
+# \text{loss} = \sum_k q_k\, \ell_k.$$
+#
+# Try one step on a classifier that knows only the source. It is right in two cells and wrong in the other two.
+
+# %%
+toy_y, toy_z = np.repeat([0, 0, 1, 1], 2), np.repeat([0, 1, 0, 1], 2)  # two rows of each cell
+margins, targets = torch.tensor(4.0 * toy_z - 2).float(), torch.tensor(toy_y).float()
+cell_losses = F.binary_cross_entropy_with_logits(margins, targets, reduction="none").view(4, 2).mean(dim=1)
+q = (1.0 * cell_losses).softmax(dim=0)  # η is 1 here, and 0.01 in training
+
+assert torch.isclose(q @ cell_losses, GroupDro(toy_y, toy_z, step=1.0).loss(margins, np.arange(8)))
+pd.DataFrame({"Y": toy_y[::2], "Z": toy_z[::2], "loss": cell_losses, "q": q}).astype({"loss": float, "q": float}).round(
+    2
+)
+
+# %% [markdown]
+# Our GroupDRO also draws the four cells equally often, as its authors do. In a short run $q$ hardly moves, and those
+# balanced batches do most of the work.
+#
+# **IRM** (invariant risk minimisation) treats each source as an *environment*. It wants a classifier that no
+# environment would wish to rescale. Multiply the margins by a number $w$, and penalise the slope of each environment's
+# loss $R_e$ at $w = 1$:
+#
+# $$\text{loss} = \operatorname{mean}_e \Big[ R_e + \beta \Big( \frac{\partial R_e}{\partial w} \Big)^2 \Big], \qquad
+# \frac{\partial R_e}{\partial w} = \mathbb{E}_e\big[(\mathrm{sigmoid}(m) - y)\, m\big].$$
+
+# %%
+by_source = np.argsort(toy_z, kind="stable")
+m, t = margins[by_source].view(2, 4), targets[by_source].view(2, 4)  # [environment, row]
+slopes = ((m.sigmoid() - t) * m).mean(dim=1)
+by_hand = F.binary_cross_entropy_with_logits(m, t) + (slopes**2).mean()
+
+assert torch.isclose(by_hand, Irm(toy_y, toy_z, penalty=1.0).loss(margins[by_source], by_source))
+say(f"The slopes are {slopes[0]:.2f} and {slopes[1]:.2f}: both environments would like this classifier less confident.")
+
+# %% [markdown]
+# Notice what that penalty does *not* forbid. A model that uses the source, and is well calibrated inside each source,
+# has slopes of zero. When the environment is the confounder itself, IRM may have no quarrel with the shortcut at all.
+#
+# The paper does not say what IRM and GroupDRO tune, so we run each on all the weights and on the prompt alone. The
+# profile may give this comparison a smaller backbone, and HyPA is then rerun on that one.
+#
+# > **The paper's claim (Figure 11).** HyPA is comparable to TA and HyTA with far fewer parameters, and beats IRM and
+# > GroupDRO on nearly every benchmark.
+
+# %%
+rows = baseline_results(run)
+rows = rows[rows["selection"].isin(["none", "reweighted"])]
+plot_parameters(rows, plt.subplots(figsize=(7.6, 3.8))[1]).set(title=rows["backbone"].iloc[0])
+plt.show()
+
+# %%
+table = rows.pivot_table("value", "method", "metric", sort=False)
+best, lead = table["ausc"].idxmax(), table["ausc"].max() - table.loc["HyPA", "ausc"]
+say(
+    f"The highest AUSC in this run is {best}'s"
+    + (
+        "."
+        if best == "HyPA"
+        else f", {lead:.3f} above HyPA's, which is {'beyond' if lead > luck else 'within'} the ruler."
+    )
+)
+table[["parameters", "in_distribution", "ood", "ausc", "minimum"]].astype({"parameters": int}).round(3)
+
+# %% [markdown]
+# No baseline had its learning rate or penalty searched, and neither did HyPA. A fair contest would give each the same
+# search. Parameters are not the whole cost either: a prompt is small to store, but its gradient still has to pass back
+# through the whole network. Chapter 13 counts the seconds.
+#
+# ## What we learnt
+#
+# - Measure the noise before reading an ablation. One seed can suggest an effect, but cannot establish it.
+# - The anchor decides which gradients Phase 2 sees, and tuning turns them.
+# - $\tau_c$ learns more than the source: its rows are confounded, and its starting point is the task. So the mix of
+#   those rows and the naming of $Z$'s values both change the vector.
+# - When a change touches Phase 1, compare HyPA with its own task prompt, not with another line's HyPA.
+# - GroupDRO and IRM prevent where arithmetic repairs, and they need $Z$ from the first step.
+#
+# ## Things to try
+#
+# 1. Set `alpha = 5`. Which coding should now be the better one? Predict it from the two formulas, then look.
+# 2. Combine our two changes, with `run.vary({"coding": "swapped", "confounder_mix": "balanced"})`. The gradients are
+#    cached, so its vector costs a second. What are its gaps?
+# 3. Set `overrides = {"hypa.irm_penalty": 100}`. Does IRM lose the shortcut, or the task?

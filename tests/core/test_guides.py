@@ -1,0 +1,50 @@
+"""The guide to adding a method or a corpus works as written, and the paper map names things that exist."""
+
+import re
+import textwrap
+from pathlib import Path
+from pkgutil import resolve_name
+
+import pandas as pd
+import pytest
+
+from unconfound.cli import main
+from unconfound.data.corpora.registry import CORPORA
+from unconfound.experiments.figures import FIGURES
+from unconfound.experiments.hypa_methods import METHODS, main_results
+from unconfound.experiments.hypa_run import HypaRun
+
+DOCS = Path(__file__).parents[2] / "docs"
+pytestmark = pytest.mark.filterwarnings("ignore::unconfound.errors.UnconfoundWarning")
+
+
+def blocks(language):
+    found = re.findall(rf"```{language}\n(.*?) *```", (DOCS / "extending.md").read_text(encoding="utf-8"), re.DOTALL)
+    return [textwrap.dedent(block) for block in found]
+
+
+def test_the_guides_method_runs(monkeypatch):
+    monkeypatch.setenv("UNCONFOUND_PROFILE", "smoke")
+    monkeypatch.setitem(METHODS, "balanced-prompt", None)  # so that it is removed afterwards
+    exec(blocks("python")[0], names := {})
+    assert names["rows"].query("metric == 'ausc'")["method"].tolist() == ["task-only", "balanced-prompt"]
+
+
+def test_the_guides_corpus_is_prepared_and_trained_on(tmp_path, monkeypatch):
+    exec(blocks("python")[1], names := {})
+    monkeypatch.setitem(CORPORA, "tickets", names["CORPUS"])
+    rows = [(f"ticket {i}", ["normal", "urgent"][i % 2], ["email", "chat"][i // 2 % 2]) for i in range(1000)]
+    pd.DataFrame(rows, columns=["body", "priority", "channel"]).to_csv(tmp_path / "tickets.csv", index=False)
+    with pytest.raises(SystemExit, match="0"):
+        main(["data", "tickets", "--from", str(tmp_path)])
+    (tmp_path / "tickets.yaml").write_text(blocks("yaml")[0].replace("extends: quick", "extends: smoke"))
+    assert set(main_results(HypaRun(str(tmp_path / "tickets.yaml")))["benchmark"]) == {"tickets"}
+
+
+def test_the_paper_map_names_real_functions_and_every_figure():
+    page = (DOCS / "paper-map.md").read_text(encoding="utf-8")
+    names = re.findall(r"`((?:hypa|cft|data|evaluation|experiments|plots)\.[\w.]+)`", page)
+    assert len(names) > 20
+    for name in names:
+        resolve_name(f"unconfound.{name}")
+    assert set(re.findall(r"`(\w+)-\*`", page)) == set(FIGURES)

@@ -1,0 +1,187 @@
+"""Each method against its definition, written out plainly. A wrong sign, anchor or target fails these."""
+
+from copy import deepcopy
+
+import numpy as np
+import pytest
+import torch
+
+from unconfound.baselines.full_model import add
+from unconfound.errors import InputError
+from unconfound.experiments import hypa_studies
+from unconfound.experiments.full_run import FullRun
+from unconfound.experiments.hypa_methods import METHODS, candidates, evaluate
+from unconfound.experiments.hypa_run import HypaRun
+from unconfound.experiments.profiles import load_profile
+from unconfound.experiments.run import schedule_of
+from unconfound.hypa.reference import jvp_margins
+from unconfound.hypa.tangent import linearise, tune_vector
+from unconfound.hypa.tuning import tune_prompt
+from unconfound.plots.slider import lambda_slider
+from unconfound.training import logistic_loss
+
+pytestmark = pytest.mark.filterwarnings("ignore::unconfound.errors.UnconfoundWarning")
+SPLITS = ("train", "validation")
+SCHEDULE = {"epochs": 6, "batch_size": 16, "learning_rate": 3e-3, "evaluate_every": 999, "patience": None}
+
+
+@pytest.fixture(scope="module")
+def run():
+    """One evaluation, at the last step, so that the training loss must fall."""
+    schedules = {"task": SCHEDULE | {"learning_rate": 0.05}, "confounder": SCHEDULE, "full": SCHEDULE}
+    return HypaRun("smoke", 0.2, 0, "cpu", {"hypa": schedules})
+
+
+def close(first, second, atol=2e-4):
+    return np.allclose(first, second, atol=atol)
+
+
+def loss(run, margins, target, split="train"):
+    return logistic_loss(margins, run.column(split, target))
+
+
+def jvp(run, anchor, vector, split):
+    return jvp_margins(run.backbone, anchor, vector, run.tokens[split]).detach().numpy()
+
+
+def test_pa_tunes_the_confounder_from_the_start_and_adds_it_to_the_task(run):
+    data = [part for split in SPLITS for part in (run.tokens[split], run.column(split, "confounder"))]
+    schedule = schedule_of(run.settings.task)
+    vector = tune_prompt(run.backbone, run.start, *data, schedule, 0, run.validation_weights).value - run.start
+    expected = run.backbone.score(run.task.value - 0.5 * vector, run.tokens["test"])
+    assert close(candidates(run, "PA").score(-0.5, "test"), expected)
+    assert not close(candidates(run, "PA").score(0.5, "test"), expected)
+
+
+def test_linpa_is_trained_and_scored_in_the_model_linearised_at_the_start(run):
+    def tuned(target):
+        data = [(linearise(run.backbone, run.start, run.tokens[split]), run.column(split, target)) for split in SPLITS]
+        return tune_vector(*data[0], *data[1], schedule_of(run.settings.confounder), 0, run.validation_weights).value
+
+    task, confounder = tuned("label"), tuned("confounder")
+    found = candidates(run, "LinPA").score(2.0, "test")
+    assert close(found, jvp(run, run.start, task + 2 * confounder, "test"))
+    assert not close(found, run.scores(run.start + task + 2 * confounder, "test"))
+
+
+@pytest.mark.parametrize(
+    ("change", "anchor", "split", "swapped"),
+    [
+        ({}, "task", "confounder", False),
+        ({"anchor": "start"}, "start", "confounder", False),
+        ({"coding": "swapped"}, "task", "confounder", True),
+        ({"confounder_mix": "balanced"}, "task", "balanced", False),
+    ],
+)
+def test_phase_2s_first_step_follows_the_gradient_at_its_anchor(run, change, anchor, split, swapped):
+    """Adam's first step is minus the learning rate times the gradient's sign."""
+    one_step = {"epochs": 1, "batch_size": 999, "learning_rate": 1.0, "warmup_steps": 0}
+    varied = run.vary({**change, **{f"confounder.{name}": value for name, value in one_step.items()}})
+    at = (run.task.value if anchor == "task" else run.start).clone().requires_grad_()
+    z = torch.tensor(run.column(split, "confounder")).float()
+    margins = run.backbone.margins(at, run.tokens[split])
+    torch.nn.functional.binary_cross_entropy_with_logits(margins, 1 - z if swapped else z).backward()
+    assert (varied.confounder.value.sign() == -at.grad.sign()).float().mean() > 0.99
+    assert torch.equal(varied.hypa_prompts()[1.0], run.task.value + varied.confounder.value)
+
+
+def test_the_balanced_rows_have_equal_cells(run):
+    assert run.tables["balanced"].value_counts(["label", "confounder"]).tolist() == [8] * 4
+
+
+def plain_margins(run, weights, split):
+    """A copy of the model with these weights, one row at a time through its own head."""
+    model = deepcopy(run.backbone.model)
+    for name, parameter in model.named_parameters():
+        parameter.copy_(weights[f"model.{name}"])
+    logits = torch.stack([model(torch.tensor([row])).logits[0, -1] for row in run.tokens[split]])
+    return (logits[:, run.label_ids[1]] - logits[:, run.label_ids[0]]).numpy()
+
+
+def test_ta_adds_two_vectors_tuned_from_the_pretrained_weights(run):
+    full, before = FullRun(run), deepcopy(run.backbone.model.state_dict())
+    start = full.model.pretrained
+    task, confounder = (full.weights([(full.vector(target), 1.0)]) for target in ("label", "confounder"))
+    for weights, own, other in ((task, "label", "confounder"), (confounder, "confounder", "label")):
+        margins = plain_margins(run, weights, "train")
+        assert loss(run, margins, own) < min(np.log(2), loss(run, margins, other))
+    expected = {name: task[name] - 0.5 * (confounder[name] - start[name]) for name in start}
+    assert close(candidates(run, "TA").score(-0.5, "test"), plain_margins(run, expected, "test"))
+    assert candidates(run, "TA").parameters == run.backbone.model.num_parameters()
+    assert all(torch.equal(value, before[name]) for name, value in run.backbone.model.state_dict().items())
+
+
+def test_hyta_tunes_its_vector_in_the_model_linearised_at_the_task_weights(run):
+    full = FullRun(run)
+    task = full.vector("label")
+    anchor, start = full.weights([(task, 1.0)]), full.model.pretrained
+    vector = add(full.weights([(full.vector("confounder", anchor=task), 1.0)]), start, -1)
+    up, here, down = (plain_margins(run, add(anchor, vector, step), "confounder") for step in (0.01, 0, -0.01))
+    linear = full.model.linear_margins(anchor, vector, run.tokens["confounder"]).numpy()
+    assert close(linear, here + (up - down) / 0.02, atol=0.05)
+    elsewhere = full.model.linear_margins(start, vector, run.tokens["confounder"]).numpy()
+    losses = [loss(run, margins, "confounder", "confounder") for margins in (linear, here, elsewhere)]
+    assert losses[0] < 0.7 * min(losses[1:])
+    assert close(candidates(run, "HyTA").score(0.5, "test"), plain_margins(run, add(anchor, vector, 0.5), "test"))
+
+
+@pytest.mark.parametrize(
+    ("method", "setting"),
+    [("IRM", "irm_penalty"), ("IRM-prompt", "irm_penalty"), ("GroupDRO", "dro_step"), ("GroupDRO-prompt", "dro_step")],
+)
+def test_a_penalty_reaches_its_method(run, method, setting):
+    usual, strong = (candidates(each, method) for each in (run, run.vary({setting: 50.0})))
+    assert not close(usual.score(0.0, "test"), strong.score(0.0, "test"))
+    assert (usual.parameters == run.start.numel()) == method.endswith("-prompt")
+
+
+def test_only_the_oracle_is_moved_by_the_test_labels(run):
+    flipped = run.vary({})
+    flipped.tables["test"] = run.tables["test"].assign(label=1 - run.column("test", "label"))
+    first, second = (evaluate(each, ["PA", "LinPA", "HyPA"]) for each in (run, flipped))
+    moved = {key[1] for key in first if first[key].get("lambda") != second[key].get("lambda")}
+    assert moved == {"oracle"}
+
+
+def test_the_analysis_reads_the_states_that_make_the_margins(run):
+    assert close(run.states(run.task.value, "test") @ run.direction, run.scores(run.task.value, "test"))
+    table = hypa_studies.departure(run)
+    assert table.loc[0].max() < 1e-5 < table.loc[0.5, "departure"] < table.loc[2, "departure"]
+    assert table.loc[2, "predicted"] == pytest.approx(4 * table.loc[0.5, "predicted"], rel=1e-3)
+
+
+def test_an_ablation_names_what_it_varied_and_qwen3_runs(run):
+    rows = hypa_studies.ablation_results(run, "prompt_length")
+    assert set(rows["setting"]) == {"alpha=0.2,prompt_length=2"}
+    assert set(rows.loc[rows["metric"] == "parameters", "value"]) == {2 * 32}
+    rows = hypa_studies.ablation_results(run, "model")
+    assert (set(rows["setting"]), set(rows["backbone"])) == ({"alpha=0.2"}, {"tiny-qwen3"})
+
+
+def test_the_slider_holds_a_frame_for_each_lambda(run):
+    reports = {at: run.report(prompt, "validation") for at, prompt in run.hypa_prompts().items()}
+    page = lambda_slider(reports)
+    assert (page.count("<polyline"), page.count('style="display:none"')) == (len(reports) + 1, 2 * len(reports) - 2)
+    assert f"<b>λ = 2</b>: in-distribution {reports[2].in_distribution:.3f}" in page
+    assert "http" not in page
+
+
+def test_the_paper_profile_has_table_4s_settings_and_no_sample():
+    for name in load_profile("paper").benchmarks:
+        profile = load_profile("paper", benchmark=name)
+        hypa, cft = profile.hypa, profile.cft
+        assert (hypa.model, hypa.prompt_length, hypa.max_length) == ("openai-community/gpt2", 100, 256)
+        for phase in (hypa.task, hypa.confounder):
+            assert (phase.epochs, phase.batch_size, phase.learning_rate, phase.warmup_steps) == (100, 8, 1e-3, 10)
+        assert (cft.model, cft.step) == ("google-bert/bert-base-uncased", "literal")
+        assert "_sample" not in f"{hypa.corpus} {cft.corpus} {cft.second_corpus}"
+    assert {*hypa.methods, *profile.ablations.baselines, "zero-shot", "task-only", "shrunk-task"} == set(METHODS)
+
+
+def test_unknown_names_are_refused(run):
+    with pytest.raises(InputError, match="Did you mean 'LinPA'"):
+        candidates(run, "LinPa")
+    with pytest.raises(InputError, match="Did you mean 'hate_speech'"):
+        load_profile("laptop", benchmark="hatespeech")
+    with pytest.raises(InputError, match="Did you mean 'anchor'"):
+        run.vary({"ankhor": "start"})
