@@ -12,8 +12,8 @@ INSTALLED := $(ENV)/.unconfound-$(firstword $(shell pwd | cksum))
 
 .DEFAULT_GOAL := help
 .PHONY: help install reproduce record figures book lab bench test lint test-unit test-notebooks test-install notebooks lock
+.PHONY: assignments grade test-course test-paper test-slurm
 
-.PHONY: assignments grade test-course
 help:  ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-15s %s\n", $$1, $$2}' Makefile
 
@@ -73,6 +73,13 @@ test-notebooks: install
 
 test-course: install  ## Test the assignments at full size, on real models
 	COURSE_SIZE=full $(BIN)/pytest tests/course $(ARGS)
+
+test-paper: install  ## Run each configuration of the paper profile on tiny models. Takes ONLY, BENCHMARKS, DEVICE, JOBS
+	$(strip $(BIN)/python tests/sweeps/check_paper.py $(addprefix --only ,$(ONLY)) $(addprefix --benchmark ,$(BENCHMARKS)) \
+		$(addprefix --device ,$(DEVICE)) $(addprefix --jobs ,$(JOBS)) $(ARGS))
+
+test-slurm: install  ## Run sweeps on a temporary one-node Slurm; needs root and Debian's Slurm packages
+	$(BIN)/pytest tests/sweeps/check_slurm.py $(ARGS)
 
 test-install: install  ## Install from a wheel and from git in new environments, and run there
 	bash tests/install.sh $(BIN)/python

@@ -7,7 +7,7 @@ import torch
 
 from unconfound.errors import UnconfoundWarning
 from unconfound.experiments.cache import cached, fingerprint
-from unconfound.experiments.cft_run import METHODS, CftRun
+from unconfound.experiments.cft_run import METHODS, TRAINED_AS, CftRun
 from unconfound.experiments.hypa_run import HypaRun
 
 
@@ -97,9 +97,10 @@ def test_a_hypa_run_repeats_from_nothing_and_reruns_without_a_model(tmp_path, mo
 def test_every_cft_method_runs_and_its_stored_model_gives_its_scores():
     run = CftRun("smoke", overrides={"cft.tuning.epochs": 1})
     rows = run.record(list(METHODS))
-    assert rows.groupby("method")["value"].count().tolist() == [6] * len(METHODS)
+    f1 = rows[rows["metric"].isin(["f1_90", "f1_70", "f1_50", "f1_30", "f1_10", "f1_clean"])]
+    assert f1.groupby("method")["value"].count().tolist() == [6] * len(METHODS)
     assert len({run.scores(method).tobytes() for method in METHODS}) == len(METHODS)
     model = run.model("CFT")
     assert model.bank.abs().sum() > 0
     np.testing.assert_array_equal(model.score(run.tokens["test"]), run.scores("CFT"))
-    assert sum(name.startswith("encoder") for name in run.stage_seconds) == len(METHODS) - 1  # CFT-adjusted is free
+    assert sum(name.startswith("encoder") for name in run.stage_seconds) == len(METHODS) - len(TRAINED_AS)

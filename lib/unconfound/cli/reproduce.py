@@ -2,17 +2,25 @@
 
 import sys
 from collections import defaultdict
-from typing import TYPE_CHECKING, Annotated
+from collections.abc import Generator
+from contextlib import closing
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from unconfound.cli.output import print_lines
+from unconfound.errors import InputError, StorageError, unknown
+
 if TYPE_CHECKING:
     from unconfound.experiments.executor import Outcome
+    from unconfound.experiments.jobs import Plan
+    from unconfound.experiments.slurm import Resources
 
 Profile = Annotated[
     str | None,
     typer.Option("--profile", metavar="P", help="smoke, quick, laptop, paper or a .yaml file. Default: quick."),
 ]
+_INTERRUPTED = 130
 
 
 def _report_failures(outcomes: "list[Outcome]") -> None:
@@ -20,11 +28,71 @@ def _report_failures(outcomes: "list[Outcome]") -> None:
     stopped = defaultdict(list)
     for outcome in outcomes:
         if outcome.error:
-            stopped["skipped" if outcome.corpus_absent else "error", outcome.error].append(outcome.job)
-    for (kind, message), jobs in stopped.items():
-        print(
-            f"{kind}: {message}", *(f"  in {job.folder / job.notebook.name}" for job in jobs), sep="\n", file=sys.stderr
-        )
+            stopped["skipped" if outcome.corpus_absent else "error", outcome.error].append(outcome)
+    for (kind, message), group in stopped.items():
+        print(f"{kind}: {message}", file=sys.stderr)
+        for each in group:
+            unsaved = f", run as {each.job.folder.name}" if each.notebook == each.job.notebook else ""
+            print(f"  in {each.notebook}{unsaved}", file=sys.stderr)
+
+
+def _resources(executor: str, device: str, sbatch: list[str], **asked: Any) -> "Resources | None":
+    """What each Slurm job asks for; None for this machine."""
+    given = {name: value for name, value in asked.items() if value is not None}
+    if executor not in ("local", "slurm"):
+        raise unknown("executor", executor, ["local", "slurm"])
+    if executor == "local":
+        if given or sbatch:
+            raise InputError(
+                "--partition, --time, --gpus, --cpus, --memory and --sbatch need --executor slurm. Add it."
+            )
+        return None
+    from unconfound.experiments.slurm import Resources
+
+    options: dict[str, str | bool] = {}
+    for name, equals, value in (each.removeprefix("--").partition("=") for each in sbatch):
+        options[name] = value if equals else True
+    no_gpu = device == "cpu" or any(name.startswith(("gres", "gpus")) for name in options)
+    return Resources(**{"gpus": int(not no_gpu), **given, "sbatch": options})
+
+
+def _follow(running: "Generator[Outcome, None, None]", count: int) -> "list[Outcome]":
+    outcomes: list[Outcome] = []
+    try:
+        with closing(running):
+            for outcome in running:
+                outcomes.append(outcome)
+                state = "skipped" if outcome.corpus_absent else "FAILED" if outcome.error else "done"
+                place = f"[{len(outcomes)}/{count}]"
+                print(f"{place} {outcome.job.folder.name}: {state} in {outcome.seconds:.0f} s", file=sys.stderr)
+    except KeyboardInterrupt:
+        _report_failures(outcomes)
+        print("Interrupted. Finished stages and checkpoints are kept: run the same command to go on.", file=sys.stderr)
+        raise typer.Exit(_INTERRUPTED) from None
+    return outcomes
+
+
+def _present(plan: "Plan") -> None:
+    """The tables and figures of every finished job of the profile, from this call or another."""
+    from unconfound.experiments.executor import results_lock
+    from unconfound.experiments.results import collect
+
+    try:
+        plan.folder.mkdir(parents=True, exist_ok=True)
+        held = results_lock(plan.folder).acquire()
+    except OSError as error:
+        raise StorageError(f"Cannot write to {plan.folder}: {error.strerror}. Set UNCONFOUND_RUNS.") from error
+    with held:
+        rows = collect(plan.folder, plan.hashes)
+    if len(rows):
+        from unconfound.experiments.figures import write_figures
+        from unconfound.experiments.published import comparison_tables
+        from unconfound.experiments.tables import results_tables
+
+        print(f"\n{results_tables(rows)}")
+        print("Wrote", *write_figures(rows, plan.folder / "figures", plan.folder.name), sep="\n  ")
+        if comparison := comparison_tables(rows, plan.profile):
+            print_lines(["", comparison])
 
 
 def command(
@@ -33,45 +101,66 @@ def command(
     seed: Annotated[
         list[int] | None, typer.Option(metavar="N", help="Instead of the profile's. May be repeated.")
     ] = None,
+    device: Annotated[str, typer.Option(metavar="NAME", help="auto, cpu, cuda, cuda:N or mps.")] = "auto",
+    assignments: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="NAME=VALUE", help="Such as hypa.task.epochs=2. May be repeated."),
+    ] = None,
+    jobs: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Notebooks at once, sharing the cores, with a GPU each.")
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="List the jobs, missing data and the estimated time. Run nothing.")
+    ] = False,
     benchmark: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Just this benchmark of the profile. May be repeated.")
     ] = None,
     alpha: Annotated[
         list[float] | None, typer.Option(metavar="A", help="A training α, instead of the profile's. May be repeated.")
     ] = None,
-    device: Annotated[str, typer.Option(metavar="NAME", help="auto, cpu, cuda, cuda:N or mps.")] = "auto",
-    assignments: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="NAME=VALUE", help="Such as hypa.task.epochs=2. May be repeated."),
+    skip_finished: Annotated[
+        bool, typer.Option("--skip-finished", help="Leave out jobs that have finished with the same settings.")
+    ] = False,
+    executor: Annotated[str, typer.Option(metavar="NAME", help="local, or slurm for a job array.")] = "local",
+    partition: Annotated[str | None, typer.Option(metavar="NAME", help="Slurm: the partition.")] = None,
+    minutes: Annotated[
+        int | None, typer.Option("--time", min=1, metavar="MINUTES", help="Slurm: a job's limit. Default: 720.")
     ] = None,
-    jobs: Annotated[int | None, typer.Option(min=1, metavar="N", help="Notebooks at once, sharing the cores.")] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="List the jobs and run nothing.")] = False,
+    gpus: Annotated[
+        int | None, typer.Option(min=0, max=1, metavar="N", help="Slurm: GPUs a job. Default: 1, unless --device cpu.")
+    ] = None,
+    cpus: Annotated[int | None, typer.Option(min=1, metavar="N", help="Slurm: cores a job. Default: 4.")] = None,
+    memory: Annotated[str | None, typer.Option(metavar="SIZE", help="Slurm: memory a job, such as 32G.")] = None,
+    sbatch: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=VALUE", help="Slurm: another option of sbatch. May be repeated.")
+    ] = None,
 ) -> None:
     """Run a profile's notebooks, then print its tables and draw its figures."""
-    from unconfound.experiments.executor import run_jobs
+    from unconfound.experiments.executor import is_finished, run_jobs
     from unconfound.experiments.jobs import make_plan
     from unconfound.experiments.profiles import parse_overrides
-    from unconfound.experiments.results import collect
 
-    overrides = parse_overrides(assignments or [])
+    asked = {"partition": partition, "minutes": minutes, "gpus": gpus, "cpus": cpus, "memory": memory}
+    resources, overrides = _resources(executor, device, sbatch or [], **asked), parse_overrides(assignments or [])
     plan = make_plan(profile, only or (), seed or (), device, overrides, benchmark or (), alpha or ())
+    chosen = [job for job in plan.jobs if not (skip_finished and is_finished(job))]
     if dry_run:
-        print("\n".join(job.folder.name for job in plan.jobs))
-        return
-    print(f"Running {len(plan.jobs)} notebooks into {plan.folder}", file=sys.stderr)
-    outcomes: list[Outcome] = []
-    for outcome in run_jobs(plan.jobs, jobs or plan.workers):
-        outcomes.append(outcome)
-        state = "skipped" if outcome.corpus_absent else "FAILED" if outcome.error else "done"
-        place = f"[{len(outcomes)}/{len(plan.jobs)}]"
-        print(f"{place} {outcome.job.folder.name}: {state} in {outcome.seconds:.0f} s", file=sys.stderr)
-    rows = collect(plan.folder, plan.hashes)
-    if len(rows):
-        from unconfound.experiments.figures import write_figures
-        from unconfound.experiments.tables import results_tables
+        from unconfound.experiments.forecast import describe
 
-        print(f"\n{results_tables(rows)}")
-        print("Wrote", *write_figures(rows, plan.folder / "figures", plan.folder.name), sep="\n  ")
-    _report_failures(outcomes)
+        print_lines(describe(chosen))
+        return
+    if resources:
+        from unconfound.experiments.slurm import require_slurm, run_on_slurm
+
+        require_slurm()
+        running = run_on_slurm(chosen, resources, jobs)
+    else:
+        running = run_jobs(chosen, jobs or plan.workers)
+    print(f"Running {len(chosen)} notebooks into {plan.folder}", file=sys.stderr)
+    outcomes = _follow(running, len(chosen))
+    try:
+        _present(plan)
+    finally:
+        _report_failures(outcomes)
     if any(outcome.error and not outcome.corpus_absent for outcome in outcomes):
         raise typer.Exit(1)

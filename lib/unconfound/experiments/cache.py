@@ -2,10 +2,11 @@
 
 import hashlib
 import json
+import os
 import shutil
-import time
 import warnings
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,9 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 from safetensors.numpy import load_file, save
 
+from unconfound.checkpoints import checkpoints
 from unconfound.errors import StorageError, UnconfoundWarning
+from unconfound.experiments.leases import lease
 from unconfound.storage import atomic, cache_dir, write_json
 
 Arrays = dict[str, NDArray[Any]]
@@ -52,16 +55,23 @@ def _sizes(folder: Path) -> dict[str, int]:
     return {path.name: path.stat().st_size for path in folder.iterdir() if path.name != _MANIFEST}
 
 
-def _open(folder: Path) -> Stage | None:
-    """The finished stage in ``folder``. One with a missing or cut file is removed."""
-    if not folder.exists():
-        return None
-    try:
+def whole(folder: Path) -> Stage | None:
+    """The finished stage in ``folder``, unless one of its files is missing or cut."""
+    with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
         manifest = json.loads((folder / _MANIFEST).read_text())
         if manifest["files"].items() <= _sizes(folder).items():
             return Stage(folder, manifest["seconds"])
-    except (OSError, ValueError, KeyError):
-        pass
+    return None
+
+
+def _open(folder: Path) -> Stage | None:
+    """The finished stage in ``folder``. A damaged one is removed."""
+    if not folder.exists():
+        return None
+    if stage := whole(folder):
+        with suppress(OSError):
+            os.utime(folder)  # pruning goes by the last use
+        return stage
     warnings.warn(f"The cached stage {folder.name} is damaged, so it is computed again.", UnconfoundWarning, 3)
     shutil.rmtree(folder)
     return None
@@ -74,24 +84,24 @@ def cached(name: str, version: int, inputs: Mapping[str, Any], compute: Callable
     change to the code changes what it returns.
     """
     stages, key = cache_dir() / "stages", f"{name}-{fingerprint([name, version, inputs])}"
+    lock = FileLock(stages / "locks" / key)
     try:
         (stages / "locks").mkdir(parents=True, exist_ok=True)
+        held = lock.acquire()
     except OSError as error:
         raise StorageError(f"Cannot use the cache {stages}: {error.strerror}. Set UNCONFOUND_CACHE.") from error
-    with FileLock(stages / "locks" / key):
+    with held:
+        lease(stages, key)
         if stage := _open(stages / key):
             return stage
-        from unconfound.checkpoints import checkpoints  # imports torch, which a finished stage does not need
-
         for abandoned in stages.glob(f".partial-*-{key}"):  # left by a process that was killed
             shutil.rmtree(abandoned)
-        started, resumable = (time.perf_counter(), time.process_time()), stages / "checkpoints" / key
-        with atomic(stages / key) as scratch, checkpoints(resumable):
+        resumable = stages / "checkpoints" / key
+        with atomic(stages / key) as scratch, checkpoints(resumable) as spent:
             scratch.mkdir()
             arrays = {label: np.ascontiguousarray(array) for label, array in compute(scratch).items()}
             (scratch / _ARRAYS).write_bytes(save(arrays))
-            # On a shared core, the clock also counts the time that other programs had it.
-            seconds = round(min(time.perf_counter() - started[0], time.process_time() - started[1]), 2)
+            seconds = round(spent(), 2)
             write_json(scratch / _MANIFEST, {"files": _sizes(scratch), "seconds": seconds})
         shutil.rmtree(resumable, ignore_errors=True)
         return Stage(stages / key, seconds)

@@ -1,25 +1,34 @@
 """Running jobs through papermill. The executed notebook is the job's record."""
 
+import json
 import logging
 import multiprocessing
 import os
 import shutil
 import signal
 import sys
+import threading
 import time
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, as_completed
-from dataclasses import dataclass
+from collections.abc import Generator, Mapping, Sequence
+from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from multiprocessing.connection import Connection
+from pathlib import Path
 
 from filelock import FileLock
 
-from unconfound.errors import first_line
+from unconfound.errors import StorageError, first_line
 from unconfound.experiments.jobs import Job
+from unconfound.experiments.leases import STAGE_LOG
 from unconfound.experiments.records import JOB_FOLDER
 from unconfound.experiments.results import FINISHED
 from unconfound.storage import cache_dir, write_json
 
 _START_ATTEMPTS = 3  # kernels that start together sometimes race for a port
+_OURS = ("InputError", "ModelError", "TrainingError", "StorageError", "CorpusAbsent")
+_KILLED = "The job's process was killed, most often for lack of memory. Run fewer jobs at once, or give each more."
 
 
 @dataclass(frozen=True)
@@ -28,6 +37,37 @@ class Outcome:
     seconds: float
     error: str | None = None
     corpus_absent: bool = False
+
+    @property
+    def notebook(self) -> Path:
+        """The executed notebook, as far as it got; its source if the job was killed or never began."""
+        places = [folder / self.job.notebook.name for folder in (work_folder(self.job), self.job.folder)]
+        if self.error and (self.job.folder / FINISHED).exists():
+            places.pop()  # that one is an earlier run's
+        return next((path for path in places if path.exists()), self.job.notebook)
+
+
+def work_folder(job: Job) -> Path:
+    """Where a job runs. Its own folder is replaced only at the end, so a rerun that is cut short loses nothing."""
+    return job.folder.parent.with_name("unfinished") / job.folder.name
+
+
+def stage_log(job: Job) -> Path:
+    """Names the stages that the job has used under its present settings, over all attempts."""
+    return job.folder.parent.with_name("used") / f"{job.folder.name}-{job.settings_hash}.txt"
+
+
+def results_lock(plan_folder: Path) -> FileLock:
+    """Held to replace a job's folder, and to read all of them."""
+    return FileLock(plan_folder / ".results.lock")
+
+
+def is_finished(job: Job) -> bool:
+    """Whether an earlier run of the job ended well, under the same settings."""
+    try:
+        return bool(json.loads((job.folder / FINISHED).read_text())["settings_hash"] == job.settings_hash)
+    except (OSError, ValueError, KeyError, TypeError):
+        return False
 
 
 def _execute(job: Job) -> None:
@@ -53,52 +93,141 @@ def _execute(job: Job) -> None:
                 raise
 
 
-def run_job(job: Job, environment: dict[str, str]) -> Outcome:
-    """Run in a worker process, whose environment the notebook's kernel inherits."""
+def _publish(job: Job) -> None:
+    old = work_folder(job).with_name(f".old-{job.folder.name}")
+    shutil.rmtree(old, ignore_errors=True)
+    with results_lock(job.folder.parents[1]):
+        if job.folder.exists():
+            job.folder.rename(old)
+        work_folder(job).rename(job.folder)
+    shutil.rmtree(old, ignore_errors=True)
+
+
+def _describe(error: Exception, job: Job) -> str:
+    from nbclient.exceptions import DeadKernelError
     from papermill import PapermillExecutionError
 
-    os.environ.update(environment | {JOB_FOLDER: str(job.folder)})
-    logging.getLogger("papermill").setLevel(logging.ERROR)
-    started = time.perf_counter()
+    if isinstance(error, PapermillExecutionError):
+        return str(error.evalue) if error.ename in _OURS else f"{error.ename}: {error.evalue}"
+    if isinstance(error, DeadKernelError):
+        return _KILLED
+    if isinstance(error, StorageError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"Cannot run in {job.folder.parents[1]}: {error.strerror}. Free some space, or set UNCONFOUND_RUNS."
+    return f"{type(error).__name__}: {first_line(error)}."
+
+
+def run_job(job: Job, environment: dict[str, str]) -> Outcome:
+    """Run in a worker process, whose environment the notebook's kernel inherits."""
+    work, started = work_folder(job), time.perf_counter()
+    os.environ.update(environment | {JOB_FOLDER: str(work), STAGE_LOG: str(stage_log(job))})
+    logging.getLogger("papermill").setLevel(logging.CRITICAL)
     try:
-        job.folder.parent.mkdir(parents=True, exist_ok=True)
+        for folder in (job.folder.parent, stage_log(job).parent):
+            folder.mkdir(parents=True, exist_ok=True)
         with FileLock(job.folder.with_name(f".{job.folder.name}.lock")):
-            shutil.rmtree(job.folder, ignore_errors=True)
-            job.folder.mkdir()
-            with ThreadPoolExecutor(1) as aside:  # off the main thread, nbclient leaves Ctrl-C alone
-                aside.submit(_execute, job).result()
-            write_json(job.folder / FINISHED, {"settings_hash": job.settings_hash})
-    except PapermillExecutionError as error:
-        ours = error.ename in ("InputError", "ModelError", "TrainingError", "StorageError", "CorpusAbsent")
-        message = error.evalue if ours else f"{error.ename}: {error.evalue}"
-        return Outcome(job, time.perf_counter() - started, message, error.ename == "CorpusAbsent")
+            shutil.rmtree(work, ignore_errors=True)
+            work.mkdir(parents=True, exist_ok=True)
+            try:
+                with ThreadPoolExecutor(1) as aside:  # off the main thread, nbclient leaves Ctrl-C alone
+                    aside.submit(_execute, replace(job, folder=work)).result()
+                write_json(work / FINISHED, {"settings_hash": job.settings_hash})
+            finally:
+                if (work / FINISHED).exists() or not is_finished(job):  # a failure never replaces a success
+                    _publish(job)
     except Exception as error:  # a dead kernel or a full disk must not stop the other jobs
-        return Outcome(job, time.perf_counter() - started, f"{type(error).__name__}: {first_line(error)}.")
+        absent = getattr(error, "ename", None) == "CorpusAbsent"
+        return Outcome(job, time.perf_counter() - started, _describe(error, job), absent)
     return Outcome(job, time.perf_counter() - started)
 
 
-def _end_on_interrupt() -> None:
-    """Let Ctrl-C end a worker at once. Its kernel follows, and no write is ever half done."""
+def _end_with_sweep(lifeline: Connection) -> None:
+    """Let Ctrl-C, or any end of the sweep, end a worker at once. Its kernel follows, and no write is half done."""
+
+    def watch() -> None:
+        with suppress(EOFError, OSError):
+            lifeline.recv()
+        os._exit(1)
+
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    threading.Thread(target=watch, daemon=True).start()
 
 
-def run_jobs(jobs: Sequence[Job], workers: int = 1) -> Iterator[Outcome]:
-    """Each job's outcome as it ends. Several workers share the cores equally."""
-    workers = max(1, min(workers, len(jobs)))
+class _Worker:
+    """A pool of one, so that its death takes no other job with it."""
+
+    def __init__(self, environment: dict[str, str]) -> None:
+        self.environment = environment
+        self.pool: ProcessPoolExecutor | None = None
+
+    def start(self, job: Job) -> Future[Outcome]:
+        self.job, self.started = job, time.perf_counter()
+        if self.pool:
+            with suppress(BrokenProcessPool):
+                return self.pool.submit(run_job, job, self.environment)
+            self.stop()
+        context = multiprocessing.get_context("spawn")
+        theirs, self.lifeline = context.Pipe(duplex=False)
+        self.pool = ProcessPoolExecutor(1, context, _end_with_sweep, (theirs,))
+        return self.pool.submit(run_job, job, self.environment)
+
+    def outcome(self, future: Future[Outcome]) -> Outcome:
+        try:
+            return future.result()
+        except BrokenProcessPool:
+            return Outcome(self.job, time.perf_counter() - self.started, _KILLED)
+
+    def stop(self) -> None:
+        if self.pool:
+            self.lifeline.close()
+            self.pool.shutdown()
+            self.pool = None
+
+
+def job_environment() -> dict[str, str]:
+    """This process's folders as absolute paths, since kernels start in their job's folder."""
     environment = {"UNCONFOUND_CACHE": str(cache_dir()), "MPLBACKEND": "module://matplotlib_inline.backend_inline"}
-    if data := os.environ.get("UNCONFOUND_DATA"):
-        environment["UNCONFOUND_DATA"] = os.path.abspath(data)  # kernels start in their job's folder
+    for name in ("UNCONFOUND_DATA", "UNCONFOUND_RUNS"):
+        if folder := os.environ.get(name):
+            environment[name] = os.path.abspath(os.path.expanduser(folder))
+    return environment
+
+
+def visible_gpus() -> list[str]:
+    """The CUDA devices that this process may use, as ``CUDA_VISIBLE_DEVICES`` names them."""
+    import torch
+
+    count, listed = torch.cuda.device_count(), os.environ.get("CUDA_VISIBLE_DEVICES")
+    return [name.strip() for name in listed.split(",")][:count] if listed else [str(index) for index in range(count)]
+
+
+def worker_environments(jobs: Sequence[Job], workers: int) -> list[dict[str, str]]:
+    """An equal share of the cores each, and the GPUs in turn unless the jobs name their device."""
+    environment = job_environment()
     if "UNCONFOUND_PROGRESS" not in os.environ and (workers > 1 or not sys.stderr.isatty()):
         environment["UNCONFOUND_PROGRESS"] = "log"
-    if workers > 1:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        environment["OMP_NUM_THREADS"] = environment["MKL_NUM_THREADS"] = str(max(1, cores // workers))
-    waiting = list(reversed(jobs))
-    with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _end_on_interrupt) as pool:
-        # Jobs are handed over one at a time: a queued one could not be called back after Ctrl-C.
-        running = {pool.submit(run_job, waiting.pop(), environment) for _ in range(min(workers, len(jobs)))}
+    if workers == 1:
+        return [environment]
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    environment["OMP_NUM_THREADS"] = environment["MKL_NUM_THREADS"] = str(max(1, cores // workers))
+    gpus = visible_gpus() if any(job.parameters.get("device") in ("auto", "cuda") for job in jobs) else []
+    return [environment | ({"CUDA_VISIBLE_DEVICES": gpus[i % len(gpus)]} if gpus else {}) for i in range(workers)]
+
+
+def run_jobs(
+    jobs: Sequence[Job], workers: int = 1, environment: Mapping[str, str] | None = None
+) -> Generator[Outcome, None, None]:
+    """Each job's outcome as it ends. Closing the generator ends the jobs that are running."""
+    shares = worker_environments(jobs, max(1, min(workers, len(jobs))))
+    team, waiting = [_Worker({**share, **(environment or {})}) for share in shares], list(reversed(jobs))
+    try:
+        running = {worker.start(waiting.pop()): worker for worker in team if waiting}
         while running:
-            running.remove(finished := next(as_completed(running)))
-            yield finished.result()
+            worker = running.pop(finished := next(as_completed(running)))
+            yield worker.outcome(finished)
             if waiting:
-                running.add(pool.submit(run_job, waiting.pop(), environment))
+                running[worker.start(waiting.pop())] = worker
+    finally:
+        for worker in team:
+            worker.stop()

@@ -30,6 +30,7 @@ class Plan:
     jobs: list[Job]
     workers: int
     hashes: frozenset[str] = frozenset()  # with each benchmark's; a finished job counts only if it has one of them
+    profile: str | None = None  # its name
 
 
 def notebooks() -> dict[str, Path]:
@@ -68,6 +69,8 @@ def _load_benchmarks(source: str, overrides: Mapping[str, Any]) -> dict[str | No
 def _settings_hash(profile: Profile, benchmark: str | None) -> str:
     settings = {"hypa": profile.hypa.identity(), "cft": profile.cft.identity()}
     named = {"benchmark": benchmark} if benchmark else {}  # or an equal benchmark would vouch for this one's old jobs
+    if profile.contest.rows_from != "hypa":
+        settings["contest"] = {"rows_from": profile.contest.rows_from}
     return fingerprint({**settings, **named, "test_rows": profile.test_rows, "precision": profile.precision})
 
 
@@ -83,6 +86,7 @@ def _absolute_models(profile: Profile) -> dict[str, Any]:
         "hypa.model": profile.hypa.model,
         "cft.model": profile.cft.model,
         "ablations.baseline_model": profile.ablations.baseline_model,
+        "ablations.linear_models": profile.ablations.linear_models,
         "ablations.hypa.model": profile.ablations.hypa.get("model", ()),
         "ablations.cft.model": profile.ablations.cft.get("model", ()),
     }
@@ -171,4 +175,4 @@ def make_plan(
             jobs.setdefault(name, Job(available[chapter.notebook], parameters, folder / "jobs" / name, settings_hash))
     if alphas and not any("alpha" in job.parameters for job in jobs.values()):
         raise InputError("None of these chapters takes a training α. Leave out --alpha.")
-    return Plan(folder, hashes[None], list(jobs.values()), base.jobs, frozenset(hashes.values()))
+    return Plan(folder, hashes[None], list(jobs.values()), base.jobs, frozenset(hashes.values()), base.name)

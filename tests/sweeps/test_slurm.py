@@ -1,0 +1,76 @@
+"""The Slurm executor against stand-ins for Slurm's commands. ``make test-slurm`` uses the real ones."""
+
+import shlex
+
+import pytest
+
+from unconfound.errors import UnconfoundWarning
+from unconfound.experiments import slurm
+from unconfound.experiments.jobs import Job
+from unconfound.storage import write_json
+
+
+@pytest.fixture
+def tools(tmp_path, monkeypatch):
+    """Gives each of Slurm's commands a shell script."""
+
+    def write(**scripts):
+        for name in ("sbatch", "srun", "squeue", "scancel"):
+            (tmp_path / "bin" / name).write_text(f"#!/bin/sh\n{scripts.get(name, 'exit 1')}\n")
+            (tmp_path / "bin" / name).chmod(0o755)
+
+    (tmp_path / "bin").mkdir()
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
+    monkeypatch.setattr(slurm, "FIRST_PAUSE", 0.0)
+    return write
+
+
+def test_options_reach_one_array_and_jobs_that_slurm_ended_are_named(sweep, tools, monkeypatch):
+    monkeypatch.setenv("SLURM_CONF", "mine")
+    monkeypatch.setenv("SLURM_NTASKS", "8")  # of an allocation that the command runs in
+    submit = '[ "$SLURM_CONF$SLURM_NTASKS" = mine ] && echo Submitted batch job 7'
+    tools(sbatch=submit, squeue="echo '7_0|TIMEOUT|TimeLimit'; echo '7_1|OUT_OF_MEMORY|None'")
+    options = "--partition=big --time=90 --memory=32G --cpus=2 --jobs=1 --device=auto --sbatch=exclusive"
+    status, _, said = sweep.run([0, 1], "--executor=slurm", *options.split(), "--sbatch=comment=a $(b)")
+    (script,) = sweep.folder.glob("runs/mine/slurm/*/*_submission.sh")
+    flags = {shlex.split(line[1:])[1] for line in script.read_text().splitlines() if line.startswith("#SBATCH")}
+    asked = "--array=0-1%1 --partition=big --time=90 --mem=32G --cpus-per-task=2 --gpus-per-node=1 --exclusive"
+    assert {*asked.split(), "--comment=a $(b)"} <= flags
+    assert (status, "Raise --time" in said, "Raise --memory" in said, said.count("FAILED")) == (1, True, True, 2)
+
+
+def test_a_task_is_over_only_when_it_has_left_the_queue(tmp_path, monkeypatch):
+    tasks = {name: slurm._Task(Job(tmp_path, {}, tmp_path / name, ""), {}, tmp_path / name) for name in "abc"}
+    write_json(tasks["a"].report, [1.0, "killed as it was preempted", False])
+
+    def answers():
+        yield None
+        yield {name: ["PENDING", "PartitionTimeLimit"] for name in tasks}
+        write_json(tasks["a"].report, [2.0, None, False])
+        yield {"a": ["COMPLETED", ""]}  # b and c have been forgotten
+        write_json(tasks["b"].report, [3.0, None, False])  # late, as on a network disk
+        monkeypatch.setattr(slurm, "GRACE", 0.0)
+        yield {}
+
+    queue = answers()
+    monkeypatch.setattr(slurm, "FIRST_PAUSE", 0.0)
+    monkeypatch.setattr(slurm, "_queue", lambda _: next(queue))
+    with pytest.warns(UnconfoundWarning) as warned:
+        a, b, c = slurm.watch(dict(tasks), "", tmp_path)
+    assert (a.error, b.error, "state unknown" in c.error, len(warned)) == (None, None, True, 2)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--executor=slrum"], "Did you mean 'slurm'?"),
+        (["--partition=big"], "need --executor slurm"),
+        (["--executor=slurm", "--memory=32"], "as in 32G"),
+        (["--executor=slurm", "--partition=a\nb"], "is no option of sbatch"),
+        (["--executor=slurm", "--sbatch=array=1"], "is set for you"),
+        (["--executor=slurm"], "There is no sbatch here"),
+    ],
+)
+def test_a_mistake_is_one_line_before_any_work(sweep, tools, options, message):
+    status, _, said = sweep.run([0], *options)
+    assert (status, said.count("\n"), message in said, (sweep.folder / "runs").exists()) == (1, 1, True, False)
