@@ -460,5 +460,6 @@ results.pivot_table("value", ["method", "selection"], "metric", sort=False)[colu
 # 1. Set `alpha = 5`. Predict the sign of $\lambda$ first. Why need its size not be the same? Look at the factor
 #    $1 - \lambda$ on the task's margin.
 # 2. Pass a finer grid, such as `overrides = {"hypa.lambdas": [0, 0.25, 0.5, 0.75]}`. Only the new prompts are
-#    scored. Does the validation AUSC gain more than the test AUSC does?
+#    scored. Does the validation AUSC gain more than the test AUSC does? (If you mean to keep what you find, add
+#    `"test_rows": "development"`, so that the final test rows have no say in it.)
 # 3. Run seeds 1 and 2. Compare the spread of HyPA's lead over shrunk-task with the interval above.

@@ -224,11 +224,12 @@ table = representation(run)
 calmest = table["sensitivity"].idxmin()
 before, after = table.loc[0], table.loc[calmest]
 lost = (before.probe_accuracy - after.probe_accuracy) / max(before.probe_accuracy - 0.5, 1e-9)
+halved = after.sensitivity < before.sensitivity / 2
 reading = "removal" if lost > 0.67 else "blocking" if lost < 0.33 else "some of each"
 say(
     f"Sensitivity is lowest at λ = {calmest:g}: {after.sensitivity:.2f}, against {before.sensitivity:.2f} at λ = 0. "
     f"The probe goes from {before.probe_accuracy:.0%} to {after.probe_accuracy:.0%}. "
-    + (f"In this run, that reads as **{reading}**." if calmest else "No λ lowers it here, so neither mechanism shows.")
+    + (f"In this run, that reads as **{reading}**." if halved else "No λ halves it, so neither mechanism shows.")
 )
 
 # %% [markdown]
@@ -243,6 +244,8 @@ for ax, strength in zip(axes, [0, calmest], strict=True):
     sns.boxplot(margins, x="label Y", y="margin", hue="Z", palette=list(GROUP_COLOURS), fill=False, gap=0.1, ax=ax)
     ax.axhline(0, color=GREY, linewidth=1)
     ax.set(title=f"λ = {strength:g}")
+axes[0].get_legend().remove()
+sns.move_legend(axes[1], "center left", bbox_to_anchor=(1, 0.5))
 plt.show()
 
 # %% [markdown]
@@ -280,7 +283,7 @@ say(
     f"HyPA (λ = {chosen:g}) has ΔFPR {gaps.loc['delta_fpr', 'HyPA']:.2f} and ΔTPR {gaps.loc['delta_tpr', 'HyPA']:.2f}, "
     f"against the task prompt's {gaps.loc['delta_fpr', 'task-only']:.2f} and {gaps.loc['delta_tpr', 'task-only']:.2f}. "
     f"It calls **{called:.0%}** of the test rows positive, and zero-shot {at_start:.0%}. "
-    "Half of them are."
+    "The true share is one half."
 )
 
 # %% [markdown]

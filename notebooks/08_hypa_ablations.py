@@ -209,6 +209,13 @@ pd.DataFrame({"HyPA's gain in AUSC": gain, "task prompt's lower AUROC in a group
     3
 )
 
+# %%
+if others := sorted(
+    run.profile.ablations.hypa.keys() - {"anchor", "coding", "confounder_mix", "prompt_length", "model"}
+):
+    rows = compare(others)  # any setting that a profile of your own ablates
+    against_default(draw(rows, variation_of(rows)))
+
 # %% [markdown]
 # Read the second column first. Arithmetic can remove a shortcut, but it cannot add what the prompt never learnt. Where
 # the task prompt's AUROC inside a group is near 0.5, there is nothing under the shortcut to uncover, and the line says
@@ -221,9 +228,9 @@ pd.DataFrame({"HyPA's gain in AUSC": gain, "task prompt's lower AUROC in a group
 #
 # > **The paper's claim (Figure 8).** Non-linear tuning always gives the better in-distribution AUPRC.
 #
-# Linear tuning alone is LinPA with $\lambda = 0$. Its epochs cost almost nothing, so it trains until its validation
-# loss stops falling, while the non-linear prompt has only the steps that the profile pays for. At small budgets that
-# favours the linear model.
+# Linear tuning alone is LinPA with $\lambda = 0$. Its epochs cost almost nothing, so a reduced profile gives it
+# many, while the non-linear prompt has only the steps that the profile can pay for. At small budgets that favours the
+# linear model.
 
 # %%
 rows = linear_results(run)

@@ -97,7 +97,7 @@ default = ablation_results(run)  # every table in this chapter is also what `mak
 def compare(names, methods, usual=DEFAULT):
     rows = pd.concat([default, *(ablation_results(run, name) for name in names)], ignore_index=True)
     rows = rows[rows["method"].isin(methods)]
-    lines = variation_of(rows).replace(DEFAULT, usual)
+    lines = variation_of(rows).replace(DEFAULT, usual).where(rows["backbone"] == settings.model, rows["backbone"])
     axes = plt.subplots(1, 3, figsize=(9.6, 1.2 + 0.5 * lines.nunique()), sharey=True)[1]
     plot_panels(rows, ["f1_90", "f1_50", "f1_10"], axes, lines)
     plt.setp(axes, xlim=(0, 100))
@@ -142,7 +142,8 @@ say(f"Of {len(train)} training rows, {against} contradict the shortcut.")
 # %% [markdown]
 # > **The paper's claim (Figure 8).** CFT beats SFT at every size, but the gap narrows as the training set grows.
 #
-# We keep the number of epochs, as the paper does, so fewer rows also means fewer steps. The test texts stay the same.
+# We keep the number of epochs, as the paper does, so fewer rows also means fewer steps. The test texts stay the same,
+# but the training and validation rows are drawn afresh.
 
 # %%
 by_size = compare(["rows.train"], ["SFT", "CFT"], f"rows.train={settings.rows.train}")
@@ -150,8 +151,8 @@ by_size.assign(lead=by_size["CFT"] - by_size["SFT"]).rename_axis("F1 at 10%").ro
 
 # %% [markdown]
 # A gap can be small for two opposite reasons. With plenty of data, both methods may have learnt the task. With very
-# little, both may have learnt only the suffix, and score about 10. The paper's sizes are at the first end, and a
-# reduced run can easily be at the second.
+# little, both may have learnt only the suffix, and score about 10. The paper reaches the first end at about 7,000
+# rows a class, and a reduced run can easily be at the second.
 #
 # ## How many Φ′?
 #
@@ -280,6 +281,12 @@ by_design.assign(gain=by_design["CFT-adjusted"] - by_design["CFT-N"]).rename_axi
 by_step = compare(["step"], ["CFT"], f"step={settings.step}")
 say("; ".join(f"`{name}` scores {value:.1f} at 10%" for name, value in by_step["CFT"].items()) + ".")
 
+# %%
+if others := sorted(
+    run.profile.ablations.cft.keys() - {"level", "rows.train", "layer", "patches", "local", "head", "step"}
+):
+    compare(others, ["SFT", "CFT"])  # any setting that a profile of your own ablates
+
 # %% [markdown]
 # If the literal step is ahead, compare it with SFT-3x in chapter 11 before crediting the algorithm. Three passes are
 # also three times the training, and in a short run more training helps any method to see past the suffix.
@@ -294,7 +301,7 @@ say("; ".join(f"`{name}` scores {value:.1f} at 10%" for name, value in by_step["
 #
 # ## Things to try
 #
-# 1. Change the reliability, not the loudness: `overrides = {"ablations.cft.ratio": [0.7, 0.97]}`, then
-#    `compare(["ratio"], ["SFT", "CFT"])`. How many contradicting rows are left at 0.97?
+# 1. Change the reliability, not the loudness: `overrides = {"ablations.cft.ratio": [0.7, 0.97]}`. It is drawn last.
+#    How many contradicting rows are left at 0.97?
 # 2. Set `overrides = {"cft.head": "text"}` and repeat the test with noise. Is the rank correlation still 1?
 # 3. Run seeds 1 and 2. Which of this chapter's differences keep their sign?

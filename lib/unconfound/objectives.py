@@ -27,6 +27,11 @@ class Objective:
         self.targets = np.asarray(targets, dtype=np.float32)
         self.carry: dict[str, Any] = {}  # what changes from step to step, for checkpoints
 
+    def restart(self) -> dict[str, Any]:
+        """Forget any earlier training run, and give the ``carry`` of the next."""
+        self.carry = {}
+        return self.carry
+
     def identity(self) -> dict[str, Any]:
         """All that decides what it does, for a cache key."""
         return {"kind": type(self).__name__, **{name: value for name, value in vars(self).items() if name != "carry"}}
@@ -76,11 +81,11 @@ class GroupDro(Balanced):
         if not 0 <= step < math.inf:
             raise InputError(f"GroupDRO's step of {step!r} is impossible. Give 0 or more, such as 0.01.")
         super().__init__(labels, confounder, seed)
-        self.step, self.carry["log_q"] = step, torch.zeros(4)
+        self.step = step
 
     def loss(self, margins: Tensor, rows: Rows) -> Tensor:
         by_cell = self._row_losses(margins, rows).view(4, -1).mean(dim=1)
-        log_q = self.carry["log_q"] = self.carry["log_q"].to(margins.device) + self.step * by_cell.detach()
+        log_q = self.carry["log_q"] = self.carry.get("log_q", 0) + self.step * by_cell.detach()
         return log_q.softmax(dim=0) @ by_cell
 
 

@@ -50,6 +50,8 @@ def test_group_dro_moves_its_weight_to_the_worst_cell():
         q = torch.exp(0.5 * steps * losses)
         assert dro.loss(margins, rows).item() == pytest.approx((q @ losses / q.sum()).item())
     assert dro.loss(margins, rows) > losses.mean()
+    dro.restart()
+    assert dro.loss(margins, rows) == GroupDro(Y, Z, step=0.5).loss(margins, rows)
 
 
 def test_irms_penalty_is_the_squared_slope_in_a_dummy_factor():

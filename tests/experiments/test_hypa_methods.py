@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from unconfound.baselines.full_model import add
+from unconfound.baselines.full_model import FullModel, add
 from unconfound.errors import InputError
 from unconfound.experiments import hypa_studies
 from unconfound.experiments.full_run import FullRun
@@ -14,10 +14,12 @@ from unconfound.experiments.hypa_methods import METHODS, candidates, evaluate
 from unconfound.experiments.hypa_run import HypaRun
 from unconfound.experiments.profiles import load_profile
 from unconfound.experiments.run import schedule_of
+from unconfound.hypa.loading import load_backbone
 from unconfound.hypa.reference import jvp_margins
 from unconfound.hypa.tangent import linearise, tune_vector
 from unconfound.hypa.tuning import tune_prompt
 from unconfound.plots.slider import lambda_slider
+from unconfound.runtime import Runtime
 from unconfound.training import logistic_loss
 
 pytestmark = pytest.mark.filterwarnings("ignore::unconfound.errors.UnconfoundWarning")
@@ -133,6 +135,20 @@ def test_a_penalty_reaches_its_method(run, method, setting):
     usual, strong = (candidates(each, method) for each in (run, run.vary({setting: 50.0})))
     assert not close(usual.score(0.0, "test"), strong.score(0.0, "test"))
     assert (usual.parameters == run.start.numel()) == method.endswith("-prompt")
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def test_tuning_every_weight_in_bf16_follows_float32(run, device):
+    found = []
+    for dtype in (torch.float32, torch.bfloat16):
+        full = FullModel(load_backbone(run.model_path, run.settings.label_words, Runtime(torch.device(device), dtype)))
+        vector = {name: (0.05 * value).requires_grad_() for name, value in full.pretrained.items()}
+        margins = full.linear_margins(full.pretrained, vector, run.tokens["test"])
+        margins.sum().backward()
+        assert margins.dtype == torch.float32
+        found.append((margins.detach().cpu(), torch.cat([value.grad.flatten() for value in vector.values()])))
+    assert close(found[0][0], found[1][0], atol=0.05)
+    assert torch.cosine_similarity(found[0][1], found[1][1], dim=0) > 0.99
 
 
 def test_only_the_oracle_is_moved_by_the_test_labels(run):

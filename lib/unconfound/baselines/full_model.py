@@ -104,7 +104,7 @@ class FullModel:
         def validation_loss() -> float:
             return logistic_loss(self._score(margins, validation_rows), validation_targets, validation_weights)
 
-        description, carry = "tuning every weight", objective.carry
+        description, carry = "tuning every weight", objective.restart()
         history = fit(tuned.values(), batch_loss, len(rows), validation_loss, schedule, seed, description, carry)
         found = {name: value.detach() for name, value in tuned.items()}
         return (add(found, self.pretrained, -1) if anchor is None else found), history

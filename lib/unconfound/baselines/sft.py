@@ -53,7 +53,7 @@ def tune_sft(
     require_same_length(texts=tokens, labels=labels)
     require_same_length(validation_texts=validation_tokens, validation_labels=validation_labels)
     goal = objective or Objective(labels)
-    carry = goal.carry
+    carry = goal.restart()
     follow = trajectory.follow(model, carry) if trajectory else None
 
     def batch_loss(batch: Rows) -> Tensor:

@@ -66,5 +66,5 @@ def tune_prompt(
         margins = backbone.score(prompt, validation_rows, "validating")
         return logistic_loss(margins, validation_targets, validation_weights)
 
-    history = fit([prompt], batch_loss, len(rows), validation_loss, schedule, seed, "tuning the prompt", goal.carry)
+    history = fit([prompt], batch_loss, len(rows), validation_loss, schedule, seed, "tuning the prompt", goal.restart())
     return Tuned(prompt.detach().cpu(), history)

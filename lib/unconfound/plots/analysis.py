@@ -56,12 +56,12 @@ def plot_clouds(points: Mapping[float, NDArray[np.float32]], groups: NDArray[np.
     columns = min(4, len(points) + 1)
     lines = len(points) // columns + 1
     figure, axes = plt.subplots(lines, columns, figsize=(2.4 * columns, 2.3 * lines), squeeze=False)
-    for ax in axes.flat:
+    for ax in axes.flat[len(points) :]:
         ax.axis("off")
     for ax, (at, cloud) in zip(axes.flat, points.items(), strict=False):
         for group, (colour, marker) in enumerate(zip(GROUP_COLOURS, "o^", strict=True)):
             shown = cloud[groups == group].T
-            ax.scatter(*shown, s=9, alpha=0.7, color=colour, marker=marker, linewidths=0, label=f"{name} = {group}")
-        ax.set(title=f"λ = {at:g}")
+            ax.scatter(*shown, s=12, alpha=0.7, color=colour, marker=marker, linewidths=0, label=f"{name} = {group}")
+        ax.set(title=f"λ = {at:g}", xticks=[], yticks=[])
     axes.flat[-1].legend(*axes.flat[0].get_legend_handles_labels(), loc="center", markerscale=2.5)
     return figure

@@ -141,6 +141,7 @@ def cft_ablations(rows: pd.DataFrame) -> Figure | None:
     """CFT's Figures 7 and 8, and our ablations."""
     lines = variation_of(rows)
     kept = ~lines.str.startswith("samples=")
+    lines = lines if rows["backbone"].nunique() == 1 else model_names(rows) + ", " + lines
     return _variants(rows[kept], ["f1_90", "f1_50", "f1_10"], lines[kept])
 
 
