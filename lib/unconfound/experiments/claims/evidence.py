@@ -93,7 +93,8 @@ class Evidence:
             raise InputError(f"Cannot read {setting} from {path}: {first_line(error)}. Restore the record.") from error
 
     def _extremes(self, candidates: dict[Experiment, Found], extreme: Extreme) -> dict[Experiment, Found]:
-        by_cell, models = defaultdict(list), extreme.setting == "model"
+        by_cell: dict[Experiment, list[Found]] = defaultdict(list)
+        models = extreme.setting == "model"
         for experiment, found in candidates.items():
             if re.fullmatch(rf"({re.escape(extreme.setting)}=[^,]*)?", experiment.change):
                 by_cell[experiment._replace(change="", backbone="" if models else experiment.backbone)].append(found)

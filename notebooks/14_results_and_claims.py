@@ -1,0 +1,488 @@
+# ---
+# jupyter:
+#   jupytext:
+#     formats: ipynb,py:percent
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # 14 · Do the papers' claims hold?
+#
+# The earlier chapters ran one seed at a time, and warned against concluding anything from it. A sweep runs them over
+# seeds and benchmarks, and leaves one table of numbers. The two papers make claims about such tables: this method beats
+# that one, this part is needed, that setting hardly matters. **How do a few noisy seeds become a verdict, what are the
+# verdicts on our runs, and how much do the papers' own numbers bear?**
+#
+# *Covers HyPA's Tables 1 and 2, CFT's Tables 1 to 5, and the claims listed in `docs/claims.md`. It reads the recorded
+# results and loads no model, so it runs in under a minute.*
+
+# %% tags=["parameters"]
+results = None  # a folder with one folder per profile; None is the project's recorded results
+tables_of = None  # the profile whose tables are shown; None takes the largest that ran each paper
+claim = "cft-beats-sft"  # the claim that is worked by hand
+seed = 0  # of the simulations
+
+# %% tags=["setup"]
+import subprocess
+import sys
+from importlib.util import find_spec
+
+repository = ""  # in a hosted notebook, such as Colab: this repository's git address
+if find_spec("unconfound") is None:
+    if not repository:
+        raise RuntimeError("unconfound is not installed. Set `repository` above, or run `make lab` in a checkout.")
+    subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", f"git+{repository}"], check=True)
+
+# %%
+import json
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import seaborn as sns
+from IPython.display import display
+from scipy import stats
+
+from unconfound.errors import InputError, unknown
+from unconfound.evaluation.statistics import Interval, holm, student_interval
+from unconfound.experiments.claims import CLAIMS, VERDICTS, claims_table, decide, decide_largest, recorded_evidence
+from unconfound.experiments.claims.model import Criterion
+from unconfound.experiments.profiles import load_profile
+from unconfound.experiments.published import comparison_tables, paper_benchmark, read_published, recorded_folder
+from unconfound.experiments.results import read_results, study_of
+from unconfound.notebook import begin, say
+from unconfound.plots.claims import SHADE, plot_all_verdicts, plot_beside_published
+from unconfound.plots.theme import BLUE, GREEN, GREY, ORANGE, RED
+
+begin()
+pd.set_option("display.max_colwidth", None)
+folder, rng = Path(results) if results else recorded_folder(), np.random.default_rng(seed)
+if not (profiles := recorded_evidence(folder)):
+    raise InputError(f"{folder} has no results of quick, laptop or paper. Run 'make reproduce', then 'make record'.")
+recorded = {each.profile: read_results(folder / each.profile / "results.csv") for each in profiles}
+for kind, name, known in [("recorded profile", tables_of, recorded), ("claim", claim, CLAIMS)]:
+    if name is not None and name not in known:
+        raise unknown(kind, name, known)
+say(f"Made from the recorded results of: {', '.join(f'**{name}**' for name in recorded)}.")
+
+# %% [markdown]
+# ## What was run
+#
+# A *profile* fixes the models and sizes: `quick` takes minutes, `laptop` hours, and `paper` needs GPUs. A *study* is
+# what one chapter records, and a *cell* is one benchmark at one training shift. The table counts the recorded seeds.
+# Whatever is missing from it was not recorded, and nothing below can speak for it.
+
+# %%
+everything = pd.concat({name: rows.assign(study=study_of(rows)) for name, rows in recorded.items()}, names=["profile"])
+everything["cell"] = everything["benchmark"] + " " + everything["setting"].str.partition(",")[0]
+everything.groupby(["profile", "cell", "study"])["seed"].nunique().unstack(fill_value=0)
+
+# %% [markdown]
+# ## The bold number
+#
+# The usual way to read a table is to find the higher mean. To see what that is worth, take two methods that we *know*
+# to be equally good, because we invent them. Each seed has its own luck, since it draws the training rows, and both
+# methods share it. Each run adds a little noise of its own.
+
+
+# %%
+def invented_scores(lead, seeds, tables=20_000):
+    """AUSC of a baseline and of a method that is truly ahead by `lead`, each [tables, seeds]."""
+    luck = rng.normal(0.75, 0.03, (tables, seeds))
+    return luck + rng.normal(0, 0.007, luck.shape), luck + lead + rng.normal(0, 0.007, luck.shape)
+
+
+baseline, method = invented_scores(lead=0, seeds=3)
+say(
+    f"With no true difference and 3 seeds, the method has the higher mean in "
+    f"{np.mean(method.mean(1) > baseline.mean(1)):.0%} of {len(method):,} invented tables. In "
+    f"{np.mean((method > baseline).all(1)):.0%} of them it wins on every single seed."
+)
+
+# %% [markdown]
+# Until we know the noise, a bold number may be a coin toss. The next habit is to ask whether the two "mean ± standard
+# deviation" ranges overlap, and that errs the other way. Here the method really is ahead, by 0.02. We draw the invented
+# table whose means and spreads are the most typical.
+
+# %%
+baselines, methods = invented_scores(lead=0.02, seeds=5)
+summaries = np.array([summary(x, axis=1) for x in (baselines, methods - baselines) for summary in (np.mean, np.std)])
+typical = np.square(stats.zscore(summaries, axis=1)).sum(0).argmin()
+baseline, method = baselines[typical], methods[typical]
+lead = student_interval(method - baseline)
+left, right = plt.subplots(1, 2, figsize=(8.4, 3.3), width_ratios=[3, 2])[1]
+left.plot([0, 1], [baseline, method], "o-", color=GREY, linewidth=1)
+for x, scores in [(-0.2, baseline), (1.2, method)]:
+    left.errorbar(x, scores.mean(), scores.std(ddof=1), fmt="s", color=BLUE, capsize=4)
+left.set(xticks=[0, 1], xticklabels=["baseline", "method"], ylabel="invented AUSC", title="Five seeds, and mean ± SD")
+right.axhline(0, color="black", linewidth=1)
+right.plot(np.zeros(5), method - baseline, "o", color=GREY)
+right.errorbar(1, lead.mean, lead.high - lead.mean, fmt="s", color=BLUE, capsize=4)
+right.set(xticks=[0, 1], xticklabels=["each seed", "95% interval"], xlim=(-0.6, 1.6), ylabel="method − baseline")
+right.axhline(0.02, color=GREEN, linestyle="--")
+right.text(0.5, 0.0205, "true lead", color=GREEN, ha="center", size="small")
+right.set_title("Their differences")
+plt.show()
+
+# %% [markdown]
+# Most of the spread on the left is the luck that both methods share. Subtract within a seed and it cancels. This is
+# *pairing*, and all our tests start with it: for each seed $s$, one difference $d_s$, signed so that the paper expects
+# it to be positive. Where a claim covers several cells, $d_s$ is the mean over them. Cells are not counted as extra
+# seeds, because they were chosen and not drawn.
+#
+# ## An interval from three numbers
+#
+# Suppose that $d_1, \dots, d_n$ are independent and normal, with a true mean $\mu$ and standard deviation $\sigma$.
+# Their mean $\bar d$ has variance $\sigma^2 / n$, so $(\bar d - \mu) / (\sigma / \sqrt n)$ is standard normal and lies
+# within $\pm 1.96$ in 95% of experiments. But we do not know $\sigma$. We have the sample's $s$, which from three
+# numbers is often far too small. Since $(n - 1) s^2 / \sigma^2$ is $\chi^2$ with $n - 1$ degrees of freedom, and
+# independent of $\bar d$, the unknown $\sigma$ cancels from the ratio
+#
+# $$T = \frac{\bar d - \mu}{s / \sqrt n},$$
+#
+# whose distribution, Student's $t$, depends on $n$ alone. Take the $t^*$ for which $P(|T| < t^*) = 0.95$, and solve
+# $|T| < t^*$ for $\mu$:
+#
+# $$[L, U] = \bar d \pm t^* \frac{s}{\sqrt n}.$$
+
+
+# %%
+def interval(d, level=0.95):
+    """L and U for each row of d, [tables, seeds]."""
+    n = d.shape[-1]
+    half = stats.t.ppf((1 + level) / 2, n - 1) * d.std(-1, ddof=1) / np.sqrt(n)
+    return d.mean(-1) - half, d.mean(-1) + half
+
+
+assert np.allclose(interval(method - baseline), [lead.low, lead.high])  # the library's
+
+# %% [markdown]
+# An interval makes a promise that we can check: it should contain the truth 95% of the time. We try it against the
+# shortcut of using 1.96, and on differences that break its assumption, where one seed in ten is a disaster.
+
+
+# %%
+def coverage(n):
+    normal = rng.normal(size=(20_000, n))
+    lopsided = normal - 10 * (rng.random(normal.shape) < 0.1) + 1  # its true mean is 0 too
+    covered = [np.mean((low < 0) & (high > 0)) for low, high in map(interval, [normal, lopsided])]
+    shortcut = np.mean(abs(normal.mean(1)) < 1.96 * normal.std(1, ddof=1) / np.sqrt(n))
+    return [stats.t.ppf(0.975, n - 1), shortcut, *covered]
+
+
+columns = ["t*", "1.96 covers", "Student covers", "Student covers, with rare disasters"]
+covers = pd.DataFrame({n: coverage(n) for n in (2, 3, 5, 10)}, index=columns).T.rename_axis("seeds")
+assert np.allclose(covers["Student covers"], 0.95, atol=0.01)
+covers.round(2)
+
+# %% [markdown]
+# Student's interval keeps its promise by being wide, and with two seeds it is so wide that we ask for three before any
+# verdict. One seed gives no interval at all. The last column is a warning: a few seeds usually miss a rare disaster,
+# and nothing in the sample shows that it was missed.
+#
+# ## Three kinds of claim
+#
+# "A beats B" is not the only thing a paper says. It also says "A loses little" and "the setting hardly matters". A
+# difference that is not significant proves neither, or the noisiest experiment would prove the most. Each needs a
+# margin, and an interval that lies on the right side of it.
+#
+# | test | holds if | fails if |
+# |---|---|---|
+# | above($\delta$) | $L > 0$ | $U < \delta$: even a small gain is ruled out |
+# | at least($b$) | $L > b$ | $U < b$ |
+# | within($m$) | $-m < L$ and $U < m$ | $L > m$ or $U < -m$ |
+#
+# A test that holds does not fail, and a test may well do neither. The margins are our choices. They were written down
+# with the tests before any comparison was run on the final test rows, so the results could not choose them.
+
+# %%
+examples = [Interval((a + b) / 2, a, b) for a, b in [(0.035, 0.07), (-0.012, 0.022), (-0.05, 0.07), (-0.07, -0.04)]]
+shades = {Criterion("above", 0.005): (0, 1), Criterion("at least", -0.02): (-0.02, 1)}
+shades[Criterion("within", 0.03)] = (-0.03, 0.03)
+for ax, (test, shade) in zip(plt.subplots(1, 3, figsize=(9.6, 2.8))[1], shades.items(), strict=True):
+    ax.axvspan(*shade, color=SHADE)
+    for y, each in enumerate(examples):
+        word, colour = (
+            ("holds", BLUE) if test.holds(each) else ("fails", RED) if test.fails(each) else ("neither", GREY)
+        )
+        ax.plot([each.low, each.high], [y, y], color=colour, linewidth=3)
+        ax.text(each.mean, y + 0.15, word, color=colour, ha="center", size="small")
+    ax.set(xlim=(-0.08, 0.08), ylim=(-0.4, 3.7), yticks=[], title=str(test), xlabel="d (invented intervals)")
+plt.show()
+
+# %% [markdown]
+# ## What so few seeds can see
+#
+# $L > 0$ means $\bar d / s > t^* / \sqrt n$: the mean must exceed a fixed number of standard deviations. The chance
+# that it does, when the claim is true, is the test's *power*. With a true effect of $\mu / \sigma$, the ratio
+# $\bar d / (s / \sqrt n)$ follows a non-central $t$ with centre $\sqrt n\, \mu / \sigma$, which gives the lines below.
+# The dots count simulated experiments.
+
+# %%
+effects, ax = np.linspace(0, 4, 41), plt.subplots()[1]
+for n, colour in {3: ORANGE, 5: BLUE, 10: GREEN}.items():
+    critical = stats.t.ppf(0.975, n - 1)
+    power = stats.nct.sf(critical, n - 1, np.sqrt(n) * effects)
+    counted = [np.mean(interval(rng.normal(effect, 1, (20_000, n)))[0] > 0) for effect in effects[::5]]
+    assert np.allclose(counted, power[::5], atol=0.02)
+    ax.plot(effects, power, color=colour, label=f"{n} seeds: the mean must exceed {critical / np.sqrt(n):.2f} SDs")
+    ax.plot(effects[::5], counted, "o", color=colour)
+ax.set(xlabel="true effect, in standard deviations of d", ylabel="chance that L > 0")
+ax.legend(loc="lower right", fontsize="small")
+plt.show()
+chance = {n: stats.nct.sf(stats.t.ppf(0.975, n - 1), n - 1, np.sqrt(n)) for n in (3, 5)}
+say(f"A true effect of one SD is found {chance[3]:.0%} of the time with 3 seeds, and {chance[5]:.0%} with 5.")
+
+# %% [markdown]
+# That is why there is a verdict called `inconclusive`, and why it is **no evidence against a claim**. A true claim with
+# a modest effect should earn it more often than not.
+#
+# ## Many comparisons
+#
+# "HyPA beats both baselines on two measures" has four *parts*. Each interval errs now and then, and four have more
+# chances than one. What that does depends on the verdict. Support needs *every* part to hold, so if even one part is
+# false, wrong support is no likelier than that one interval's error. No correction is needed. But *one* failing part
+# contradicts the claim, and those errors add up. Bonferroni's cure is to judge failure on wider intervals, at level
+# $1 - 0.05 / k$ for $k$ parts. We simulate the worst case for each verdict.
+
+
+# %%
+def wrong_verdicts(k):
+    d = rng.normal(size=(20_000, k, 3))  # every part lies exactly on its margin, 0
+    one_false = d + 100 * (np.arange(k) > 0)[:, None]  # and here all but the first are plainly true
+    return {
+        "wrongly supported": np.mean((interval(one_false)[0] > 0).all(1)),
+        "wrongly contradicted": np.mean((interval(d)[1] < 0).any(1)),
+        "wrongly contradicted, corrected": np.mean((interval(d, 1 - 0.05 / k)[1] < 0).any(1)),
+    }
+
+
+errors = pd.DataFrame({k: wrong_verdicts(k) for k in (1, 2, 4, 16)}).T.rename_axis("parts")
+assert errors.drop(columns="wrongly contradicted").to_numpy().max() < 0.035
+errors.round(3)
+
+# %% [markdown]
+# Nothing is corrected *across* claims, so among many verdicts an occasional wrong one is to be expected. Our versions
+# of CFT's Tables 3 to 5, in each profile's `tables.md`, test every pair of methods. They use Holm's refinement of
+# Bonferroni: multiply the smallest of $k$ p-values by $k$, the next by $k - 1$, and so on, never letting them decrease.
+#
+# Three more rules finish the job.
+#
+# - A claim marked † says "consistently". An average is then not enough: 90% of its pairs of part and cell must have a
+#   positive mean, and one pair that is clearly negative contradicts it.
+# - If the task model is near chance inside a group (AUROC below 0.6), or that was not recorded, the claim is
+#   `inconclusive`. Such a model has learnt little but the shortcut, so there is nothing for a repair to keep.
+# - A claim is decided by the largest profile that has a result for it, even if a smaller one has more seeds. Profiles
+#   are different experiments, and are never pooled.
+#
+# ## One claim by hand
+#
+# Here are the differences behind the first part of one claim, with a row for each seed that ran in all its cells.
+
+# %%
+decisions = {name: decide_largest(each, profiles) for name, each in CLAIMS.items()}
+chosen = decisions[claim]
+say(f"`{claim}`: {chosen.claim.text}. Source: {chosen.claim.paper.name}, {chosen.claim.source}.")
+for first in chosen.parts[:1]:
+    say(f"From the **{chosen.profile}** profile, `{first.part.name}`, tested as {first.part.test}:")
+    display(first.differences.T.round(3))
+
+# %%
+for first in chosen.parts[:1]:
+    d = first.differences.mean(axis=1).to_numpy()  # one number per seed
+    if len(d) > 1:
+        low, high = interval(d)
+        assert np.allclose([low, high], [first.interval.low, first.interval.high])
+        say(f"The mean is {d.mean():+.3f} and the SD {d.std(ddof=1):.3f}, so [L, U] = [{low:+.3f}, {high:+.3f}].")
+    elif len(d):
+        say(f"The one seed gives {d[0]:+.3f}, and no interval.")
+say(f"The verdict is **{chosen.verdict}**. {chosen.reason}")
+
+# %% [markdown]
+# ## Our tables beside the papers'
+#
+# `published.csv` holds the papers' tables. Bars below are their means over five seeds, and dots are our single seeds.
+# Read the *order* of the methods, and not their height: a reduced run trains less, perhaps with another backbone or on
+# a sample of the corpus. A benchmark with only dots is a stand-in that the paper never ran. One with only bars is one
+# that we have not recorded.
+
+# %%
+published = read_published()
+means = published.query("statistic == 'mean'")
+
+
+def main_study(study):
+    """The profile to show, and its rows of one paper's main study."""
+    found = {name: rows[study_of(rows) == study] for name, rows in recorded.items()}
+    name = tables_of or next((name for name, rows in found.items() if len(rows)), profiles[0].profile)
+    return name, found[name]
+
+
+def show_table(name, rows):
+    """One experiment in full: if possible, one with a published counterpart."""
+    if rows.empty:
+        return say(f"The {name} profile has no result of this paper.")
+    first = rows.loc[rows["benchmark"].map(paper_benchmark).isin(means["benchmark"]).idxmax()]
+    own = rows[(rows["benchmark"] == first["benchmark"]) & (rows["setting"] == first["setting"])]
+    return say(comparison_tables(own, None, label=f"our {name} run"))
+
+
+# %%
+name, rows = main_study("hypa")
+ours = rows.assign(benchmark=rows["benchmark"].map(paper_benchmark)).query("selection in ['none', 'worst_group']")
+ours = ours[(ours["metric"] == "ausc") & ((ours["method"] != "LinPA") | (ours["selection"] != "none"))]
+theirs = means.query("paper == 'HyPA' and table == 1 and metric == 'ausc'")
+fig, axes = plt.subplots(2, figsize=(9.6, 5.8), sharey=True)
+for ax, setting in zip(axes, ["alpha=0.2", "alpha=5"], strict=True):
+    panel = [table[table["setting"] == setting] for table in (ours, theirs)]
+    plot_beside_published(*panel, ["task-only", "PA", "LinPA", "HyPA"], ax)
+    ax.set(ylabel="AUSC", title=f"Trained at α = {setting.removeprefix('alpha=')}")
+fig.suptitle(f"HyPA's Table 1 and our {name} profile, both with the paper's rule for λ", size="medium")
+plt.show()
+show_table(name, rows[rows["selection"] != "oracle"])
+
+# %% [markdown]
+# The paper's table has no row for the task prompt alone, nor for the other two controls of chapter 06. Beating PA and
+# LinPA shows that HyPA is the best of three kinds of arithmetic. Only the controls can show that arithmetic helped.
+#
+# For CFT we draw the hardest test, where the shortcut agrees with the label in only 10% of the rows. The two corpora
+# alone carry the stop-word shift, and their pool carries the source shift.
+
+# %%
+name, rows = main_study("cft")
+ours = rows.assign(benchmark=rows["benchmark"].map(paper_benchmark))
+panel = [table[table["metric"] == "f1_10"] for table in (ours, means)]
+methods = ["SFT0", "SFT", "SWA", "WISE", "CFT", "CFT-N", "CFT-C", "CFT-Phi"]
+ax = plot_beside_published(*panel, methods, plt.subplots(figsize=(9.6, 3.8))[1])
+ax.set(ylabel="macro-F1 at 10%", ylim=(0, None), title=f"CFT's Tables 1 and 2 and our {name} profile")
+plt.show()
+show_table(name, rows)
+
+# %% [markdown]
+# ## The verdicts
+#
+# Each line shows a claim's first part that was run. The verdict rests on all its parts and on the rules above, so a
+# line can lie in the shade and still not be supported. A point with no bar has one seed, or seeds that agree exactly.
+
+# %%
+plot_all_verdicts(list(decisions.values()), plt.figure(figsize=(9.6, 8.4)))
+plt.show()
+verdicts = claims_table(decisions.values()).set_index("id")
+counts = verdicts["verdict"].value_counts().reindex(VERDICTS, fill_value=0)
+say(f"Of {len(verdicts)} claims: {', '.join(f'**{count}** {verdict}' for verdict, count in counts.items())}.")
+
+# %% [markdown]
+# The table gives each reason. Its last columns show what every recorded profile would have said alone. They do not
+# change the verdict, but where two profiles disagree, the answer depends on the corpus or on the scale.
+
+# %%
+alone = {each.profile: {name: decide(CLAIMS[name], each).verdict for name in CLAIMS} for each in profiles}
+verdicts[["claim", "verdict", "reason"]].join(pd.DataFrame(alone).add_suffix(" alone"))
+
+# %% [markdown]
+# ## What the papers' own numbers bear
+#
+# Some claims can be checked with no run at all. HyPA is said to beat PA across metrics and configurations, and
+# generally to have the best OOD score. Table 1 prints a second number in brackets without naming it. We take it for the
+# standard deviation over the five seeds, which is enough for Welch's test: the $t$ test for unpaired samples.
+
+# %%
+table_1 = means.query("paper == 'HyPA' and table == 1").set_index(["metric", "setting", "benchmark"])
+hypa, pa, linpa = (table_1[table_1["method"] == name] for name in ("HyPA", "PA", "LinPA"))
+sign = np.where(hypa.index.get_level_values("metric").isin(["slope", "adjusted_integral"]), -1, 1)
+gain = sign * (hypa["value"] - pa["value"])
+p = stats.ttest_ind_from_stats(hypa["value"], hypa["spread"], 5, pa["value"], pa["spread"], 5, equal_var=False).pvalue
+best_ood = (hypa["value"] > np.maximum(pa["value"], linpa["value"]))["ood"]
+marks = (gain.map("{:+.3f}".format) + np.where(p < 0.05, "*", "")).unstack()
+
+ax = plt.subplots(figsize=(8.4, 3.9))[1]
+colours = {"cmap": "vlag_r", "vmin": -0.25, "vmax": 0.25, "cbar_kws": {"label": "HyPA's gain over PA"}}
+sns.heatmap(gain.unstack(), annot=marks, fmt="", annot_kws={"size": 9}, linewidths=1, ax=ax, **colours)
+ax.set_yticklabels([f"{metric}, α = {setting.removeprefix('alpha=')}" for metric, setting in marks.index], size=9)
+ax.set_xticklabels(marks.columns.str.replace("_", "\n"), rotation=0, size=9)
+ax.set(xlabel="", ylabel="", title="HyPA's published Table 1 (* Welch's p < 0.05)")
+plt.show()
+say(
+    f"HyPA is ahead of PA in **{(gain > 0).sum()} of {len(gain)}** entries. Its lead has p < 0.05 in "
+    f"{((gain > 0) & (p < 0.05)).sum()}, and in {((gain > 0) & (holm(p) < 0.05)).sum()} after Holm's correction. "
+    f"It has the best OOD score in **{best_ood.sum()} of {len(best_ood)}** cells, "
+    f"{best_ood['alpha=0.2'].sum()} of them at α = 0.2."
+)
+
+# %% [markdown]
+# The direction is steady, but the size varies a great deal between corpora. These tests are harsher than they need be,
+# since a printed table cannot be paired by seed. The entries are also not separate votes: all four metrics come from
+# one curve, and the adjusted integral is nearly $1 - \mathrm{AUSC}$.
+#
+# CFT is said to outperform all baselines at every shifted ratio, and to need both its adjustment and $\Phi$. Its paper
+# prints Welch's p-values for the source shift at three ratios, so we can set each lead beside its own test.
+
+# %%
+table_2 = means.query("paper == 'CFT' and table == 2").pivot(index="method", columns="metric", values="value")
+tests = published.query("statistic in ['p', 'p_below'] and (method == 'CFT' or against == 'CFT')")
+tests = tests.assign(other=tests["method"].where(tests["method"] != "CFT", tests["against"]))
+tests["lead"] = [table_2.loc["CFT", at] - table_2.loc[other, at] for other, at in tests[["other", "metric"]].to_numpy()]
+tests["significant"] = (tests["statistic"] == "p_below") | (tests["value"] < 0.05)
+relation = tests["statistic"].map({"p": " (p = ", "p_below": " (p < "})
+tests["shown"] = tests["lead"].map("{:+.2f}".format) + relation + tests["value"].map("{:.3f})".format)
+display(tests.pivot(index="other", columns="metric", values="shown").iloc[:, ::-1].rename_axis("CFT's lead over"))
+beaten = (tests["significant"] & (tests["lead"] > 0)).groupby(tests["other"]).any()
+behind = (table_2.drop(columns=["f1_train", "f1_90"]) - table_2.loc["CFT"]).stack().loc[lambda gap: gap > 0]
+at_10 = table_2.loc["CFT", "f1_10"] - table_2["f1_10"]
+say(
+    f"At these ratios CFT is never significantly ahead of **{' or '.join(beaten.index[~beaten])}**. Under shift, its "
+    f"mean is behind {', '.join(f'{other} at {at[3:]}% (by {gap:.2f})' for (other, at), gap in behind.items())}. "
+    f"At 10%, which the paper does not test, it leads SWA by {at_10['SWA']:.2f} and SFT by {at_10['SFT']:.2f}."
+)
+
+# %% [markdown]
+# Our own rule applies to these too: a difference that is not significant is not thereby absent. But SWA only averages
+# the weights of an ordinary run, and CFT-C uses no $\Phi$. They are the two comparisons that most need more seeds.
+#
+# ## A reduced run says nothing final
+#
+# Every verdict carries a *scale*. `paper` means the papers' corpora, backbones, sizes and five seeds. `reduced` means
+# their corpora with less of something, and `stand-in` means other corpora. Here is how far the recorded runs are from
+# the `paper` profile's defaults.
+
+
+# %%
+def sizes(settings):
+    epochs = (settings.get("task") or settings["tuning"])["epochs"]
+    return settings["model"], settings["rows"]["train"], settings["max_length"], epochs
+
+
+full = load_profile("paper").model_dump()
+scales = {(study, "paper (as planned)", "its default"): sizes(full[study]) for study in ("hypa", "cft")}
+for (name, _), row in everything[everything["study"].isin(["hypa", "cft"])].drop_duplicates("run").iterrows():
+    record = json.loads((folder / name / "records" / f"{row['run']}.json").read_text(encoding="utf-8"))
+    scales[row["study"], name, row["benchmark"]] = sizes(record["settings"])
+scales = pd.DataFrame(scales, index=["backbone", "training rows asked for", "tokens", "most epochs"]).T
+display(scales.rename_axis(["study", "profile", "benchmark"]).sort_index())
+at = verdicts["scale"].value_counts().reindex(["paper", "reduced", "stand-in"], fill_value=0)
+say(f"Verdicts by scale: {', '.join(f'{count} `{scale}`' for scale, count in at.items())}.")
+
+# %% [markdown]
+# An interval covers the luck of the seeds and nothing else. It does not cover the fixed test rows, the corpus, the
+# backbone or the length of training, and a method can need all of those to be large before it helps. So at a smaller
+# scale `contradicted` means "not in this setting" and `supported` means "in this setting too". Neither is a verdict on
+# the full experiment.
+#
+# ## What we learnt
+#
+# - The higher mean may be a coin toss. Pair by seed, then put Student's interval on the difference.
+# - "No worse" and "hardly matters" need a margin. Fix it, and the test, before looking.
+# - A few seeds see only large effects, so `inconclusive` is no evidence against a claim.
+# - Needing every part to hold is safe. Letting any part fail needs a correction.
+# - A paper's sentences can be stronger than its tables, and a reduced run can settle neither.
+#
+# ## Things to try
+#
+# 1. Set `claim = "hypa-keeps-id"`. If it has several seeds, estimate from their mean and SD how many would decide it.
+# 2. Make the shared luck in `invented_scores` ten times smaller. How much does pairing still gain?
+# 3. Rerun a profile with more seeds, as in `unconfound reproduce --only 11 --seed 3 --seed 4`, and record it. Which
+#    verdicts move? Choose the number of seeds first: adding them until a claim holds breaks the interval's promise.
