@@ -99,7 +99,8 @@ def test_every_cft_method_runs_and_its_stored_model_gives_its_scores():
     rows = run.record(list(METHODS))
     f1 = rows[rows["metric"].isin(["f1_90", "f1_70", "f1_50", "f1_30", "f1_10", "f1_clean"])]
     assert f1.groupby("method")["value"].count().tolist() == [6] * len(METHODS)
-    assert len({run.scores(method).tobytes() for method in METHODS}) == len(METHODS)
+    distinct = {run.scores(method).tobytes() for method in METHODS}
+    assert len(distinct) == len(METHODS) - 2  # after one evaluation, SFT-last and SWA are SFT
     model = run.model("CFT")
     assert model.bank.abs().sum() > 0
     np.testing.assert_array_equal(model.score(run.tokens["test"]), run.scores("CFT"))

@@ -161,3 +161,13 @@ def test_durations_read_naturally():
     ranges = [(30, 30), (584, 590), (1800, 36_000), (9e6, 2e8), (np.nan, np.nan)]
     shown = ["30 s", "9.7 to 9.8 min", "0.5 to 10 h", "100 to 2,300 days", "unknown"]
     assert [duration(np.array(each)) for each in ranges] == shown
+
+
+def test_a_job_with_a_cut_mark_counts_as_not_finished(command):
+    finished, cut = jobs.make_plan("mine.yaml", ["08"], [0, 1]).jobs
+    for job in (finished, cut):
+        write_json(job.folder / "finished.json", {"settings_hash": job.settings_hash})
+    (cut.folder / "finished.json").write_text('{"settings_h')
+    status, _, said = command("reproduce", "--profile=mine.yaml", "--only=08", "--seed=0", "--skip-finished")
+    assert (status, "Running 0 notebooks" in said, "seed=1/finished.json is damaged" in said) == (0, True, True)
+    assert [each.finished for each in forecast([finished, cut])] == [True, False]

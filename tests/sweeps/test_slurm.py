@@ -39,6 +39,12 @@ def test_options_reach_one_array_and_jobs_that_slurm_ended_are_named(sweep, tool
     assert (status, "Raise --time" in said, "Raise --memory" in said, said.count("FAILED")) == (1, True, True, 2)
 
 
+def test_a_refusal_is_said_once(sweep, tools):
+    tools(sbatch="echo 'sbatch: error: invalid partition specified: big' >&2; exit 1")
+    status, _, said = sweep.run([0], "--executor=slurm")
+    assert (status, said.count("invalid partition"), "Slurm refused the jobs" in said) == (1, 1, True)
+
+
 def test_a_task_is_over_only_when_it_has_left_the_queue(tmp_path, monkeypatch):
     tasks = {name: slurm._Task(Job(tmp_path, {}, tmp_path / name, ""), {}, tmp_path / name) for name in "abc"}
     write_json(tasks["a"].report, [1.0, "killed as it was preempted", False])

@@ -74,7 +74,7 @@ def _follow(running: "Generator[Outcome, None, None]", count: int) -> "list[Outc
 
 def _present(plan: "Plan") -> None:
     """The tables and figures of every finished job of the profile, from this call or another."""
-    from unconfound.experiments.executor import results_lock
+    from unconfound.experiments.executor import forget_damaged, results_lock
     from unconfound.experiments.results import collect
 
     try:
@@ -83,6 +83,7 @@ def _present(plan: "Plan") -> None:
     except OSError as error:
         raise StorageError(f"Cannot write to {plan.folder}: {error.strerror}. Set UNCONFOUND_RUNS.") from error
     with held:
+        forget_damaged(plan.folder)
         rows = collect(plan.folder, plan.hashes)
     if len(rows):
         from unconfound.experiments.figures import write_figures

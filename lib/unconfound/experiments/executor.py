@@ -9,6 +9,7 @@ import signal
 import sys
 import threading
 import time
+import warnings
 from collections.abc import Generator, Mapping, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
@@ -19,7 +20,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from unconfound.errors import StorageError, first_line
+from unconfound.errors import StorageError, UnconfoundWarning, first_line
 from unconfound.experiments.jobs import Job
 from unconfound.experiments.leases import STAGE_LOG
 from unconfound.experiments.records import JOB_FOLDER
@@ -62,12 +63,24 @@ def results_lock(plan_folder: Path) -> FileLock:
     return FileLock(plan_folder / ".results.lock")
 
 
+def _finished_under(folder: Path) -> str | None:
+    try:
+        return str(json.loads((folder / FINISHED).read_text())["settings_hash"])
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+
+
 def is_finished(job: Job) -> bool:
     """Whether an earlier run of the job ended well, under the same settings."""
-    try:
-        return bool(json.loads((job.folder / FINISHED).read_text())["settings_hash"] == job.settings_hash)
-    except (OSError, ValueError, KeyError, TypeError):
-        return False
+    return _finished_under(job.folder) == job.settings_hash
+
+
+def forget_damaged(plan_folder: Path) -> None:
+    """A job whose mark cannot be read counts as not finished. Call with the results' lock held."""
+    for mark in plan_folder.glob(f"jobs/*/{FINISHED}"):
+        if _finished_under(mark.parent) is None:
+            warnings.warn(f"{mark} is damaged, so that job is left out. Run it again.", UnconfoundWarning, 2)
+            mark.unlink()
 
 
 def _execute(job: Job) -> None:

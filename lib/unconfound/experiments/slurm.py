@@ -1,15 +1,17 @@
 """Running jobs as one Slurm job array, through submitit. Only ``squeue`` is asked how they are doing."""
 
+import io
 import json
 import os
 import re
 import shutil
 import subprocess
+import sys
 import time
 import uuid
 import warnings
 from collections.abc import Generator, Mapping, Sequence
-from contextlib import closing, suppress
+from contextlib import closing, redirect_stderr, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -122,9 +124,10 @@ def _submit(tasks: list[_Task], name: str, folder: Path, resources: Resources, a
         key: value for key, value in os.environ.items() if key.startswith(("SLURM_CONF", "SLURM_CLUSTERS", "SBATCH_"))
     }
     try:
-        with submitit.helpers.clean_env():  # or a sweep started inside an allocation would inherit its shape
+        # Without clean_env, a sweep started inside an allocation would inherit its shape.
+        with submitit.helpers.clean_env(), redirect_stderr(io.StringIO()) as remarks:
             os.environ.update(sites)  # these say which cluster is meant, and its user's defaults
-            return [job.job_id for job in executor.submit_array(tasks)]
+            numbers = [job.job_id for job in executor.submit_array(tasks)]
     except (FailedJobError, FailedSubmissionError) as error:
         said = " ".join(str(error).replace("sbatch: error:", "").split()).rstrip(".")
         raise InputError(f"Slurm refused the jobs: {said}. Check --partition, --gpus, --cpus and --memory.") from error
@@ -132,6 +135,8 @@ def _submit(tasks: list[_Task], name: str, folder: Path, resources: Resources, a
         raise StorageError(
             f"Cannot write {folder}: {error.strerror}. Free some space, or set UNCONFOUND_RUNS."
         ) from error
+    print(remarks.getvalue(), end="", file=sys.stderr)
+    return numbers
 
 
 def watch(waiting: dict[str, _Task], name: str, folder: Path) -> Generator[Outcome, None, None]:
