@@ -19,7 +19,8 @@ myst_enable_extensions = ["dollarmath"]
 myst_dmath_double_inline = True
 myst_heading_anchors = 4
 
-autodoc_mock_imports = ["torch", "transformers", "peft", "datasets", "safetensors"]  # slow to import
+# These are slow to import. torch is too, but a mock cannot stand in an annotation such as `Tensor | None`.
+autodoc_mock_imports = ["transformers", "peft", "datasets"]
 autodoc_member_order = "bysource"
 autodoc_preserve_defaults = True
 autodoc_inherit_docstrings = False
@@ -31,5 +32,6 @@ toc_object_entries_show_parents = "hide"
 html_theme = "furo"
 html_static_path = ["static"]
 html_css_files = ["book.css"]
+html_domain_indices = False
 html_copy_source = False
 html_show_copyright = False
