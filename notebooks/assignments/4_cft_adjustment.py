@@ -608,7 +608,7 @@ results = pd.DataFrame(
     for method, p in predictions(train(shuffle, seed), shuffle).items()
     for share, rows in data.test_rows.items()
 )
-colours = {**METHOD_COLOURS, "classifier": METHOD_COLOURS["SFT"], "CFT-N": METHOD_COLOURS.get("CFT-N", "C5")}
+colours = {"classifier": METHOD_COLOURS["SFT"], **METHOD_COLOURS}
 axes = sns.lineplot(results, x="share", y="accuracy", hue="method", palette=colours, errorbar=("pi", 100), marker="o")
 axes.set(xlabel="share of test rows whose suffix agrees with the label", ylabel="accuracy (range of 3 seeds)")
 results.pivot_table(index="method", columns="share", values="accuracy").round(2)

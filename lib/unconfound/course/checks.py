@@ -19,15 +19,15 @@ def own_work(*also_barred: str) -> Iterator[None]:
     It watches calls, not source text, so it does not matter how or when a function was imported. It keeps honest
     students honest, and is no defence against code written to disable it.
     """
-    barred, called = {"unconfound", *also_barred}, []
+    barred = {"unconfound", *also_barred}
+    called: list[str] = []
 
     def watch(frame: FrameType, event: str, _: Any) -> None:
         if event == "call" and not called:
             module, name = str(frame.f_globals.get("__name__")), frame.f_code.co_name
             package = module.partition(".")[0]
-            if (package in barred or (name in barred and package != "__main__")) and not module.startswith(
-                _FREE_TO_USE
-            ):
+            named = package in barred or (name in barred and package != "__main__")
+            if named and not module.startswith(_FREE_TO_USE):
                 called.append(f"{module}.{name}")
 
     before = sys.getprofile()

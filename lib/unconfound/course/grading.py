@@ -128,7 +128,7 @@ def grade_folder(folder: Path, out: Path, masters: Path | None = None, timeout: 
     """Write one row for each submission to ``out``. One that cannot be graded has a reason and no score."""
     if not 0 < timeout <= 86_400:
         raise InputError(f"A timeout of {timeout:g} seconds is unusable. Give more than 0, and at most a day.")
-    out = check_output(out)
+    folder, out = folder.expanduser(), check_output(out)
     paths = [path for path in find_submissions(folder) if os.path.realpath(path) != os.path.realpath(out)]
     if not paths:
         raise InputError(f"There are no submissions in {folder}. Put the students' .ipynb files there.")

@@ -45,8 +45,8 @@ def _limited(stream: IO[bytes]) -> bytes:
 
 def _content(path: Path) -> bytes:
     if path.suffix.lower() == ".ipynb":
-        with path.open("rb") as stream:
-            return _limited(stream)
+        with path.open("rb") as file:
+            return _limited(file)
     with zipfile.ZipFile(path) as archive:
         names = [name for name in archive.namelist() if name.lower().endswith(".ipynb") and _visible(PurePath(name))]
         if len(names) != 1:

@@ -1,0 +1,23 @@
+import os
+
+import pytest
+
+from unconfound.course.building import build_course
+
+
+@pytest.fixture(scope="session")
+def full_size():
+    """True under ``make test-course``."""
+    return os.environ.get("COURSE_SIZE") == "full"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _size(_isolated, full_size):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("UNCONFOUND_PROFILE", "quick" if full_size else "smoke")
+        yield
+
+
+@pytest.fixture(scope="session")
+def course(tmp_path_factory):
+    return build_course(tmp_path_factory.mktemp("course"))
