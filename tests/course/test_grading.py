@@ -79,7 +79,7 @@ def test_make_grade_marks_a_mixed_folder(course, folder, tmp_path, full_size):
     (folder / "007").mkdir()
     (folder / "1-cut.ipynb").write_text(notebook("x = 1")[:60])
 
-    command = ["make", "-o", "install", f"BIN={Path(sys.executable).parent}", "grade"]
+    command = ["make", "-o", "install", f"BIN={Path(sys.executable).parent}", "grade", "ARGS="]  # not our caller's
     done = subprocess.run(
         [*command, f"SUBMISSIONS={folder}", f"MARKS={tmp_path / 'marks.csv'}"], cwd=ROOT, capture_output=True, text=True
     )
