@@ -429,14 +429,15 @@ for method in methods:
     found = candidates(run, method)
     swept = pd.DataFrame({k: summarise(found.score(k, "validation")) for k in found.grid}).T
     for ax, name in zip(axes, LINES, strict=True):
-        ax.plot(swept[name], "o-", color=METHOD_COLOURS[method], label=method)
+        ax.plot(swept[name], "-" if method == "LinPA" else "o-", color=METHOD_COLOURS[method], label=method)
         ax.set(xlabel="λ", title=name)
 axes[0].set(ylabel="validation AUPRC")
 axes[-1].legend(loc="center left", bbox_to_anchor=(1, 0.5))
 plt.show()
 
 # %% [markdown]
-# At $\lambda = 0$, PA and HyPA are the same task prompt, so their lines cross there. Each method gets its own
+# At $\lambda = 0$, PA and HyPA are the same task prompt, so their lines cross there. LinPA's sweep costs nothing, so
+# it gets a finer grid; a coarse one can step right over a method's best value. Each method gets its own
 # $\lambda$ from each rule. The `worst_group` rows below are this run's cells of the paper's Table 1, and the oracle's
 # are its Table 2. LinPA with the selection `none` is linear tuning alone. These are the rows that `make reproduce`
 # collects; when you step through the chapter by hand, nothing is saved.

@@ -234,8 +234,10 @@ say(
 
 # %% [markdown]
 # Sensitivity is an absolute value, so a V shape means that the source's pull has passed through zero and changed sign.
-# That is the overshoot of chapter 06, seen from inside. The margins themselves show it more plainly. Below, texts are
-# split by label and by source. A classifier that ignores the source has the two colours level within each label.
+# That is the overshoot of chapter 06, seen from inside. It also falls when a large $\lambda$ of either sign squeezes
+# *all* margins together, which removes nothing. The margins themselves tell these apart. Below, texts are split by
+# label and by source. A classifier that ignores the source has the two colours level within each label, and still has
+# the two labels apart.
 
 # %%
 fig, axes = plt.subplots(1, 2, figsize=(9.6, 3.2), sharey=True)
@@ -301,7 +303,7 @@ say(
 # We already hold both sides on the validation rows, so we can measure it.
 
 # %%
-tangent, far = run.tangent(run.task.value, "validation"), max(prompts, key=abs)
+tangent, far = run.tangent(run.task.value, "validation"), sorted(filter(None, prompts))[-1 if alpha < 1 else 0]
 real, linear = run.scores(prompts[far], "validation"), tangent.score(far * run.confounder.value)
 assert np.isclose(np.sqrt(np.mean((real - linear) ** 2)), departure(run).loc[far, "departure"])
 
@@ -318,7 +320,7 @@ plt.show()
 # %%
 steps = departure(run).drop(0.0)
 share = steps["departure"] / steps["predicted"]
-near = min(steps.index, key=abs)
+near = min(steps.index, key=lambda strength: abs(strength - far / 100))
 say(f"The departure is {share[near]:.0%} of the predicted change at λ = {near:g}, and {share[far]:.0%} at λ = {far:g}.")
 
 # %% [markdown]
@@ -341,4 +343,4 @@ say(f"The departure is {share[near]:.0%} of the predicted change at λ = {near:g
 #
 # 1. Colour the clouds by label: `plot_clouds(clouds, y[shown], "Y")`. Which stands out more, the label or the source?
 # 2. Probe for the label along $\lambda$, with `probe_accuracy(h[strength], y)`. Does the repair cost any of it?
-# 3. Set `alpha = 5`. On which side of zero do you expect the bottom of the V?
+# 3. Set `alpha = 5`. On which side of zero do you expect the sensitivity to fall first?

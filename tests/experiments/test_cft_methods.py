@@ -94,7 +94,10 @@ def test_an_ablation_changes_one_setting_and_keeps_the_test_texts(run):
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({"second_corpus": "amazon_polarity_sample"}, "twice"), ({"second_corpus": "yelp_polarity", "level": 2}, "suffix")],
+    [
+        ({"second_corpus": "amazon_polarity_sample"}, "twice"),
+        ({"second_corpus": "yelp_polarity", "level": 2}, "suffix"),
+    ],
 )
 def test_a_source_benchmark_that_makes_no_sense_is_refused(run, change, message):
     with pytest.raises(InputError, match=message):

@@ -64,6 +64,7 @@ def test_linpa_is_trained_and_scored_in_the_model_linearised_at_the_start(run):
     found = candidates(run, "LinPA").score(2.0, "test")
     assert close(found, jvp(run, run.start, task + 2 * confounder, "test"))
     assert not close(found, run.scores(run.start + task + 2 * confounder, "test"))
+    assert candidates(run, "LinPA").grid == pytest.approx(np.linspace(-2, 2, 81))
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ To add a method, write a function from a ``HypaRun`` to its ``Candidates`` and n
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -65,10 +65,16 @@ def linpa_vectors(run: HypaRun) -> tuple[Tensor, Tensor]:
 
 def _linpa(run: HypaRun) -> Candidates:
     task, confounder = linpa_vectors(run)
-    tangent = cache(partial(run.tangent, run.start))
-    return Candidates(
-        lambda at, split: tangent(split).score(compose(task, confounder, at)), task.numel(), _lambdas(run), "lambda"
-    )
+
+    @cache
+    def line(split: Split) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        tangent = run.tangent(run.start, split)
+        return tangent.score(task), tangent.score(confounder) - tangent.anchor_margins
+
+    # Nothing damps its vector, so one step of the others' grid can reverse the shortcut. A finer grid costs nothing.
+    coarse = _lambdas(run)
+    grid = tuple(sorted({*coarse, *(step / 20 for step in range(int(20 * coarse[0]), int(20 * coarse[-1])))}))
+    return Candidates(lambda at, split: line(split)[0] + at * line(split)[1], task.numel(), grid, "lambda")
 
 
 def _arithmetic_on_weights(run: HypaRun, linearised: bool) -> Candidates:

@@ -29,5 +29,7 @@ def plot_f1_by_ratio(rows: pd.DataFrame, ax: Axes | None = None) -> Axes:
     ax.set(xlabel="test rows whose marker agrees with the label (%)", ylabel="macro-F1", ylim=(0, 100))
     ax.set_xticks(sorted(shown["ratio"].unique()))
     ax.xaxis.set_inverted(True)
-    ax.legend(title=None, **({"loc": "center left", "bbox_to_anchor": (1, 0.5)} if len(colours) > 4 else {}))
+    ax.legend(title=None)
+    if len(colours) > 4:
+        sns.move_legend(ax, "center left", bbox_to_anchor=(1, 0.5))
     return ax
