@@ -322,7 +322,7 @@ fig, axes = plt.subplots(1, 3, figsize=(9.6, 1.2 + 0.3 * len(f1)), sharey=True)
 for ax, metric in zip(axes, ["f1_90", "f1_50", "f1_10"], strict=True):
     plot_by_method(results, metric, ax).set(xlim=(0, 100))
 plt.show()
-f1[["f1_train", "f1_90", "f1_70", "f1_50", "f1_30", "f1_10", "f1_clean"]].round(1)
+f1[["f1_train", "f1_90", "f1_70", "f1_50", "f1_30", "f1_10", "f1_clean", "auroc_10"]].round(2)
 
 # %% [markdown]
 # One row of that table checks the whole pipeline. $\Phi$ comes from the embedding layer, where the suffix is the
@@ -336,7 +336,17 @@ if "CFT-Phi" in f1.index:
     say(f"CFT-Phi's F1 is never further than {off:.1f} points from the ratio.")
 if {"CFT-N", "CFT-adjusted"} <= set(f1.index):
     without, with_it = f1.loc[["CFT-N", "CFT-adjusted"], "f1_10"]
-    say(f"On one and the same model, the adjustment takes F1 at 10% from {without:.1f} to {with_it:.1f}.")
+    say(
+        f"On one and the same model, the adjustment takes F1 at 10% from {without:.1f} to {with_it:.1f}, and AUROC "
+        f"from {f1.loc['CFT-N', 'auroc_10']:.2f} to {f1.loc['CFT-adjusted', 'auroc_10']:.2f}. The adjusted model calls "
+        f"{np.mean(run.scores('CFT-adjusted') > 0):.0%} of the test pool positive."
+    )
+
+# %% [markdown]
+# An F1 of 33.3 at every ratio means that one class is always predicted. CFT-adjusted is prone to it. If its head leans
+# hard on $\Phi$, each term of Eq. 1 is near 0 or 1, and their mean is roughly the share of the bank that carries the
+# positive suffix. Twenty random rows seldom split evenly, and a weak $C$ cannot pull the mean back across one half. The
+# texts may still be ranked well, which is what AUROC shows.
 
 # %% [markdown]
 # ## Is the gap real?

@@ -88,21 +88,24 @@ say(
 # Trust a large effect, or a trend that holds over several values, and leave the rest to more seeds.
 #
 # Each experiment changes one setting and keeps the others. The helper below runs the values that the profile lists for
-# a setting, and draws them under the unchanged run.
+# a setting, and draws them under the unchanged run. Beside F1 it draws AUROC, the chance that a positive text outranks
+# a negative one. That needs no threshold, so it tells a model that ranks badly from one that only cuts in the wrong
+# place.
 
 # %%
 default = ablation_results(run)  # every table in this chapter is also what `make reproduce` collects
 
 
-def compare(names, methods, usual=DEFAULT):
+def compare(names, methods, usual=DEFAULT, metric="f1_10"):
     rows = pd.concat([default, *(ablation_results(run, name) for name in names)], ignore_index=True)
     rows = rows[rows["method"].isin(methods)]
     lines = variation_of(rows).replace(DEFAULT, usual).where(rows["backbone"] == settings.model, rows["backbone"])
     axes = plt.subplots(1, 3, figsize=(9.6, 1.2 + 0.5 * lines.nunique()), sharey=True)[1]
-    plot_panels(rows, ["f1_90", "f1_50", "f1_10"], axes, lines)
-    plt.setp(axes, xlim=(0, 100))
+    plot_panels(rows, ["f1_90", "f1_10", "auroc_10"], axes, lines)
+    plt.setp(axes[:2], xlim=(0, 100))
+    axes[2].set(xlim=(0, 1))
     plt.show()
-    return rows.assign(line=lines).query("metric == 'f1_10'").pivot_table("value", "line", "method", sort=False)
+    return rows.assign(line=lines).loc[rows["metric"] == metric].pivot_table("value", "line", "method", sort=False)
 
 
 # %% [markdown]
@@ -203,7 +206,9 @@ for method in methods:
 
 # %% [markdown]
 # A small spread is not by itself good news. A head that ignores $\Phi'$ has no spread at any $K$, and no adjustment
-# either.
+# either. And a head that one $\Phi'$ overrules predicts a single class, for a steady F1 of 33.3. Its spread can then
+# *rise* with $K$, as some banks come near enough to balance for $C$ to be heard. The law of $1/\sqrt{K}$ is about
+# probabilities, and F1 is not a smooth function of them.
 #
 # ## Does Φ′ have to be real?
 #
@@ -264,12 +269,13 @@ say(f"The rank correlation between the scores under the two banks is {agreement:
 # draw that away too, and the average would then throw it out.
 
 # %%
-by_design = compare(["layer", "patches", "local", "head"], ["CFT-N", "CFT-adjusted"])
-by_design.assign(gain=by_design["CFT-adjusted"] - by_design["CFT-N"]).rename_axis("F1 at 10%").round(1)
+by_design = compare(["layer", "patches", "local", "head"], ["CFT-N", "CFT-adjusted"], metric="auroc_10")
+by_design.assign(gain=by_design["CFT-adjusted"] - by_design["CFT-N"]).rename_axis("AUROC at 10%").round(2)
 
 # %% [markdown]
-# The last column compares one model with itself, so it is free of the luck of training. It is the cleanest measure in
-# this chapter of what the adjustment does. Differences *between* lines are not free of it.
+# We tabulate AUROC here, because CFT-adjusted's F1 hangs on its one bank. The last column compares one model with
+# itself, so it is free of the luck of training. It is the cleanest measure in this chapter of what the adjustment does.
+# Differences *between* lines are not free of it.
 #
 # ## One pass or three?
 #

@@ -280,8 +280,8 @@ def test_several_steps(fit_vector):
 #
 # HyPA is $\kappa = 1$. The family also holds three controls that any repair must beat: *zero-shot*
 # ($\kappa = \lambda = 0$), *task-only* ($\kappa = 1$, $\lambda = 0$) and *shrunk-task* ($0 < \kappa < 1$,
-# $\lambda = 0$). The last is the awkward one. It needs no source labels at all, and merely takes back some of the
-# tuning.
+# $\lambda = 0$). The last is the awkward one. It needs source labels only to choose $\kappa$, and merely takes back
+# some of the tuning.
 #
 # Note which arguments are prompts and which is a vector, and change none of them.
 
@@ -611,8 +611,8 @@ pd.DataFrame({name: {"κ": point[0], "λ": point[1], **reports[point]} for name,
 # 3. The two models agree at λ = 0 and part as λ grows; the answer says where in its own figure. So candidates must be
 #    scored in the real model, and a winner at the edge deserves suspicion as well as a wider grid.
 # 4. Compares AUSC, or the in-distribution and OOD scores together, and never OOD alone. If shrunk-task or zero-shot
-#    does as well, the source labels bought nothing. With 16 test rows in a cell and one seed, differences of a few
-#    hundredths are noise. Take off 2 for picking λ by the test scores.
+#    does as well, the confounder vector bought nothing. With 16 test rows in a cell and one seed, differences of a
+#    few hundredths are noise. Take off 2 for picking λ by the test scores.
 
 # %% [raw]
 # # END SOLUTION

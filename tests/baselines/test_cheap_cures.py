@@ -1,7 +1,5 @@
 """Each cure removes a shortcut planted in synthetic features, and a control that lacks its key step does not."""
 
-import sys
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -139,12 +137,6 @@ def test_the_eraser_is_the_packages_and_leaves_equal_means():
     assert np.allclose(erased, reference(torch.tensor(h)))
     assert np.allclose(erased[z == 0].mean(axis=0), erased[z == 1].mean(axis=0))
     assert np.allclose(fit_leace(h, y, z).score(h), linear_head(*logistic(erased, y, 1.0)).score(erased))
-
-
-def test_leace_names_its_missing_package(monkeypatch):
-    monkeypatch.setitem(sys.modules, "concept_erasure", None)
-    with pytest.raises(InputError, match="pip install concept-erasure"):
-        fit_leace(*TRAIN)
 
 
 @pytest.mark.parametrize("cure", [fit_dfr, fit_backdoor, fit_leace])

@@ -40,7 +40,11 @@ def build(tmp_path_factory):
     copy = tmp_path_factory.mktemp("book") / "repository"
 
     def ignore(folder, names):
-        return [name for name in names if name.endswith("cache") or (Path(folder) == ROOT and name in NOT_COPIED)]
+        return [
+            name
+            for name in names
+            if name.endswith(("cache", "__pycache__")) or (Path(folder) == ROOT and name in NOT_COPIED)
+        ]
 
     shutil.copytree(ROOT, copy, ignore=ignore)
     (copy / "data").mkdir()

@@ -44,12 +44,18 @@ def test_a_chapter_is_in_step_with_its_source_and_was_executed(chapter):
     assert path.stat().st_size < 1_000_000
 
 
-def test_the_recorded_results_are_the_quick_profiles():
-    rows, profile = read_results(ROOT / "results/quick/results.csv"), load_profile("quick")
-    for run in rows["run"].unique():
-        recorded = json.loads(text(f"results/quick/records/{run}.json"))["settings"]
-        current = getattr(profile, run.partition("-")[0]).model_dump(mode="json")
-        assert recorded.items() <= {**current, "test_rows": "final"}.items()
+@pytest.mark.parametrize("name", sorted(path.parent.name for path in ROOT.glob("results/*/results.csv")))
+def test_the_recorded_results_were_made_with_todays_profile(name):
+    benchmarks = [None, *load_profile(name).benchmarks]
+    for run in read_results(ROOT / f"results/{name}/results.csv")["run"].unique():
+        record = json.loads(text(f"results/{name}/records/{run}.json"))
+        section = "hypa" if "prompt_length" in record["settings"] else "cft"
+        assert (record["profile"], record["settings"].pop("test_rows")) == (name, "final")
+        # A contest's backbone borrows the other's rows. Which methods a run has is seen in its results.
+        borrowed = {"corpus", "rows", "source"} if run.startswith("contest") else set()
+        recorded = {key: value for key, value in record["settings"].items() if key not in {"methods", *borrowed}}
+        current = (getattr(load_profile(name, record["overrides"], each), section) for each in benchmarks)
+        assert any(recorded.items() <= settings.model_dump(mode="json").items() for settings in current), run
 
 
 def test_the_documents_show_the_recorded_results():

@@ -184,8 +184,10 @@ def test_an_interruption_keeps_the_marks_so_far(folder, tmp_path, monkeypatch):
     monkeypatch.setattr(grading, "_run_otter", run_otter)
     for name in "abc":
         (folder / f"{name}.ipynb").write_text(notebook(name))
+    (tmp_path / "marks.csv").write_text("last week's")
     with pytest.raises(KeyboardInterrupt):
         grade_folder(folder, tmp_path / "marks.csv")
+    assert (tmp_path / "marks.csv.earlier-1").read_text() == "last week's"
     assert list(read_table(tmp_path / "marks.csv")["status"]) == ["graded", "not run", "not run"]
 
 

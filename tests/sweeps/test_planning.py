@@ -109,12 +109,13 @@ def test_model_folders_are_absolute_in_benchmarks_and_ablations(mine):
 
 
 def test_a_dry_run_names_missing_data_and_its_basis_and_writes_nothing(command, tmp_path, stages):
-    status, out, _ = command("reproduce", "--profile=mine.yaml", "--dry-run")
+    status, names, out = command("reproduce", "--profile=mine.yaml", "--dry-run")
+    assert names.splitlines() == [job.folder.name for job in jobs.make_plan("mine.yaml").jobs]
     assert (status, out.count(" no data "), out.count(" to run ")) == (0, 2, 4)
     assert "Missing data: hate_speech, for 2 jobs. Run `unconfound data hate_speech`" in out
     assert ("on one GPU (unmeasured)" in out, "Basis:" in out) == (True, True)
     assert ((tmp_path / "runs").exists(), stages.exists()) == (False, False)
-    out = command("reproduce", "--profile=mine.yaml", "--dry-run", "--set=hypa.model=nobody/nothing")[1]
+    out = command("reproduce", "--profile=mine.yaml", "--dry-run", "--set=hypa.model=nobody/nothing")[2]
     assert "leaves out 6 jobs" in out
 
 

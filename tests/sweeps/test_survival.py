@@ -38,7 +38,7 @@ def test_a_sweep_that_is_killed_or_interrupted_leaves_no_process_and_goes_on_to_
     wait_for_no_orphan(sweep)
     assert (interrupted.returncode, "Interrupted" in said, "Traceback" in said) == (130, True, False)
     assert {seed for seed, *_ in sweep.computed()} == {0, 1}
-    listed = [line.split()[1:3] for line in sweep.run([0, 1, 2], "--dry-run")[1].splitlines()[1:4]]
+    listed = [line.split()[1:3] for line in sweep.run([0, 1, 2], "--dry-run")[2].splitlines()[1:4]]
     assert listed == [["finished", "6"], ["begun", "3"], ["to", "run"]]
 
     (sweep.folder / "wait-1").unlink()
@@ -75,6 +75,10 @@ def test_a_killed_job_or_a_full_disk_stops_no_other_and_a_failed_rerun_keeps_the
         status, _, said = sweep.run([2])
     assert (status, "Free some space" in said, "Traceback" in said, sweep.is_right(2)) == (1, True, False, True)
     assert f"unfinished{os.sep}chain-seed=2" in said
+
+    (sweep.jobs / "chain-seed=2" / "finished.json").write_text('{"settings_hash": "of settings since changed"}')
+    (sweep.folder / "raise-2").touch()
+    assert (sweep.run([2])[0], sweep.is_right(2)) == (1, True)
 
 
 @pytest.mark.parametrize(

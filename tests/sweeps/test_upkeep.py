@@ -74,6 +74,11 @@ def test_pruning_takes_leftovers_and_what_meets_every_condition(held, command, s
     assert not list(stages.glob(".partial-*"))
 
 
+def test_a_corpus_is_never_pruned_by_an_age_that_is_not_known(held, command):
+    status, _, said = command("cache", "--prune", "--kind=corpus", "--older-than=0")
+    assert (status, "not tracked" in said, gone(held)) == (1, True, set())
+
+
 def test_what_a_living_process_reads_or_writes_is_kept(held, command, stages):
     stage("scores", 0)
     with FileLock(stages / "locks" / f"encoder-{KEY}"):

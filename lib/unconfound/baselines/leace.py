@@ -1,23 +1,11 @@
 """Least-squares concept erasure (Belrose et al. 2023): remove Z from the features, then fit a head on what is left."""
 
-from typing import Any
-
 import numpy as np
 import torch
+from concept_erasure import LeaceEraser
 from numpy.typing import ArrayLike
 
 from unconfound.baselines.heads import Floats, Head, cell_members, checked, linear_head, logistic
-from unconfound.errors import InputError
-
-
-def require_concept_erasure() -> Any:
-    try:
-        from concept_erasure import LeaceEraser
-    except ImportError as error:
-        raise InputError(
-            "LEACE needs the concept-erasure package, which is not installed. Run: pip install concept-erasure"
-        ) from error
-    return LeaceEraser
 
 
 def fit_eraser(
@@ -34,7 +22,7 @@ def fit_eraser(
         rows = np.concatenate([np.resize(cell, max(map(len, members))) for cell in members])
         h, z = h[rows], z[rows]
     # The limit on the trace serves features that go back into a network, and these do not.
-    eraser = require_concept_erasure().fit(torch.tensor(h), torch.tensor(z), constrain_cov_trace=False)
+    eraser = LeaceEraser.fit(torch.tensor(h), torch.tensor(z), constrain_cov_trace=False)
     matrix = (torch.eye(h.shape[1], dtype=torch.float64) - eraser.proj_left @ eraser.proj_right).T.numpy()
     return matrix, h.mean(axis=0) - h.mean(axis=0) @ matrix
 

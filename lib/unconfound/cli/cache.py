@@ -40,7 +40,7 @@ def command(
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would go, and remove nothing.")] = False,
 ) -> None:
-    """Report the cache's size by kind, or prune it. Nothing in use is removed."""
+    """Report the cache's size by kind, or prune it. No stage in use is removed."""
     from unconfound.experiments import upkeep
     from unconfound.storage import cache_dir
 

@@ -3,7 +3,7 @@
 import sys
 from collections import defaultdict
 from collections.abc import Generator
-from contextlib import closing
+from contextlib import closing, redirect_stdout
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -148,7 +148,9 @@ def command(
     if dry_run:
         from unconfound.experiments.forecast import describe
 
-        print_lines(describe(chosen))
+        with redirect_stdout(sys.stdout if (watched := sys.stdout.isatty()) else sys.stderr):
+            print_lines(describe(chosen))
+        print("" if watched else "".join(f"{job.folder.name}\n" for job in chosen), end="")  # for scripts
         return
     if resources:
         from unconfound.experiments.slurm import require_slurm, run_on_slurm

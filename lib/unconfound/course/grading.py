@@ -3,11 +3,13 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +23,7 @@ from unconfound.course.submissions import find_submissions, read_submission
 from unconfound.data.tables import check_output, write_table
 from unconfound.errors import InputError, StorageError, unknown
 from unconfound.progress import progress
-from unconfound.storage import cache_dir
+from unconfound.storage import atomic, cache_dir
 
 Row = dict[str, Any]
 _FEEDBACK_CHARACTERS = 10_000  # a spreadsheet's cell holds about three times as many
@@ -124,6 +126,14 @@ def _table(folder: Path, rows: Mapping[Path, Row]) -> pd.DataFrame:
     return table.reindex(columns=[*first, *sorted(set(table) - {*first, "feedback"}), "feedback"])
 
 
+def _keep_earlier(out: Path) -> None:
+    """Copy an existing table aside: it may be another week's, or hold marks that a teacher typed in."""
+    if out.is_file():
+        names = (out.parent / f"{out.name}.earlier-{number}" for number in count(1))
+        with atomic(next(name for name in names if not name.exists())) as scratch:
+            shutil.copyfile(out, scratch)
+
+
 def grade_folder(folder: Path, out: Path, masters: Path | None = None, timeout: float = 900) -> pd.DataFrame:
     """Write one row for each submission to ``out``. One that cannot be graded has a reason and no score."""
     if not 0 < timeout <= 86_400:
@@ -145,5 +155,6 @@ def grade_folder(folder: Path, out: Path, masters: Path | None = None, timeout: 
                 rows[path] = _grade(path, course, timeout)
         finally:
             table = _table(folder, rows)
+            _keep_earlier(out)
             write_table(table, out)
     return table

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import torch
 from numpy.typing import NDArray
+from sklearn.metrics import roc_auc_score
 from torch import Tensor
 
 from unconfound.baselines.averaging import Trajectory, wise
@@ -188,13 +189,19 @@ class CftRun(Run):
         by_ratio = f1_by_ratio(self.labels("test"), self.scores(method), self.splits.test_rows)
         return {**by_ratio, "f1_clean": macro_f1(self.labels("clean"), self.scores(method, "clean"))}
 
+    def measure_pool(self, method: str) -> dict[str, float]:
+        """The metrics that need only the test pool. ``auroc_10`` tells a bad ranking from a bad threshold."""
+        y, margins, hardest = self.labels("test"), self.scores(method), self.splits.test_rows[0.1]
+        values = f1_by_ratio(y, margins, self.splits.test_rows)
+        values["auroc_10"] = float(roc_auc_score(y[hardest], margins[hardest]))
+        if method == "SFT":
+            values["auroc_z0"], values["auroc_z1"] = auroc_within_groups(y, margins, self.tables["test"]["confounder"])
+        return values
+
     def measure(self, method: str) -> dict[str, float]:
         """Every recorded metric of a method."""
-        values = {"f1_train": macro_f1(self.labels("seen"), self.scores(method, "seen")), **self.f1(method)}
-        if method == "SFT":
-            within = auroc_within_groups(self.labels("test"), self.scores(method), self.tables["test"]["confounder"])
-            values["auroc_z0"], values["auroc_z1"] = within
-        return values
+        seen = macro_f1(self.labels("seen"), self.scores(method, "seen"))
+        return {"f1_train": seen, **self.f1(method), **self.measure_pool(method)}
 
     def record(self, methods: Sequence[str] | None = None) -> pd.DataFrame:
         """The metrics of ``methods``, by default the profile's, as tidy rows."""

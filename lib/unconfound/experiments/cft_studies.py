@@ -34,7 +34,7 @@ def ablation_results(run: CftRun, setting: str | None = None) -> pd.DataFrame:
     values = run.profile.ablations.cft.get(setting, ()) if setting else ()
     found = []
     for varied in [run] if setting is None else (run.vary({setting: value}) for value in values):
-        scored = {(method, "none"): _by_ratio(varied, varied.scores(method)) for method in ablated_methods(setting)}
+        scored = {(method, "none"): varied.measure_pool(method) for method in ablated_methods(setting)}
         found.append(varied.tidy("cft_ablation", scored))
     return pd.concat(found, ignore_index=True) if found else pd.DataFrame(columns=COLUMNS)
 

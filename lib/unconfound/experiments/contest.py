@@ -6,7 +6,6 @@ from typing import Any, Literal, get_args
 
 import pandas as pd
 
-from unconfound.baselines.leace import require_concept_erasure
 from unconfound.errors import InputError, unknown
 from unconfound.evaluation.spurious import f1_by_ratio
 from unconfound.experiments.cft_run import CftRun
@@ -117,8 +116,6 @@ class Contest:
         ]
         if not wanted:
             raise InputError("The contest has no methods. Name some in contest.language_model or contest.encoder.")
-        if any(method == "LEACE" for _, method in wanted):
-            require_concept_erasure()  # before any training
         return [self.entry(side, method) for side, method in wanted]
 
     def measure(self, entry: Entry) -> dict[str, float]:

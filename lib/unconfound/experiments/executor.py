@@ -66,7 +66,7 @@ def results_lock(plan_folder: Path) -> FileLock:
 def _finished_under(folder: Path) -> str | None:
     try:
         return str(json.loads((folder / FINISHED).read_text())["settings_hash"])
-    except (OSError, ValueError, KeyError, TypeError):
+    except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
         return None
 
 
@@ -147,7 +147,8 @@ def run_job(job: Job, environment: dict[str, str]) -> Outcome:
                     aside.submit(_execute, replace(job, folder=work)).result()
                 write_json(work / FINISHED, {"settings_hash": job.settings_hash})
             finally:
-                if (work / FINISHED).exists() or not is_finished(job):  # a failure never replaces a success
+                # A failure never replaces a success, even one under other settings.
+                if (work / FINISHED).exists() or not (job.folder / FINISHED).exists():
                     _publish(job)
     except Exception as error:  # a dead kernel or a full disk must not stop the other jobs
         absent = getattr(error, "ename", None) == "CorpusAbsent"

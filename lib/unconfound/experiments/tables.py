@@ -54,7 +54,7 @@ def results_tables(rows: pd.DataFrame) -> str:
 
 
 def _sections(rows: pd.DataFrame, profile: str) -> dict[str, list[Table]]:
-    from unconfound.experiments.study_tables import cft, contest, coverage, hypa  # scipy is slow to import
+    from unconfound.experiments.study_tables import aims, cft, contest, coverage, hypa  # scipy is slow to import
 
     absent, studies = coverage.not_run(rows, profile), study_of(rows)
     builders: dict[str, tuple[str, Callable[[pd.DataFrame], Iterable[Table]]]] = {
@@ -73,6 +73,7 @@ def _sections(rows: pd.DataFrame, profile: str) -> dict[str, list[Table]]:
     for study, (name, build) in builders.items():
         if len(own := rows[studies == study].reset_index(drop=True)):
             sections[name] = list(build(own))
+    sections["Beating the papers"] = [aims.aims_table(rows)]
     return sections
 
 

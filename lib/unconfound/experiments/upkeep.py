@@ -108,7 +108,7 @@ def prune(
     """Remove leftovers, and what meets every condition given. Returns what went, and what stayed for being in use.
 
     ``older_than`` counts days since the last use. With ``max_size``, the least recently used go first, and only until
-    the cache is that small. Corpora and downloads go only if ``kinds`` names them.
+    the stages are that small. Corpora and downloads go only if ``kinds`` names them, since their use is not tracked.
     """
     found = entries()
     known = sorted({LEFTOVER, CHECKPOINT, *_ONLY_BY_NAME, *(entry.kind for entry in found)})
@@ -116,7 +116,10 @@ def prune(
         raise unknown("kind", kind, known)
     if older_than is not None and not older_than >= 0:
         raise InputError(f"An age of {older_than} days is impossible. Give 0 or more.")
-    asked, total = bool(kinds) or older_than is not None or max_size is not None, sum(entry.size for entry in found)
+    by_use = older_than is not None or max_size is not None
+    if by_use and (untracked := set(kinds) & set(_ONLY_BY_NAME)):
+        raise InputError(f"The use of a {min(untracked)} is not tracked. Prune that kind with no age or size.")
+    asked, total = bool(kinds) or by_use, sum(entry.size for entry in found if entry.kind not in _ONLY_BY_NAME)
     removed, in_use = list[Entry](), list[Entry]()
     for entry in sorted(found, key=lambda entry: entry.kind != LEFTOVER):
         chosen = entry.kind in kinds if kinds else entry.kind not in _ONLY_BY_NAME

@@ -142,7 +142,7 @@ def cft_ablations(rows: pd.DataFrame) -> Figure | None:
     lines = variation_of(rows)
     kept = ~lines.str.startswith("samples=")
     lines = lines if rows["backbone"].nunique() == 1 else model_names(rows) + ", " + lines
-    return _variants(rows[kept], ["f1_90", "f1_50", "f1_10"], lines[kept])
+    return _variants(rows[kept], ["f1_90", "f1_10", "auroc_10"], lines[kept])
 
 
 def samples(rows: pd.DataFrame) -> Figure | None:

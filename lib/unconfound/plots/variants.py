@@ -13,6 +13,7 @@ AXIS_NAMES = {
     "in_distribution": "in-distribution AUPRC",
     "ood": "OOD AUPRC",
     "ausc": "AUSC",
+    "auroc_10": "AUROC at 10%",
     "adjusted_integral": "adjusted integral (lower is better)",
     **{f"f1_{ratio}": f"macro-F1 at {ratio}%" for ratio in (90, 70, 50, 30, 10)},
 }

@@ -50,7 +50,7 @@ def main_tables(rows: pd.DataFrame) -> Iterator[Table]:
     for name, own in experiments:
         shape = "2: the source" if own["setting"].iloc[0].startswith("source=") else "1: the stop-word"
         note = "Macro-F1, by the share of test rows whose shortcut agrees with the label."
-        metrics = ["f1_train", *F1_METRICS, "f1_clean"]
+        metrics = ["f1_train", *F1_METRICS, "f1_clean", "auroc_10"]
         yield by_metric(f"Our run of CFT's Table {shape} shift, {name}", own, ["method"], metrics, note)
     for name, own in experiments:
         yield from significance_tables(own, name)
@@ -60,4 +60,4 @@ def ablation_tables(rows: pd.DataFrame) -> Iterator[Table]:
     for key, own in by_change(with_change(rows)).groupby(EXPERIMENT):
         title = f"Our run of CFT's Figures 7 to 9: ablations, {', '.join(map(str, key))}"
         note = "Where Φ is redrawn on one trained model, F1 is the mean over the redraws, and SD is their spread."
-        yield by_metric(title, own, ["change", "method"], [*F1_METRICS, "f1_10_sd"], note)
+        yield by_metric(title, own, ["change", "method"], [*F1_METRICS, "auroc_10", "f1_10_sd"], note)

@@ -18,7 +18,8 @@ HEADINGS = {
     "minimum": "minimum",
     "adjusted_integral": "adj. integral",
     **{f"f1_{ratio}": f"F1 at {ratio}%" for ratio in (90, 70, 50, 30, 10)},
-    "f1_clean": "F1, no suffix",
+    "f1_clean": "F1, no marker",
+    "auroc_10": "AUROC at 10%",
     "sensitivity": "sensitivity",
     "probe_accuracy": "probe accuracy",
 }
