@@ -81,7 +81,9 @@ def test_redrawn_banks_use_the_trained_model_and_its_training_rows(run):
     rng, hardest = random_stream(0, "banks of 30"), run.splits.test_rows[0.1]
     for found in real["f1_10"][:4]:
         model.bank = model.phi(run.tokens["train"][rng.choice(240, 30)])
-        assert found == pytest.approx(macro_f1(run.labels("test")[hardest], model.score(run.tokens["test"][hardest])))
+        assert found == pytest.approx(
+            macro_f1(run.labels("test")[hardest], model.score(run.tokens["test"][hardest], adjust=True))
+        )
     assert real["f1_10"].nunique() > 1
     assert not real.equals(noise)
 

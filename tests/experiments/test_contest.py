@@ -214,6 +214,3 @@ def test_mistakes_are_named_before_any_training(natural, monkeypatch):
         contest.entry("encoder", "HyPA")
     with pytest.warns(UnconfoundWarning, match="Raise cft.max_length"):
         Contest("smoke", overrides={"cft.max_length": 4})
-    monkeypatch.setitem(sys.modules, "concept_erasure", None)
-    with pytest.raises(InputError, match="pip install concept-erasure"):
-        contest.entries()

@@ -7,7 +7,7 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 
-from unconfound.plots.curves import colours_for, literal
+from unconfound.plots.curves import LEAST_SPAN, colours_for, literal
 
 AXIS_NAMES = {
     "in_distribution": "in-distribution AUPRC",
@@ -41,6 +41,8 @@ def plot_variants(rows: pd.DataFrame, metric: str, ax: Axes, lines: pd.Series | 
         ax.scatter(own["value"], place, s=14, color=colour, alpha=0.5, linewidths=0)
         means = own["value"].groupby(place).mean()
         ax.scatter(means, means.index, s=60, color=colour, marker=marker, label=literal(method))
+    middle = shown["value"].mean() if len(shown) else 0.5  # so that a tiny difference looks tiny
+    ax.update_datalim([(middle - LEAST_SPAN / 2, 0), (middle + LEAST_SPAN / 2, 0)], updatey=False)
     ax.set_yticks(range(len(order)), order)
     ax.set(xlabel=AXIS_NAMES.get(metric, metric), ylim=(len(order) - 0.5, -0.5))
     ax.locator_params(axis="x", nbins=4)

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from unconfound.experiments.results import EXPERIMENT, study_of
-from unconfound.experiments.study_tables.layout import Table
+from unconfound.experiments.study_tables.layout import Table, listed_seeds
 
 ORACLE_GAP, F1_AT_10, HATE_SPEECH_AUSC = 0.005, 80.0, 0.746
 
@@ -35,5 +35,5 @@ def aims_table(rows: pd.DataFrame) -> Table:
         ),
         _line("HyPA's AUSC on Hate Speech at α = 0.2, reweighted rule", hate["value"], HATE_SPEECH_AUSC, 3),
     ]
-    note = "Means over the runs counted, with no test of significance."
+    note = f"{listed_seeds(rows['seed']).capitalize()}. Means over the runs counted, with no test of significance."
     return Table("Our aims", ["aim", "wanted", "found", "runs", "outcome"], lines, note, 2)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from unconfound.evaluation.statistics import student_interval
-from unconfound.experiments.study_tables.layout import F1_METRICS, Table, by_metric, labelled
+from unconfound.experiments.study_tables.layout import F1_METRICS, Table, by_metric, labelled, seeds_note
 
 _COSTS = ("needs_z", "needs_z_in_training", "parameters", "seconds")
 _METRICS = ("in_distribution", "ood", "ausc", "minimum", *F1_METRICS, *_COSTS)
@@ -24,7 +24,7 @@ def _gains(title: str, rows: pd.DataFrame) -> Table:
                     lines.append(
                         [str(backbone), f"{method} minus {plain}", f"{found.mean:+.3f}", span, str(len(gains))]
                     )
-    note = "Differences are paired by seed, and the intervals are Student's, uncorrected."
+    note = f"{seeds_note(rows)} Differences are paired by seed, and the intervals are Student's, uncorrected."
     return Table(title, ["backbone", "difference", "AUSC", "95% interval", "seeds"], lines, note, 2)
 
 
