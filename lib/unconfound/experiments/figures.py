@@ -34,7 +34,7 @@ FIGURES: dict[str, tuple[str, tuple[str, ...], Draw]] = {
 
 
 def _figures(rows: pd.DataFrame, profile: str) -> Iterator[tuple[str, Figure]]:
-    rows = rows.reset_index(drop=True)
+    rows = rows.sort_values(["setting", "backbone"], kind="stable").reset_index(drop=True)
     rows = rows.assign(study=study_of(rows), shift=rows["setting"].str.partition(",")[0])
     for kind, (study, columns, draw) in FIGURES.items():
         for values, own in rows[rows["study"] == study].groupby(list(columns)):

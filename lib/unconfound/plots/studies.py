@@ -84,7 +84,7 @@ def error_gaps(rows: pd.DataFrame) -> Figure | None:
 def analysis(rows: pd.DataFrame) -> Figure:
     """HyPA's Figure 3, and the departure from the linearisation."""
     figure, axes = _panels(3, 13, 3.8, sharey=False)
-    plot_representation(rows, axes)
+    plot_representation(rows, axes[:2])
     plot_departure(rows, axes[2])
     return figure
 
