@@ -5,13 +5,14 @@ import re
 from pathlib import Path
 
 import jupytext
+import pandas as pd
 import papermill
 import pytest
 
 from unconfound.bench.report import ratio_table
 from unconfound.bench.timing import Report, Row
 from unconfound.experiments.profiles import load_profile
-from unconfound.experiments.results import read_results
+from unconfound.experiments.results import read_results, study_of
 from unconfound.experiments.tables import results_tables
 
 ROOT = Path(__file__).parents[2]
@@ -67,9 +68,32 @@ def test_the_documents_show_the_recorded_results():
     for method in ("zero-shot", "task-only", "shrunk-task", "HyPA"):
         metrics = [(f"alpha={alpha}", metric) for alpha in (0.2, 5) for metric in ("in_distribution", "ood", "ausc")]
         assert [method, *(f"{mean[setting, method, metric]:.3f}" for setting, metric in metrics)] in shown
-    for method in ("SFT0", "SFT", "CFT"):
-        metrics = ("f1_90", "f1_50", "f1_10", "f1_clean")
-        assert [method, *(f"{mean['suffix=0.9', method, metric]:.1f}" for metric in metrics)] in shown
+
+
+def test_the_readme_shows_the_recorded_laptop_run_and_verdicts():
+    rows, shown = read_results(ROOT / "results/laptop/results.csv"), table_lines(text("README.md"))
+    mean = rows[study_of(rows) == "cft"].groupby(["benchmark", "method", "metric"])["value"].mean()
+    for method in ("SFT", "SFT-last", "CFT", "CFT-adjusted"):
+        own = mean["amazon_polarity_sample", method]
+        assert [method, *(f"{own[f'f1_{ratio}']:.1f}" for ratio in (90, 50, 10)), f"{own['auroc_10']:.2f}"] in shown
+    contest = rows[(study_of(rows) == "contest") & (rows["metric"] == "ausc") & (rows["benchmark"] == "movie_reviews")]
+    for backbone, name, plain, paper in (("gpt2", "GPT-2", "task-only", "HyPA"), ("MiniLM", "MiniLM", "SFT", "CFT")):
+        ausc = contest[contest["backbone"].str.contains(backbone)].groupby("method")["value"].mean()
+        assert [name, *(f"{ausc[method]:.3f}" for method in (plain, paper, "DFR", "LEACE", "balanced"))] in shown
+    verdicts = pd.read_csv(ROOT / "results/claims.csv")["verdict"].value_counts()
+    counted = (f"{verdicts.get(name, 0)} {name}" for name in ("supported", "contradicted", "inconclusive", "not run"))
+    assert ", ".join(counted) in " ".join(text("README.md").split())
+
+
+def test_the_readme_shows_the_recorded_speed():
+    ratios, readme = json.loads(text("results/bench/default.json"))["ratios"], " ".join(text("README.md").split())
+    for name, digits in (("phase1_short", 1), ("protocol", 0), ("cft_step", 1)):
+        assert f" {ratios[name]:.{digits}f} times" in readme
+
+
+def test_the_results_page_shows_every_trial():
+    rows = read_results(ROOT / "results/trials.csv")
+    assert results_tables(rows) in text("docs/results.md")
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("results/bench/*.json")), ids=lambda path: path.name)

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from matplotlib.figure import Figure
 
 from unconfound.baselines.averaging import Trajectory
 from unconfound.cft.model import CftModel, Design
@@ -9,6 +10,7 @@ from unconfound.errors import InputError
 from unconfound.evaluation.spurious import macro_f1
 from unconfound.experiments import cft_studies
 from unconfound.experiments.cft_run import CftRun
+from unconfound.plots.variants import plot_panels
 from unconfound.seeds import random_stream
 
 pytestmark = pytest.mark.filterwarnings("ignore::unconfound.errors.UnconfoundWarning")
@@ -86,6 +88,18 @@ def test_redrawn_banks_use_the_trained_model_and_its_training_rows(run):
         )
     assert real["f1_10"].nunique() > 1
     assert not real.equals(noise)
+
+
+def test_a_line_that_lacks_a_metric_does_not_move_the_others():
+    values = [("bank=noise", "f1_10", 60.0), ("level=2", "f1_10", 40.0), ("level=2", "auroc_10", 0.7)]
+    rows = pd.DataFrame(
+        [(f"suffix=0.9,{change}", *rest) for change, *rest in values], columns=["setting", "metric", "value"]
+    )
+    axes = Figure().subplots(1, 2, sharey=True)
+    plot_panels(rows.assign(method="CFT"), ["f1_10", "auroc_10"], axes)
+    names = [label.get_text() for label in axes[0].get_yticklabels()]
+    drawn = [[(names[int(y)], x) for x, y in ax.collections[-1].get_offsets()] for ax in axes]
+    assert drawn == [[("bank=noise", 60), ("level=2", 40)], [("level=2", 0.7)]]
 
 
 def test_an_ablation_changes_one_setting_and_keeps_the_test_texts(run):

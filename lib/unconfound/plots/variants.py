@@ -32,8 +32,9 @@ def model_names(rows: pd.DataFrame) -> pd.Series:
 def plot_variants(rows: pd.DataFrame, metric: str, ax: Axes, lines: pd.Series | None = None) -> Axes:
     """One line of the plot for each value of ``lines``, by default the variation, with a mark for each method."""
     shown = rows.assign(line=(variation_of(rows) if lines is None else lines).map(literal))
-    shown = shown[shown["metric"] == metric]
+    # From all the rows, since panels share their lines and legend, and a line may lack this metric.
     order, colours = list(shown["line"].unique()), colours_for(shown["method"].unique())
+    shown = shown[shown["metric"] == metric]
     for (method, colour), marker in zip(colours.items(), "osD^vP*X<>ph" * len(colours), strict=False):
         own = shown[shown["method"] == method]
         shared = shown.groupby("line")["method"].transform("nunique")[own.index] > 1
