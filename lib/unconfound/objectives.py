@@ -39,11 +39,10 @@ class Objective:
         return batch
 
     def loss(self, margins: Tensor, rows: Rows) -> Tensor:
-        return F.binary_cross_entropy_with_logits(margins, Runtime(margins.device).put(self.targets[rows]))
+        return F.binary_cross_entropy_with_logits(margins, self._targets_for(margins, rows))
 
-    def _row_losses(self, margins: Tensor, rows: Rows) -> Tensor:
-        targets = Runtime(margins.device).put(self.targets[rows])
-        return F.binary_cross_entropy_with_logits(margins, targets, reduction="none")
+    def _targets_for(self, margins: Tensor, rows: Rows) -> Tensor:
+        return Runtime(margins.device).put(self.targets[rows])
 
 
 class _Stratified(Objective):
@@ -83,7 +82,8 @@ class GroupDro(Balanced):
         self.step = step
 
     def loss(self, margins: Tensor, rows: Rows) -> Tensor:
-        by_cell = self._row_losses(margins, rows).view(4, -1).mean(dim=1)
+        losses = F.binary_cross_entropy_with_logits(margins, self._targets_for(margins, rows), reduction="none")
+        by_cell = losses.view(4, -1).mean(dim=1)
         log_q = self.carry["log_q"] = self.carry.get("log_q", 0) + self.step * by_cell.detach()
         return log_q.softmax(dim=0) @ by_cell
 
@@ -102,7 +102,7 @@ class Irm(_Stratified):
         self.penalty = penalty
 
     def loss(self, margins: Tensor, rows: Rows) -> Tensor:
-        targets = Runtime(margins.device).put(self.targets[rows])
+        targets = self._targets_for(margins, rows)
         slopes = ((margins.sigmoid() - targets) * margins).view(2, -1)  # [environment, row]: d loss / d w
         squared = slopes[:, 0::2].mean(dim=1) * slopes[:, 1::2].mean(dim=1)
         return super().loss(margins, rows) + self.penalty * squared.mean()

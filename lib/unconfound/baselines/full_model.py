@@ -3,8 +3,7 @@
 There is no soft prompt here. Weights are dicts of tensors, and the backbone's own are never changed.
 """
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 
 import numpy as np
 import torch
@@ -14,7 +13,7 @@ from torch import Tensor, nn
 from unconfound.data.binary import require_same_length
 from unconfound.errors import InputError
 from unconfound.hypa.backbone import Backbone
-from unconfound.hypa.reference import pad_right
+from unconfound.hypa.reference import linearised, pad_right
 from unconfound.hypa.tokens import TokenRows
 from unconfound.objectives import Objective
 from unconfound.training import History, Rows, Schedule, fit, logistic_loss
@@ -50,32 +49,12 @@ class FullModel:
             raise InputError(f"A text passes this model's limit of {limit} positions. Lower max_length.")
         return torch.func.functional_call(self._reader, weights, (rows,))
 
-    @contextmanager
-    def _eager(self) -> Iterator[None]:
-        model = self.backbone.model
-        usual = model.config._attn_implementation
-        model.set_attn_implementation("eager")  # the fused kernels have no forward-mode derivative
-        try:
-            yield
-        finally:
-            model.set_attn_implementation(usual)
-
     def linear_margins(self, anchor: Weights, vector: Weights, rows: TokenRows) -> Tensor:
         """m(x; θ) + ∇_θ m · τ at θ = ``anchor`` (Eq. 4), differentiable in τ. A gradient per row would not fit."""
-        with self._eager():
-            value, change = torch.func.jvp(lambda weights: self.margins(weights, rows), (anchor,), (vector,))[:2]
-        return value.detach() + change
-
-    @torch.no_grad()
-    def _score(self, margins: Callable[[TokenRows], Tensor], rows: TokenRows) -> NDArray[np.float32]:
-        order, parts = [], []
-        for chunk in self.backbone.chunks(rows, 0, "scoring"):
-            order += chunk
-            parts.append(margins([rows[i] for i in chunk]))
-        return torch.cat(parts).cpu().numpy()[np.argsort(order)]
+        return linearised(self.backbone.model, lambda weights: self.margins(weights, rows), anchor, vector)
 
     def score(self, weights: Weights, rows: TokenRows) -> NDArray[np.float32]:
-        return self._score(lambda chunk: self.margins(weights, chunk), rows)
+        return self.backbone.map_rows(lambda chunk: self.margins(weights, chunk), rows, 0, "scoring")
 
     def tune(
         self,
@@ -102,7 +81,8 @@ class FullModel:
             return objective.loss(margins([rows[i] for i in batch]), batch)
 
         def validation_loss() -> float:
-            return logistic_loss(self._score(margins, validation_rows), validation_targets, validation_weights)
+            found = self.backbone.map_rows(margins, validation_rows, 0, "scoring")
+            return logistic_loss(found, validation_targets, validation_weights)
 
         description, carry = "tuning every weight", objective.restart()
         history = fit(tuned.values(), batch_loss, len(rows), validation_loss, schedule, seed, description, carry)

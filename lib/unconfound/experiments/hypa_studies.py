@@ -52,12 +52,9 @@ def ablation_results(run: HypaRun, setting: str | None = None) -> pd.DataFrame:
     The paper compares anchors under the oracle, so that ablation has it. It costs a test pass for every λ.
     """
     values = run.profile.ablations.hypa.get(setting, ()) if setting else ()
-    runs = [run] if setting is None else [run.vary({setting: value}) for value in values]
+    runs = [run] if setting is None else (run.vary({setting: value}) for value in values)  # one backbone at a time
     rules = tuple(RULES) if setting in (None, "anchor") else VALIDATION_RULES
-    found = []
-    while runs:  # one backbone in memory at a time
-        varied = runs.pop(0)
-        found.append(varied.tidy("hypa_ablation", evaluate(varied, ["task-only", "HyPA"], rules)))
+    found = [varied.tidy("hypa_ablation", evaluate(varied, ["task-only", "HyPA"], rules)) for varied in runs]
     return pd.concat(found, ignore_index=True) if found else pd.DataFrame(columns=COLUMNS)
 
 

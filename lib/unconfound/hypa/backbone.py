@@ -94,23 +94,27 @@ class Backbone:
             yield chunk
 
     @torch.no_grad()
-    def score(self, prompt: Tensor, rows: TokenRows, description: str = "scoring") -> NDArray[np.float32]:
-        """m(x; P) for any number of rows, in their order."""
-        scorer, extra_tokens = self._scorer(self.check(prompt, rows))
+    def map_rows(
+        self, function: Callable[[TokenRows], Tensor], rows: TokenRows, extra_tokens: int, description: str
+    ) -> NDArray[np.float32]:
+        """``function`` of every row, computed in ``chunks`` and returned in the rows' order."""
         order, parts = [], []
         for chunk in self.chunks(rows, extra_tokens, description):
             order += chunk
-            parts.append(scorer([rows[i] for i in chunk]))
+            parts.append(function([rows[i] for i in chunk]))
         return torch.cat(parts).cpu().numpy()[np.argsort(order)]
+
+    @torch.no_grad()
+    def score(self, prompt: Tensor, rows: TokenRows, description: str = "scoring") -> NDArray[np.float32]:
+        """m(x; P) for any number of rows, in their order."""
+        scorer, extra_tokens = self._scorer(self.check(prompt, rows))
+        return self.map_rows(scorer, rows, extra_tokens, description)
 
     @torch.no_grad()
     def represent(self, prompt: Tensor, rows: TokenRows) -> NDArray[np.float32]:
         """``states`` for any number of rows, in their order."""
-        order, parts = [], []
-        for chunk in self.chunks(rows, self._scorer(self.check(prompt, rows))[1], "reading states"):
-            order += chunk
-            parts.append(self.states(prompt, [rows[i] for i in chunk]))
-        return torch.cat(parts).cpu().numpy()[np.argsort(order)]
+        extra_tokens = self._scorer(self.check(prompt, rows))[1]
+        return self.map_rows(lambda chunk: self.states(prompt, chunk), rows, extra_tokens, "reading states")
 
     def task_direction(self) -> Tensor:
         """The paper's W_task: one label word's row of the head minus the other's, [width]."""

@@ -1,5 +1,6 @@
 """HyPA as one would usually write it. The tests hold the fast path to these, and the benchmark times them."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -61,10 +62,15 @@ def jvp_margins(backbone: Backbone, anchor: Tensor, vector: Tensor, rows: TokenR
         with backbone.runtime.autocast():
             return Backbone._margins(backbone, prompt.expand(len(rows), -1, -1), rows)
 
-    usual = backbone.model.config._attn_implementation
-    backbone.model.set_attn_implementation("eager")
+    return linearised(backbone.model, margins, anchor, vector)
+
+
+def linearised(model: Any, function: Callable[[Any], Tensor], anchor: Any, vector: Any) -> Tensor:
+    """f(anchor) + ∇f · vector for a function that runs ``model``, differentiable in ``vector``."""
+    usual = model.config._attn_implementation
+    model.set_attn_implementation("eager")  # the fused kernels have no forward-mode derivative
     try:
-        value, change = torch.func.jvp(margins, (anchor,), (vector,))[:2]
+        value, change = torch.func.jvp(function, (anchor,), (vector,))[:2]
     finally:
-        backbone.model.set_attn_implementation(usual)
+        model.set_attn_implementation(usual)
     return value.detach() + change  # the value does not depend on τ, so nothing is gained by going back through it
