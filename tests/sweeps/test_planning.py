@@ -10,6 +10,7 @@ import pytest
 
 from unconfound.errors import InputError
 from unconfound.experiments import jobs
+from unconfound.experiments.executor import is_finished
 from unconfound.experiments.forecast import CORE_RATE, duration, forecast
 from unconfound.experiments.profiles import load_profile
 from unconfound.experiments.settings import CftSettings, HypaSettings
@@ -72,6 +73,7 @@ def test_the_command_chooses_among_the_profiles_jobs(options, expected):
         (("corpus: shac", "corpsu: shac"), {"only": ["07"]}, "benchmark 'spare' cannot be used.*Did you mean 'corpus'"),
         (("{hypa: {corpus: shac}}", "{ablations: {cft: {level: [0]}}}"), {}, "ablation cft.level = 0 cannot be used"),
         (("spare", "../spare"), {}, "cannot name a folder"),
+        (("corpus: hate_speech", "prompt_length: 5"), {}, "'movies' and 'hate' both run 06_a on movie_reviews, alpha"),
         (("[movies, hate]", "[movie]"), {}, "Did you mean 'movies'"),
         (("", ""), {"benchmarks": ["hat"]}, "Did you mean 'hate'"),
         (("", ""), {"benchmarks": ["spare"]}, "Name one with --only"),
@@ -90,6 +92,25 @@ def test_changing_a_benchmark_discards_its_jobs_alone(mine):
     mine.write_text(PROFILE.replace("movies: {}", "movies: {hypa: {prompt_length: 5}}"))
     after = jobs.make_plan("mine.yaml")
     assert {job.parameters["benchmark"] for job in before.jobs if job.settings_hash in after.hashes} == {"hate"}
+
+
+@pytest.mark.parametrize("change", ["hypa: {model: a/b}", "hypa: {methods: [PA]}", "cft: {level: 2}"])
+def test_benchmarks_may_share_a_corpus_if_their_results_cannot_be_confused(mine, change):
+    mine.write_text(PROFILE.replace("hypa: {corpus: hate_speech}", change))
+    assert len(jobs.make_plan("mine.yaml").jobs) == 6
+
+
+@pytest.mark.parametrize(
+    "change", ["hypa: {methods: [PA]}", "cft: {methods: [SWA]}", "ablations: {samples: [2]}", "contest: {encoder: []}"]
+)
+def test_a_job_with_other_methods_is_run_again_and_keeps_its_results_meanwhile(mine, change):
+    before = jobs.make_plan("mine.yaml").jobs[0]
+    mark = {"settings_hash": before.settings_hash, "scope_hash": before.scope_hash}
+    write_json(before.folder / "finished.json", mark)
+    mine.write_text(PROFILE.replace("movies: {}", f"movies: {{{change}}}"))
+    after = jobs.make_plan("mine.yaml")
+    assert (is_finished(before), is_finished(after.jobs[0])) == (True, False)
+    assert before.settings_hash in after.hashes
 
 
 def test_jobs_that_version_0_1_finished_under_quick_still_count():

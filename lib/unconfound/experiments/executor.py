@@ -63,16 +63,18 @@ def results_lock(plan_folder: Path) -> FileLock:
     return FileLock(plan_folder / ".results.lock")
 
 
-def _finished_under(folder: Path) -> str | None:
+def _finished_under(folder: Path) -> tuple[str, str | None] | None:
+    """The hashes of the job's settings and scope. A mark need not have the second."""
     try:
-        return str(json.loads((folder / FINISHED).read_text())["settings_hash"])
+        mark = json.loads((folder / FINISHED).read_text())
+        return str(mark["settings_hash"]), mark.get("scope_hash")
     except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
         return None
 
 
 def is_finished(job: Job) -> bool:
-    """Whether an earlier run of the job ended well, under the same settings."""
-    return _finished_under(job.folder) == job.settings_hash
+    """Whether an earlier run of the job ended well, with the same settings, methods and ablations."""
+    return _finished_under(job.folder) in ((job.settings_hash, job.scope_hash), (job.settings_hash, None))
 
 
 def forget_damaged(plan_folder: Path) -> None:
@@ -145,7 +147,7 @@ def run_job(job: Job, environment: dict[str, str]) -> Outcome:
             try:
                 with ThreadPoolExecutor(1) as aside:  # off the main thread, nbclient leaves Ctrl-C alone
                     aside.submit(_execute, replace(job, folder=work)).result()
-                write_json(work / FINISHED, {"settings_hash": job.settings_hash})
+                write_json(work / FINISHED, {"settings_hash": job.settings_hash, "scope_hash": job.scope_hash})
             finally:
                 # A failure never replaces a success, even one under other settings.
                 if (work / FINISHED).exists() or not (job.folder / FINISHED).exists():

@@ -1,7 +1,7 @@
 """A profile as a list of notebook runs, checked before any of them starts."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import Any
 from unconfound.data.cells import check_alpha
 from unconfound.errors import InputError, unknown
 from unconfound.experiments.cache import fingerprint
+from unconfound.experiments.listing import DEFAULT_ALPHA, Listed, experiments_of
 from unconfound.experiments.profiles import load_profile, profile_name
 from unconfound.experiments.settings import Chapter, Grid, Profile
 from unconfound.storage import PACKAGE, checkout, runs_dir
@@ -21,6 +22,7 @@ class Job:
     parameters: dict[str, Any]
     folder: Path  # holds the executed notebook and its records
     settings_hash: str
+    scope_hash: str = ""  # of what it runs under those settings: the methods, the ablations and the contest
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,25 @@ def _settings_hash(profile: Profile, benchmark: str | None) -> str:
     if profile.contest.rows_from != "hypa":
         settings["contest"] = {"rows_from": profile.contest.rows_from}
     return fingerprint({**settings, **named, "test_rows": profile.test_rows, "precision": profile.precision})
+
+
+def _scope_hash(profile: Profile) -> str:
+    return fingerprint([profile.hypa.methods, profile.cft.methods, profile.ablations, profile.contest])
+
+
+def _require_distinct(jobs: Iterable[Job], loaded: Mapping[str | None, Profile]) -> None:
+    """Results carry a corpus's name and not a benchmark's, so two settings of one experiment would pass for seeds."""
+    first: dict[Listed, tuple[str | None, dict[str, Any]]] = {}
+    for job in jobs:
+        benchmark, alpha = job.parameters.get("benchmark"), job.parameters.get("alpha", DEFAULT_ALPHA)
+        for experiment, settings in experiments_of(job.notebook.name, loaded[benchmark], [alpha]):
+            other, identity = first.setdefault(experiment, (benchmark, settings.identity()))
+            if identity != settings.identity():
+                raise InputError(
+                    f"The benchmarks {other!r} and {benchmark!r} both run {job.notebook.stem} on "
+                    f"{', '.join(experiment[1:])}, with different settings, and their results would share a name. "
+                    "Give each a profile of its own, or compare them as an ablation."
+                )
 
 
 def _absolute_models(profile: Profile) -> dict[str, Any]:
@@ -171,8 +192,9 @@ def make_plan(
             changes = overrides | _absolute_models(loaded[point.get("benchmark")])
             common = {"profile": source, "device": device, "overrides": changes}
             parameters = {**{key: value for key, value in common.items() if key in declared}, **point}
-            settings_hash = hashes[point.get("benchmark")]
-            jobs.setdefault(name, Job(available[chapter.notebook], parameters, folder / "jobs" / name, settings_hash))
+            marks = hashes[point.get("benchmark")], _scope_hash(loaded[point.get("benchmark")])
+            jobs.setdefault(name, Job(available[chapter.notebook], parameters, folder / "jobs" / name, *marks))
+    _require_distinct(jobs.values(), loaded)
     if alphas and not any("alpha" in job.parameters for job in jobs.values()):
         raise InputError("None of these chapters takes a training α. Leave out --alpha.")
     return Plan(folder, hashes[None], list(jobs.values()), base.jobs, frozenset(hashes.values()), base.name)

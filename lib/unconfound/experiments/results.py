@@ -42,7 +42,8 @@ def _write(folder: Path, rows: pd.DataFrame, records: dict[str, Path]) -> None:
         if len({run.rpartition("-")[2] for run in runs}) > 1:  # a name ends in a hash of settings, data and precision
             raise InputError(
                 f"{folder} holds seeds of {', '.join(map(str, experiment))} that ran with other settings, data or "
-                "precision. Rerun those seeds too, so that a mean never mixes the two."
+                "precision. Rerun those seeds too, so that a mean never mixes the two. If they come from two "
+                "benchmarks, give each a profile of its own."
             )
     for run, source in records.items():
         write_text(folder / "records" / f"{run}.json", source.read_text(encoding="utf-8"))
