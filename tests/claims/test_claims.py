@@ -14,6 +14,7 @@ from unconfound.experiments.claims import (
     Evidence,
     claims_table,
     decide,
+    decide_each_cell,
     decide_largest,
     recorded_evidence,
     write_claims,
@@ -101,6 +102,23 @@ def test_every_claim_reaches_the_verdict_of_its_world(invent, evidence, world):
     options, verdict = WORLDS[world]
     found = evidence(invent(**options))
     assert {name: decide(claim, found).verdict for name, claim in CLAIMS.items()} == dict.fromkeys(CLAIMS, verdict)
+
+
+def test_each_cell_is_also_judged_alone(invent, evidence, tmp_path):
+    true, weak = invent(hypa=["shac"]), invent(hypa=["hate_speech"], auroc=0.55)
+    false = invent((-4, -4, -4), ["movie_reviews"])
+    rows = pd.concat([true, weak, false]).query("setting == 'alpha=0.2'")
+    profiles = [evidence(rows), evidence(invent(hypa=["mimic"]), "quick")]
+    whole = decide_largest(CLAIMS["hypa-tradeoff"], profiles)
+    alone = decide_each_cell([whole], profiles)
+    assert [(*each.cells, each.verdict, each.scale) for each in alone] == [
+        ("hate_speech alpha=0.2", "inconclusive", "reduced"),
+        ("movie_reviews alpha=0.2", "contradicted", "stand-in"),
+        ("shac alpha=0.2", "supported", "reduced"),
+    ]
+    table, page = write_claims([whole], tmp_path / "claims.csv", tmp_path / "claims.md", alone)
+    assert pd.read_csv(table)["verdict"].tolist() == ["inconclusive"]
+    assert re.search(r"\| shac alpha=0.2 +\| supported +\| \+0.066", page.read_text(encoding="utf-8"))
 
 
 def test_without_results_nothing_was_run(invent, evidence):

@@ -81,7 +81,9 @@ def test_a_partial_sweep_says_what_it_lacks(invent, tmp_path):
     assert ["5", "PA (worst_group)", *["not run"] * 3, "0.714", "0.714 (n=1)"] in lines
     assert "Seed 0: mimic alpha=0.2; mimic alpha=5. Seeds 0, 1: shac alpha=0.2; shac alpha=5." in text
     assert "No test is possible" in table(page, "Tables 3 to 5")[1]
-    assert ["analysis", "hate_speech", "alpha=5", "openai-community/gpt2"] in table(page, "no results")[0]
+    lacking = {tuple(line[:3]): line[4] for line in table(page, "no results")[0]}
+    assert lacking["analysis", "hate_speech", "alpha=5"] == "0, 1, 2, 3, 4"
+    assert (lacking["hypa", "mimic", "alpha=5"], lacking["hypa", "shac", "alpha=5"]) == ("1, 2, 3, 4", "2, 3, 4")
     assert {"shac", "mimic", "amazon_polarity"}.isdisjoint(
         not_run(rows, "paper").query("study != 'contest'")["benchmark"]
     )

@@ -8,14 +8,15 @@ from unconfound.errors import InputError
 def _write_verdicts(root: Path) -> list[Path]:
     from matplotlib.figure import Figure
 
-    from unconfound.experiments.claims import CLAIMS, decide_largest, recorded_evidence, write_claims
+    from unconfound.experiments.claims import CLAIMS, decide_each_cell, decide_largest, recorded_evidence, write_claims
     from unconfound.plots.claims import plot_all_verdicts
     from unconfound.plots.theme import use_theme
     from unconfound.storage import atomic
 
     profiles = recorded_evidence(root / "results")
     decisions = [decide_largest(claim, profiles) for claim in CLAIMS.values()]
-    written = write_claims(decisions, root / "results" / "claims.csv", root / "figures" / "claims.md")
+    alone = decide_each_cell(decisions, profiles)
+    written = write_claims(decisions, root / "results" / "claims.csv", root / "figures" / "claims.md", alone)
     use_theme()
     figure = Figure(figsize=(9.6, 8.4), layout="constrained")
     plot_all_verdicts(decisions, figure)

@@ -67,9 +67,9 @@ def _sections(rows: pd.DataFrame, profile: str) -> dict[str, list[Table]]:
         "contest": ("Head to head", contest.contest_tables),
     }
     sections = {}
-    if len(absent):
+    if len(lacking := coverage.seeds_not_run(rows, profile)):
         title = f"Listed in the {profile} profile, with no results here"
-        sections["Not run"] = [Table(title, list(absent), absent.to_numpy().tolist(), labels=absent.shape[1])]
+        sections["Not run"] = [Table(title, list(lacking), lacking.to_numpy().tolist(), labels=lacking.shape[1])]
     for study, (name, build) in builders.items():
         if len(own := rows[studies == study].reset_index(drop=True)):
             sections[name] = list(build(own))

@@ -1,7 +1,7 @@
 """The papers' claims, decided from recorded results by the rules of ``docs/claims.md``."""
 
 from unconfound.experiments.claims import cft, hypa
-from unconfound.experiments.claims.engine import VERDICTS, Decision, decide, decide_largest
+from unconfound.experiments.claims.engine import VERDICTS, Decision, decide, decide_each_cell, decide_largest
 from unconfound.experiments.claims.evidence import Evidence, recorded_evidence
 from unconfound.experiments.claims.report import claims_table, parts_table, write_claims
 
@@ -14,6 +14,7 @@ __all__ = [
     "Evidence",
     "claims_table",
     "decide",
+    "decide_each_cell",
     "decide_largest",
     "parts_table",
     "recorded_evidence",

@@ -163,6 +163,13 @@ def decide(claim: Claim, evidence: Evidence) -> Decision:
     return Decision(claim, verdict, reason, evidence.profile, scale, tuple(names), parts)
 
 
+def decide_each_cell(decisions: Iterable[Decision], profiles: Iterable[Evidence]) -> list[Decision]:
+    """Each claim on one cell at a time, stand-ins too, in the profile that decided it. No verdict rests on these."""
+    cells = {evidence.profile: evidence.by_cell().values() for evidence in profiles}
+    alone = (decide(whole.claim, cell) for whole in decisions for cell in cells.get(whole.profile, ()))
+    return [decision for decision in alone if decision.parts]
+
+
 def decide_largest(claim: Claim, profiles: Iterable[Evidence]) -> Decision:
     """The decision of the first profile that has a result for the claim. Profiles are never pooled."""
     for evidence in profiles:

@@ -4,6 +4,7 @@ import json
 import re
 import warnings
 from collections import defaultdict
+from copy import copy
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
@@ -64,6 +65,17 @@ class Evidence:
             experiment = Experiment(benchmark, base, backbone, change)
             self._values.setdefault((study, method, rule, metric), {}).setdefault(experiment, {})[seed] = value
             self._runs[study, experiment] = run
+
+    def by_cell(self) -> dict[str, "Evidence"]:
+        """These results, one benchmark and training shift at a time."""
+        parts: dict[str, Evidence] = {}
+        for benchmark, setting in sorted({experiment[:2] for _, experiment in self._runs}):
+            part = parts[f"{benchmark} {setting}"] = copy(self)
+            part._values = {
+                key: {each: seeds for each, seeds in found.items() if each[:2] == (benchmark, setting)}
+                for key, found in self._values.items()
+            }
+        return parts
 
     def _candidates(self, side: Side) -> dict[Experiment, Found]:
         found: dict[Experiment, Found] = {}

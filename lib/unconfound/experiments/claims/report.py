@@ -19,6 +19,7 @@ claim is decided by the largest recorded profile that has a result for it. **A `
 final about the papers' full-size experiments, and `inconclusive` is no evidence against a claim.** An effect is signed
 so that the paper expects it to be positive, in AUPRC for HyPA and in points of F1 for CFT, unless its part names
 another measure. † marks a claim that is said to hold throughout."""
+_NUMBERS = ("effect", "95% interval", "seeds")
 
 
 def _numbers(part: Measured | None) -> dict[str, float]:
@@ -70,9 +71,18 @@ def _effect(row: dict[str, float]) -> list[str]:
     return [effect * (row["seeds"] > 0), f"{low} to {high}" * (row["seeds"] > 1), str(row["seeds"] or "")]
 
 
-def _page(decisions: Sequence[Decision]) -> str:
+def _cells_table(alone: Sequence[Decision]) -> Table:
+    lines = [
+        [row["id"], row["cells"], row["verdict"], *_effect(row), row["reason"]]
+        for row in claims_table(alone).to_dict("records")
+    ]
+    note = "The same rules on one cell at a time, with no correction for their number. These change no verdict."
+    return Table("Each cell alone", ["id", "cell", "verdict", *_NUMBERS, "reason"], lines, note, 2)
+
+
+def _page(decisions: Sequence[Decision], alone: Sequence[Decision]) -> str:
     counts, claims = Counter(each.verdict for each in decisions), claims_table(decisions).to_dict("records")
-    numbers, verdicts = ["effect", "95% interval", "seeds"], []
+    verdicts = []
     for decision, row in zip(decisions, claims, strict=True):
         name = row["id"] + " †" * decision.claim.consistently
         verdicts.append([name, row["claim"], row["verdict"], *_effect(row), row["scale"], row["profile"]])
@@ -83,15 +93,16 @@ def _page(decisions: Sequence[Decision]) -> str:
     ]
     tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in VERDICTS)
     tables = [
-        Table(f"{len(decisions)} claims: {tally}", ["id", "claim", "verdict", *numbers, "scale", "profile"], verdicts),
+        Table(f"{len(decisions)} claims: {tally}", ["id", "claim", "verdict", *_NUMBERS, "scale", "profile"], verdicts),
         Table("Why", ["id", "source", "cells", "reason"], reasons),
-        Table("Every part", ["id", "part", "test", *numbers, "outcome"], parts),
+        Table("Every part", ["id", "part", "test", *_NUMBERS, "outcome"], parts),
+        *([_cells_table(alone)] if alone else []),
     ]
     return "\n\n".join([_ABOUT, *(table.markdown() for table in tables)]) + "\n"
 
 
-def write_claims(decisions: Sequence[Decision], table: Path, page: Path) -> list[Path]:
-    """The CSV at ``table``, and the Markdown at ``page``."""
+def write_claims(decisions: Sequence[Decision], table: Path, page: Path, alone: Sequence[Decision] = ()) -> list[Path]:
+    """The CSV at ``table``, and the Markdown at ``page``, which also shows the decisions on each cell ``alone``."""
     write_text(table, claims_table(decisions).to_csv(index=False, float_format="%.5f", lineterminator="\n"))
-    write_text(page, _page(decisions))
+    write_text(page, _page(decisions, alone))
     return [table, page]
