@@ -187,7 +187,10 @@ class CftRun(Run):
     def f1(self, method: str) -> dict[str, float]:
         """Macro-F1 at each spurious ratio, and on texts with no marker."""
         by_ratio = f1_by_ratio(self.labels("test"), self.scores(method), self.splits.test_rows)
-        return {**by_ratio, "f1_clean": macro_f1(self.labels("clean"), self.scores(method, "clean"))}
+        return {**by_ratio, "f1_clean": self._clean_f1(method)}
+
+    def _clean_f1(self, method: str) -> float:
+        return macro_f1(self.labels("clean"), self.scores(method, "clean"))
 
     def measure_pool(self, method: str) -> dict[str, float]:
         """The metrics that need only the test pool. ``auroc_10`` tells a bad ranking from a bad threshold."""
@@ -201,7 +204,7 @@ class CftRun(Run):
     def measure(self, method: str) -> dict[str, float]:
         """Every recorded metric of a method."""
         seen = macro_f1(self.labels("seen"), self.scores(method, "seen"))
-        return {"f1_train": seen, **self.f1(method), **self.measure_pool(method)}
+        return {"f1_train": seen, **self.measure_pool(method), "f1_clean": self._clean_f1(method)}
 
     def record(self, methods: Sequence[str] | None = None) -> pd.DataFrame:
         """The metrics of ``methods``, by default the profile's, as tidy rows."""

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from unconfound.errors import unknown
-from unconfound.evaluation.selection import RULES, Choice, choose
+from unconfound.evaluation.selection import RULES, Choice
 from unconfound.experiments.full_run import FullRun
 from unconfound.experiments.hypa_run import Column, HypaRun, Split
 from unconfound.hypa.arithmetic import compose
@@ -124,10 +124,8 @@ def candidates(run: HypaRun, method: str) -> Candidates:
 
 def select(run: HypaRun, found: Candidates, rule: str) -> Choice:
     """Only the oracle sees test rows."""
-    split: Split = "test" if rule == "oracle" else "validation"
-    scores = {at: found.score(at, split) for at in found.grid}
-    y, z, shrinking = run.column(split, "label"), run.column(split, "confounder"), found.strength == "kappa"
-    return choose(rule, scores, y, z, run.alpha, neutral=float(shrinking), warn_on_edge=not shrinking)
+    shrinking = found.strength == "kappa"
+    return run.choose_strength(rule, lambda split: {at: found.score(at, split) for at in found.grid}, shrinking)
 
 
 def evaluate(

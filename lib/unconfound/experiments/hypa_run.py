@@ -1,7 +1,7 @@
 """One HyPA experiment (a corpus, an α and a seed), as stages that are each computed once."""
 
 from collections.abc import Callable, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -32,6 +32,7 @@ from unconfound.progress import progress
 
 Split = Literal["train", "confounder", "balanced", "validation", "test"]
 Column = Literal["label", "confounder"]
+Sweep = Callable[[Split], Mapping[float, NDArray[np.float32]]]  # a split's margins at each strength
 
 
 class HypaRun(Run):
@@ -199,17 +200,17 @@ class HypaRun(Run):
         with progress(prompts.items(), f"sweeping on {split} rows", unit="prompt") as bar:
             return {value: self.scores(prompt, split) for value, prompt in bar}
 
-    def _choose(self, rule: str, prompts: Mapping[float, Tensor], **options: Any) -> Choice:
+    def choose_strength(self, rule: str, sweep: Sweep, shrinking: bool = False) -> Choice:
+        """Only the oracle sees test rows. When ``shrinking``, 1 changes nothing, and the grid's ends are real ones."""
         split: Split = "test" if rule == "oracle" else "validation"
         y, z = self.column(split, "label"), self.column(split, "confounder")
-        return choose(rule, self.sweep(prompts, split), y, z, self.alpha, **options)
+        return choose(rule, sweep(split), y, z, self.alpha, neutral=float(shrinking), warn_on_edge=not shrinking)
 
     def choose_lambda(self, rule: str) -> Choice:
-        """Only the oracle sees test rows."""
-        return self._choose(rule, self.hypa_prompts())
+        return self.choose_strength(rule, partial(self.sweep, self.hypa_prompts()))
 
     def choose_kappa(self, rule: str) -> Choice:
-        return self._choose(rule, self.shrunk_prompts(), neutral=1.0, warn_on_edge=False)  # 0 and 1 are real ends
+        return self.choose_strength(rule, partial(self.sweep, self.shrunk_prompts()), shrinking=True)
 
     def measure(self, margins: NDArray[np.floating], within_groups: bool = False) -> dict[str, float]:
         """Every recorded metric of these test margins."""

@@ -7,6 +7,7 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from unconfound.experiments.results import CURVE_PREFIX
 from unconfound.plots.analysis import plot_departure, plot_gaps, plot_representation
 from unconfound.plots.contest import plot_contest
 from unconfound.plots.curves import colours_for
@@ -21,7 +22,6 @@ from unconfound.plots.variants import (
     variation_of,
 )
 
-_CURVE = "auprc_at_"
 _BOXED = ("SFT", "SWA", "WISE", "CFT", "CFT-N", "CFT-C", "CFT-adjusted")
 
 
@@ -46,11 +46,11 @@ def _by_setting(rows: pd.DataFrame, plot: Callable[[pd.DataFrame, Axes], object]
 
 
 def _plot_mean_curves(rows: pd.DataFrame, ax: Axes) -> None:
-    shown = _under(rows[rows["metric"].str.startswith(_CURVE)], "reweighted")
+    shown = _under(rows[rows["metric"].str.startswith(CURVE_PREFIX)], "reweighted")
     colours = colours_for(shown["method"].unique())
     for (method, selection), own in shown.groupby(["method", "selection"], sort=False):
         sns.lineplot(
-            x=own["metric"].str.removeprefix(_CURVE).astype(float).to_numpy(),
+            x=own["metric"].str.removeprefix(CURVE_PREFIX).astype(float).to_numpy(),
             y=own["value"].to_numpy(),
             color=colours[str(method)],
             linestyle="-" if method in ("HyPA", "task-only") else "--",
