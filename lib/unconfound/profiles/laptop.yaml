@@ -23,12 +23,12 @@ benchmarks:
     hypa:
       corpus: hate_speech
       rows: {train: 1680, validation: 480, test: 320}  # the most that its smallest cell allows at α = 5
-      instruction: &hate_instruction "Read this post from the internet, and say whether it is hate speech: yes or no.\n\n"
-      template: &hate_template "{text}\nHate speech? Answer:"
-      label_words: [" no", " yes"]
-      max_length: 36
+      instruction: &hate_instruction "Read this post from the internet, and say whether it is hateful and racist, or normal.\n\n"
+      template: &hate_template "{text} This post is"
+      label_words: &hate_words [" normal", " racist"]  # with " no" and " yes", zero-shot GPT-2 is at chance
+      max_length: 32
       keep: first
-      task: {epochs: 2, learning_rate: 1.0e-2, evaluate_every: 105}
+      task: {epochs: 2, learning_rate: 1.0e-2, evaluate_every: 140}
   amazon_reviews_sample:
     hypa:
       corpus: amazon_reviews_sample
@@ -39,7 +39,7 @@ benchmarks:
       corpus: hatexplain
       instruction: *hate_instruction
       template: *hate_template
-      label_words: [" no", " yes"]
+      label_words: *hate_words
       max_length: 32
       keep: first
   amazon_suffix:
