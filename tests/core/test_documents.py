@@ -13,6 +13,8 @@ from unconfound.bench.report import ratio_table
 from unconfound.bench.timing import Report, Row
 from unconfound.experiments.profiles import load_profile
 from unconfound.experiments.results import read_results, study_of
+from unconfound.experiments.study_tables.aims import aims_table
+from unconfound.experiments.study_tables.layout import by_metric, labelled, markdown
 from unconfound.experiments.tables import results_tables
 
 ROOT = Path(__file__).parents[2]
@@ -91,9 +93,22 @@ def test_the_readme_shows_the_recorded_speed():
         assert f" {ratios[name]:.{digits}f} times" in readme
 
 
-def test_the_results_page_shows_every_trial():
+def trial_tables():
     rows = read_results(ROOT / "results/trials.csv")
-    assert results_tables(rows) in text("docs/results.md")
+    rules, cft = rows["recipe"] == "rules", study_of(rows) == "cft"
+    shift = labelled(rows[~rules & ~cft & (rows["recipe"] != "wording")])
+    metrics = ["in_distribution", "ood", "ausc", "auroc_z0", "auroc_z1"]
+    tables = {name: by_metric("", own, ["recipe", "method"], metrics) for name, own in shift.groupby("benchmark")}
+    tables["rules"] = by_metric("", rows[rules], ["selection"], ["held_out_ausc"])
+    tables["cft"] = by_metric("", rows[cft], ["setting", "method"], ["f1_90", "f1_50", "f1_10"])
+    tables["aims"] = aims_table(read_results(ROOT / "results/laptop/results.csv"))
+    return {name: markdown(table.header, table.lines) for name, table in tables.items()}
+
+
+def test_the_aims_page_shows_every_trial_and_outcome():
+    page, rows = text("docs/aims.md"), read_results(ROOT / "results/trials.csv")
+    assert [name for name, table in trial_tables().items() if table not in page] == []
+    assert [recipe for recipe in rows["recipe"].unique() if f"`{recipe}`" not in page] == []
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("results/bench/*.json")), ids=lambda path: path.name)
