@@ -297,6 +297,7 @@ def test_figures_decides_each_claim_on_the_largest_profile_that_ran_it(invent, s
 def test_the_committed_verdicts_follow_from_the_committed_results(tmp_path):
     profiles = recorded_evidence(ROOT / "results")
     decisions = [decide_largest(claim, profiles) for claim in CLAIMS.values()]
-    made = write_claims(decisions, tmp_path / "claims.csv", tmp_path / "claims.md")
+    alone = decide_each_cell(decisions, profiles)
+    made = write_claims(decisions, tmp_path / "claims.csv", tmp_path / "claims.md", alone)
     for path, committed in zip(made, ["results/claims.csv", "figures/claims.md"], strict=True):
         assert path.read_bytes() == (ROOT / committed).read_bytes(), "Run 'make figures'."

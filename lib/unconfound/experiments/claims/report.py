@@ -76,7 +76,10 @@ def _cells_table(alone: Sequence[Decision]) -> Table:
         [row["id"], row["cells"], row["verdict"], *_effect(row), row["reason"]]
         for row in claims_table(alone).to_dict("records")
     ]
-    note = "The same rules on one cell at a time, with no correction for their number. These change no verdict."
+    note = (
+        "The same rules on one cell at a time, with no correction for their number. These change no verdict. "
+        "The effect is that of the claim's first part, which need not be the one that fails."
+    )
     return Table("Each cell alone", ["id", "cell", "verdict", *_NUMBERS, "reason"], lines, note, 2)
 
 
