@@ -65,11 +65,25 @@ def test_the_documents_show_the_recorded_results():
     rows = read_results(ROOT / "results/quick/results.csv")
     assert results_tables(rows) in text("docs/results.md")
     assert results_tables(rows) in text("figures/quick/tables.md")
-    mean = rows[rows["selection"].isin(["none", "reweighted"])].groupby(["setting", "method", "metric"])["value"].mean()
-    shown = table_lines(text("README.md"))
-    for method in ("zero-shot", "task-only", "shrunk-task", "HyPA"):
-        metrics = [(f"alpha={alpha}", metric) for alpha in (0.2, 5) for metric in ("in_distribution", "ood", "ausc")]
-        assert [method, *(f"{mean[setting, method, metric]:.3f}" for setting, metric in metrics)] in shown
+    ausc = rows.query("selection in ['none', 'reweighted'] and metric == 'ausc'")
+    ausc = ausc.pivot(index=["setting", "seed"], columns="method", values="value")
+    for control in ("zero-shot", "task-only", "shrunk-task"):
+        leads = (ausc["HyPA"] - ausc[control]).map("{:+.3f}".format).groupby("setting").agg(", ".join)
+        assert [control, *leads] in table_lines(text("docs/results.md"))
+
+
+def table_1():
+    """A line for each method, and a column for each recorded cell."""
+    rows = read_results(ROOT / "results/laptop/results.csv").query("metric == 'ausc' and selection != 'oracle'")
+    rows = rows[(study_of(rows) == "hypa") & ((rows["method"] != "LinPA") | (rows["selection"] != "none"))]
+    mean = rows.groupby(["method", "benchmark", "setting", "selection"])["value"].mean().sort_index(ascending=False)
+    cells = mean.map("{:.3f}".format).groupby(["method", "benchmark", "setting"]).agg(" / ".join)
+    methods = ("zero-shot", "task-only", "shrunk-task", "PA", "LinPA", "HyPA")
+    return [[method, *cells[method]] for method in methods]
+
+
+def test_the_readme_shows_hypas_recorded_table():
+    assert [line for line in table_1() if line not in table_lines(text("README.md"))] == []
 
 
 def test_the_readme_shows_the_recorded_laptop_run_and_verdicts():
