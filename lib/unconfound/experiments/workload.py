@@ -11,6 +11,7 @@ from typing import Any
 
 from unconfound.experiments.cache import fingerprint
 from unconfound.experiments.jobs import Job
+from unconfound.experiments.listing import DEFAULT_ALPHA
 from unconfound.experiments.profiles import load_profile
 from unconfound.experiments.settings import CftSettings, HypaSettings, Profile, Training
 from unconfound.experiments.sizes import block_weights, mean_tokens
@@ -177,7 +178,7 @@ def job_work(job: Job) -> Work:
     if (profile := job_profile(job)) is None:
         return {}
     hypa, cft, seed = profile.hypa, profile.cft, job.parameters.get("seed", 0)
-    point = job.parameters.get("alpha", 0.2), seed
+    point = job.parameters.get("alpha", DEFAULT_ALPHA), seed
     table = ["zero-shot", "task-only", "shrunk-task", "HyPA", *hypa.methods]
     chapters = {
         "04": lambda: hypa_work(hypa, [], point),

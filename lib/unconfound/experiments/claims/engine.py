@@ -165,7 +165,7 @@ def decide(claim: Claim, evidence: Evidence) -> Decision:
 
 def decide_each_cell(decisions: Iterable[Decision], profiles: Iterable[Evidence]) -> list[Decision]:
     """Each claim on one cell at a time, stand-ins too, in the profile that decided it. No verdict rests on these."""
-    cells = {evidence.profile: evidence.by_cell().values() for evidence in profiles}
+    cells = {evidence.profile: evidence.by_cell() for evidence in profiles}
     alone = (decide(whole.claim, cell) for whole in decisions for cell in cells.get(whole.profile, ()))
     return [decision for decision in alone if decision.parts]
 

@@ -66,15 +66,16 @@ class Evidence:
             self._values.setdefault((study, method, rule, metric), {}).setdefault(experiment, {})[seed] = value
             self._runs[study, experiment] = run
 
-    def by_cell(self) -> dict[str, "Evidence"]:
+    def by_cell(self) -> list["Evidence"]:
         """These results, one benchmark and training shift at a time."""
-        parts: dict[str, Evidence] = {}
-        for benchmark, setting in sorted({experiment[:2] for _, experiment in self._runs}):
-            part = parts[f"{benchmark} {setting}"] = copy(self)
+        parts = []
+        for cell in sorted({experiment[:2] for _, experiment in self._runs}):
+            part = copy(self)
             part._values = {
-                key: {each: seeds for each, seeds in found.items() if each[:2] == (benchmark, setting)}
+                key: {each: seeds for each, seeds in found.items() if each[:2] == cell}
                 for key, found in self._values.items()
             }
+            parts.append(part)
         return parts
 
     def _candidates(self, side: Side) -> dict[Experiment, Found]:
