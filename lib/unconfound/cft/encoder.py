@@ -12,6 +12,7 @@ from unconfound.cft.dropout import attend, dropout
 from unconfound.cft.tokens import Tokens
 from unconfound.errors import InputError, ModelError, unknown
 from unconfound.pretrained import load_model
+from unconfound.products import linear
 from unconfound.progress import progress
 from unconfound.runtime import Runtime, choose_runtime
 
@@ -73,6 +74,12 @@ class Encoder(nn.Module):
         return self.width if layer else self.embedding_width
 
 
+def _through(layer: nn.Module, x: Tensor) -> Tensor:
+    """``layer(x)``. A layer that a caller has wrapped or hooked runs its own code."""
+    plain = type(layer) is nn.Linear and not (layer._forward_hooks or layer._forward_pre_hooks or layer._backward_hooks)
+    return linear(x, layer.weight, layer.bias) if plain and isinstance(layer, nn.Linear) else layer(x)
+
+
 class PackedEncoder(Encoder):
     """The fast path for BERT's own layers: only attention sees padding, and the last layer only the first token."""
 
@@ -89,17 +96,19 @@ class PackedEncoder(Encoder):
             return x.view(len(tokens), -1, heads, self.width // heads).transpose(1, 2)
 
         def add_and_norm(block: Any, x: Tensor, residual: Tensor) -> Tensor:
-            return block.LayerNorm(dropout(block.dense(x), block.dropout.p * self.training) + residual)
+            return block.LayerNorm(dropout(_through(block.dense, x), block.dropout.p * self.training) + residual)
 
         hidden = self.model.embeddings(input_ids=self._ids(tokens, longest)).flatten(0, 1).index_select(0, keep)
         for layer in layers:
             own, last = layer.attention.self, layer is layers[-1]
-            k, v = (by_head(project(hidden).index_select(0, spread)) for project in (own.key, own.value))
+            k, v = (by_head(_through(part, hidden).index_select(0, spread)) for part in (own.key, own.value))
             hidden = hidden.index_select(0, first) if last else hidden
-            q = by_head(own.query(hidden) if last else own.query(hidden).index_select(0, spread))
+            q = _through(own.query, hidden)
+            q = by_head(q if last else q.index_select(0, spread))
             attended = attend(q, k, v, mask, own.dropout.p * self.training).transpose(1, 2).reshape(-1, self.width)
             hidden = add_and_norm(layer.attention.output, attended if last else attended.index_select(0, keep), hidden)
-            hidden = add_and_norm(layer.output, layer.intermediate(hidden), hidden)
+            widened = layer.intermediate.intermediate_act_fn(_through(layer.intermediate.dense, hidden))
+            hidden = add_and_norm(layer.output, widened, hidden)
         return self.model.pooler(hidden[:, None]) if self.pooled else hidden
 
 

@@ -6,6 +6,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from unconfound.products import lay_out, multiply, suits_onednn
+
+LARGEST_COPIED = 2_400_000  # weights in a layer. GPT-2's fit; copies of larger ones would cost too much memory
+
 
 class Dense:
     """``x @ weight.T + bias``, with the weight cast to the working type once, not at every call as autocast would.
@@ -17,18 +21,36 @@ class Dense:
     def __init__(self, weight: Tensor, bias: Tensor | None, dtype: torch.dtype) -> None:
         self.weight = weight.detach().to(dtype)  # [out, in]
         self.bias = None if bias is None else bias.detach().to(dtype)
+        self._laid_out: dict[bool, Tensor] = {}
 
     def __call__(self, x: Tensor) -> Tensor:
-        product = F.linear if x.dim() == 2 else _SharedProduct.apply
-        return product(x.to(self.weight.dtype), self.weight, self.bias)
+        x = x.to(self.weight.dtype)
+        plain = x.dim() == 2 and not suits_onednn(x)
+        return F.linear(x, self.weight, self.bias) if plain else _Product.apply(x, self, False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_laid_out": {}}  # oneDNN's tensors cannot be copied
+
+    def times(self, x: Tensor, backward: bool) -> Tensor:
+        """The layer's output or, going ``backward``, ``x @ weight``."""
+        weight, bias = (self.weight.T, None) if backward else (self.weight, self.bias)
+        if not suits_onednn(x):
+            return F.linear(x, weight, bias)
+        if backward not in self._laid_out and weight.numel() <= LARGEST_COPIED:
+            self._laid_out[backward] = lay_out(weight)
+        return multiply(x, self._laid_out.get(backward, weight), bias)
 
 
-class _SharedProduct(torch.autograd.Function):
+class _Product(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, copies: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-        ctx.save_for_backward(weight)
-        return F.linear(copies[0], weight, bias).expand(len(copies), -1, -1)
+    def forward(ctx: Any, x: Tensor, layer: Dense, backward: bool) -> Tensor:
+        ctx.layer, ctx.was_backward = layer, backward
+        if x.dim() == 3 and not backward:
+            return layer.times(x[0], backward).expand(len(x), -1, -1)
+        return layer.times(x, backward)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
-        return gradient @ ctx.saved_tensors[0], None, None
+        if ctx.was_backward:  # a second derivative
+            return gradient @ ctx.layer.weight.T, None, None
+        return _Product.apply(gradient, ctx.layer, True), None, None

@@ -1,0 +1,59 @@
+"""float32 matrix products through oneDNN, on the CPUs where torch's default is slower.
+
+torch gives these products to MKL, which leaves AVX-512 unused on AMD's processors. oneDNN ships inside torch and uses
+it. The reference is ``F.linear``, which every other device, type and processor gets.
+"""
+
+from functools import cache
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+
+@cache
+def onednn_is_faster() -> bool:
+    """Whether this is an AMD processor with AVX-512, under a build of torch that has oneDNN."""
+    if not (torch.backends.mkldnn.is_available() and hasattr(torch.ops.mkldnn, "_linear_pointwise")):
+        return False
+    found = torch.cpu.get_capabilities()
+    return "AMD" in found.get("cpu_name", "") and bool(found.get("avx512_f"))
+
+
+def suits_onednn(x: Tensor) -> bool:
+    """``torch.backends.mkldnn.enabled = False`` turns the path off."""
+    plain = x.device.type == "cpu" and x.dtype == torch.float32 and x.numel() > 0
+    transformed = torch.is_autocast_enabled("cpu") or torch._C._are_functorch_transforms_active()
+    return plain and not transformed and bool(torch.backends.mkldnn.enabled) and onednn_is_faster()
+
+
+def multiply(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """``x @ weight.T + bias`` in oneDNN, with no gradient. ``weight`` may come from ``lay_out``."""
+    return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
+
+
+def lay_out(weight: Tensor) -> Tensor:
+    """A copy in the order that oneDNN reads, which it would otherwise make at every product."""
+    return torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), 256)  # the usual number of rows, as a hint
+
+
+def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """``F.linear``, for a weight that is trained."""
+    return _Linear.apply(x, weight, bias) if x.dim() == 2 and suits_onednn(x) else F.linear(x, weight, bias)
+
+
+class _Linear(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        ctx.save_for_backward(x, weight)
+        return multiply(x, weight, bias)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor | None, Tensor | None]:
+        (x, weight), (for_x, for_weight, for_bias) = ctx.saved_tensors, ctx.needs_input_grad
+        return (
+            linear(gradient, weight.T) if for_x else None,
+            linear(gradient.T, x.T) if for_weight else None,
+            gradient.sum(0) if for_bias else None,
+        )
