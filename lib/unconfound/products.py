@@ -10,6 +10,7 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+from torch.autograd import forward_ad
 
 
 @cache
@@ -17,15 +18,17 @@ def onednn_is_faster() -> bool:
     """Whether this is an AMD processor with AVX-512, under a build of torch that has oneDNN."""
     if not (torch.backends.mkldnn.is_available() and hasattr(torch.ops.mkldnn, "_linear_pointwise")):
         return False
-    found = torch.cpu.get_capabilities()
+    found = getattr(torch.cpu, "get_capabilities", dict)()  # an older torch cannot say
     return "AMD" in found.get("cpu_name", "") and bool(found.get("avx512_f"))
 
 
 def suits_onednn(x: Tensor) -> bool:
-    """``torch.backends.mkldnn.enabled = False`` turns the path off."""
-    plain = x.device.type == "cpu" and x.dtype == torch.float32 and x.numel() > 0
-    transformed = torch.is_autocast_enabled("cpu") or torch._C._are_functorch_transforms_active()
-    return plain and not transformed and bool(torch.backends.mkldnn.enabled) and onednn_is_faster()
+    """Only for plain evaluation and backward passes. ``torch.backends.mkldnn.enabled = False`` turns the path off."""
+    if torch.compiler.is_compiling() or x.device.type != "cpu" or x.dtype != torch.float32 or not x.numel():
+        return False
+    transformed = torch._C._are_functorch_transforms_active() or forward_ad._current_level >= 0
+    wanted = torch.backends.mkldnn.enabled and not torch.is_autocast_enabled("cpu")
+    return bool(wanted) and not transformed and onednn_is_faster()
 
 
 def multiply(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
