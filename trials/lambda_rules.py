@@ -12,9 +12,9 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import ndtr
 
-from unconfound.data.cells import cell_of, cell_shares
+from unconfound.data.cells import cell_of
 from unconfound.evaluation.selection import reweighted, worst_group
-from unconfound.evaluation.shift import summarise_curve
+from unconfound.evaluation.shift import auprc_of_tails, summarise_curve
 from unconfound.experiments.hypa_run import HypaRun
 
 Cells = NDArray[np.floating]  # margins, [4, rows in a cell]
@@ -31,12 +31,7 @@ def normal_fit(margins: Cells, alpha: float, pooled: tuple[int, ...] = ()) -> fl
     mean, variance = margins.mean(axis=1), margins.var(axis=1, ddof=1).reshape(2, 2)
     spread = np.sqrt(np.broadcast_to(variance.mean(axis=pooled, keepdims=True), (2, 2))).ravel()
     above = ndtr((mean - np.linspace(max(mean + 4 * spread), min(mean - 4 * spread), 80)[:, None]) / spread)
-
-    def auprc(at: float) -> float:
-        hits = above[:, 2:] @ cell_shares(at)[2:]
-        return float(np.diff(hits, prepend=0) @ (hits / (above @ cell_shares(at))) / hits[-1])
-
-    return summarise_curve(auprc, alpha).ausc
+    return summarise_curve(auprc_of_tails(above), alpha).ausc
 
 
 def no_gap(margins: Cells, alpha: float) -> float:

@@ -6,6 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from unconfound.data.cells import cell_of
+from unconfound.evaluation.selection import auroc_within_groups
 from unconfound.experiments.hypa_run import HypaRun
 
 pytestmark = pytest.mark.filterwarnings("ignore::unconfound.errors.UnconfoundWarning")
@@ -38,3 +40,30 @@ def test_equal_cells_flatten_the_curve_of_a_bag_of_words():
     run = HypaRun("smoke", overrides={"hypa.rows.train": 600, "hypa.rows.test": 400})
     slope = script("bag_of_words")["trial"](run).query("metric == 'slope'").set_index("method")["value"]
     assert slope["bag-of-words-balanced"] < slope["bag-of-words"] - 0.02
+
+
+def test_label_words_read_from_shared_states_agree_with_scoring_each_pair():
+    run = HypaRun("smoke")
+    pair, y, z = run.settings.label_words, run.column("test", "label"), run.column("test", "confounder")
+    scored = auroc_within_groups(y, run.scores(run.start, "test"), z)
+    found = script("wording")["trial"](run, "its own", [pair, pair[::-1]])["value"].tolist()
+    assert found == pytest.approx([*scored, *(1 - auroc for auroc in scored)], abs=0.01)
+    assert found[:2] != pytest.approx(found[2:], abs=0.02)
+
+
+def test_gaps_separate_the_label_from_the_source_however_the_cells_are_mixed():
+    cells = np.repeat(np.arange(4), [9, 1, 2, 7])
+    margins = 3.0 * (cells // 2) - 0.5 * (cells % 2) + 1
+    assert script("coding")["gaps"](margins, cells) == pytest.approx({"label_gap": 3, "source_gap": -0.5})
+
+
+def test_the_coding_trial_starts_from_the_task_prompt_and_steps_both_ways():
+    run = HypaRun("smoke")
+    found = script("coding")["trial"](run).pivot(index="selection", columns="metric", values="value")
+    assert found.loc["λ = 0", "validation_ausc"] == run.report(run.task.value, "validation").ausc
+    gap = found["source_gap"]
+    cells = cell_of(run.column("validation", "label"), run.column("validation", "confounder"))
+    for name, varied, at in (("λ = 1", run, 1), ("Z swapped, λ = -1", run.vary({"coding": "swapped"}), -1)):
+        real = script("coding")["gaps"](run.scores(run.task.value + at * varied.confounder.value, "validation"), cells)
+        assert gap[name] - gap["λ = 0"] == pytest.approx(real["source_gap"] - gap["λ = 0"], rel=0.5)
+    assert gap["λ = 1"] + gap["λ = -1"] == pytest.approx(2 * gap["λ = 0"], abs=1e-5)

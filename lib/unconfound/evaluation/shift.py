@@ -48,7 +48,11 @@ def weighted_auprc(cells: NDArray[np.int64], scores: NDArray[np.float64]) -> Cal
     order = np.argsort(-scores, kind="stable")
     thresholds = np.append(np.diff(scores[order]) != 0, True)  # tied scores share one threshold
     above = np.stack([np.cumsum(cells[order] == cell)[thresholds] for cell in range(4)], axis=1)
-    above = above / above[-1]  # [threshold, cell]: the share of the cell that scores at least this high
+    return auprc_of_tails(above / above[-1])
+
+
+def auprc_of_tails(above: NDArray[np.floating]) -> Callable[[float], float]:
+    """AUPRC as a function of α. ``above`` is [falling threshold, cell]: the share of the cell that reaches it."""
 
     def auprc(alpha: float) -> float:
         shares = cell_shares(alpha)
