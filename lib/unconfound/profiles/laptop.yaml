@@ -58,7 +58,6 @@ chapters:
   - {notebook: 11_cft_adjustment, grid: {benchmark: [amazon_suffix, yelp_suffix, source]}, every_seed: true}
   - {notebook: 13_head_to_head, grid: {benchmark: [movie_reviews], alpha: [0.2]}, every_seed: true}
   - {notebook: 13_head_to_head, grid: {benchmark: [amazon_contest]}, every_seed: true}
-  - {notebook: 07_how_hypa_works, grid: {benchmark: [movie_reviews], alpha: [0.2, 5.0]}, every_seed: true}
-  - {notebook: 07_how_hypa_works, grid: {benchmark: [hate_speech], alpha: [0.2]}, every_seed: true}
+  - {notebook: 07_how_hypa_works, grid: {benchmark: [movie_reviews, hate_speech], alpha: [0.2, 5.0]}, every_seed: true}
   - {notebook: 08_hypa_ablations, grid: {benchmark: [movie_reviews], alpha: [0.2]}, every_seed: true}
   - {notebook: 12_cft_ablations, grid: {benchmark: [amazon_suffix]}, every_seed: true}
