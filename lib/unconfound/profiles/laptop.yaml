@@ -37,11 +37,13 @@ benchmarks:
   hatexplain:
     hypa:
       corpus: hatexplain
+      rows: {train: 1400, validation: 480, test: 400}
       instruction: *hate_instruction
       template: *hate_template
       label_words: *hate_words
       max_length: 32
       keep: first
+      task: {epochs: 3, learning_rate: 3.0e-2, evaluate_every: 173}  # one epoch at 1e-2 leaves a group near chance
   amazon_suffix:
     cft: {methods: [SFT0, SFT, SFT-last, SFT-3x, SWA, WISE, CFT, CFT-N, CFT-C, CFT-Phi, CFT-adjusted]}
   yelp_suffix:
