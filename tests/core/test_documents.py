@@ -109,12 +109,13 @@ def test_the_readme_shows_the_recorded_speed():
 
 def trial_tables():
     rows = read_results(ROOT / "results/trials.csv")
-    rules, cft = rows["recipe"] == "rules", study_of(rows) == "cft"
-    shift = labelled(rows[~rules & ~cft & (rows["recipe"] != "wording")])
+    rules, cft = rows["recipe"] == "rules", study_of(rows).isin(["cft", "contest"])
+    shift = labelled(rows[~rules & ~cft & ~rows["recipe"].isin(["wording", "coding"])])
     metrics = ["in_distribution", "ood", "ausc", "auroc_z0", "auroc_z1"]
     tables = {name: by_metric("", own, ["recipe", "method"], metrics) for name, own in shift.groupby("benchmark")}
     tables["rules"] = by_metric("", rows[rules], ["selection"], ["held_out_ausc"])
-    tables["cft"] = by_metric("", rows[cft], ["setting", "method"], ["f1_90", "f1_50", "f1_10"])
+    for recipe, own in rows[cft].groupby("recipe"):
+        tables[recipe] = by_metric("", own, ["setting", "method"], ["f1_90", "f1_50", "f1_10"])
     tables["aims"] = aims_table(read_results(ROOT / "results/laptop/results.csv"))
     return {name: markdown(table.header, table.lines) for name, table in tables.items()}
 
@@ -123,6 +124,21 @@ def test_the_aims_page_shows_every_trial_and_outcome():
     page, rows = text("docs/aims.md"), read_results(ROOT / "results/trials.csv")
     assert [name for name, table in trial_tables().items() if table not in page] == []
     assert [recipe for recipe in rows["recipe"].unique() if f"`{recipe}`" not in page] == []
+
+
+def coding_table():
+    """Each cell holds the seeds in order."""
+    rows = read_results(ROOT / "results/trials.csv").query("recipe == 'coding'").sort_values("seed", kind="stable")
+    shown = {"label_gap": "{:.2f}", "source_gap": "{:+.2f}", "validation_ausc": "{:.3f}"}
+    return [
+        [step, *(", ".join(own.loc[own["metric"] == name, "value"].map(form.format)) for name, form in shown.items())]
+        for step, own in rows.groupby("selection", sort=False)
+    ]
+
+
+def test_the_results_page_shows_the_coding_trial():
+    assert len(coding_table()) == 4
+    assert [line for line in coding_table() if line not in table_lines(text("docs/results.md"))] == []
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("results/bench/*.json")), ids=lambda path: path.name)
