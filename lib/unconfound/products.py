@@ -18,7 +18,7 @@ def onednn_is_faster() -> bool:
     """Whether this is an AMD processor with AVX-512, under a build of torch that has oneDNN."""
     if not (torch.backends.mkldnn.is_available() and hasattr(torch.ops.mkldnn, "_linear_pointwise")):
         return False
-    found = getattr(torch.cpu, "get_capabilities", dict)()  # an older torch cannot say
+    found: dict[str, Any] = getattr(torch.cpu, "get_capabilities", dict)()  # an older torch cannot say
     return "AMD" in found.get("cpu_name", "") and bool(found.get("avx512_f"))
 
 
