@@ -438,8 +438,8 @@ pd.DataFrame(choices).T
 # Hold this advice loosely. The intervals cover the draw of test rows and not the seed, which also moves the training
 # rows and every choice. We made many comparisons at 95% each, so one may stand out by luck. And the advice was itself
 # read off the test rows, so a recommended method's score is a little flattering. It is one benchmark at this profile's
-# sizes, with each cure at its usual settings. `make figures` tabulates the recorded seeds, and chapter 15 turns to
-# your own table.
+# sizes, with each cure at its usual settings. [The results page](../docs/results.md#what-to-use-when) gives
+# the advice from three seeds of both kinds of benchmark, and chapter 15 turns to your own table.
 #
 # ## What we learnt
 #
