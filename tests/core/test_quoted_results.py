@@ -118,6 +118,28 @@ def test_the_performance_page_shows_the_recorded_benchmark(path):
     assert all(line in shown for line in table_lines(ratio_table(report))[2:])
 
 
+def test_the_performance_page_quotes_the_benchmarks_other_figures():
+    reports = [json.loads(text(f"results/bench/{name}.json")) for name in ("default", "convergence", "scaling")]
+    found = {name: value for report in reports for name, value in (report["figures"] | report["ratios"]).items()}
+    phrases = [
+        f"disagreement was {max(reports[0]['disagreement'].values()):.0e}",
+        "({phase2_gradients_seconds:.1f} s a batch)",
+        "takes {phase2_step_ms:.1f} ms",
+        "is {cft_step_over_sft_step:.2f} times",
+        "({cft_equal_loss_seed0:.3f}) {cft_equal_loss:.2f} times as soon",
+        "at {phase1_short_flop_share:.0%} of a large",
+        "({phase1_short_product_gflops:.0f} GFLOP/s), and at {phase1_long_flop_share:.0%}",
+        "step's time | {tenfold_batch_time:.1f}",
+        "backward pass | {tenfold_batch_memory:.1f}",
+        "32) | the time | {tenfold_scored_rows_time:.1f}",
+        "8) | the time | {tenfold_gradient_rows_time:.1f}",
+        "at {phase2_10000_rows_peak_gb:.1f} GB and takes {phase2_10000_rows_epoch_seconds:.1f} s",
+        "{phase2_1000_rows_peak_gb:.1f} GB and {phase2_1000_rows_epoch_seconds:.1f} s",
+    ]
+    page = " ".join(text("docs/performance.md").split())
+    assert [phrase for phrase in phrases if phrase.format(**found) not in page] == []
+
+
 def by_method(rows, metric, selections=("none", "reweighted")):
     """A column for each method, and a line for each run."""
     rows = rows[(rows["metric"] == metric) & rows["selection"].isin(selections)]
