@@ -40,9 +40,10 @@ def test_no_ratio_is_given_for_a_wrong_answer(monkeypatch):
     assert not bench.report.rows
 
 
-def test_useful_flops_are_a_little_under_what_torch_counts():
+def test_useful_flops_are_a_little_under_what_torch_counts(monkeypatch):
     from transformers import GPT2Config, GPT2LMHeadModel
 
+    monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)  # the counter does not know oneDNN's products
     model = GPT2LMHeadModel(GPT2Config(n_layer=3, vocab_size=50, bos_token_id=0, eos_token_id=0))
     backbone, rows = PackedBackbone(model, (1, 2), choose_runtime("cpu")), random_rows(short_lengths(4), 50)
     with FlopCounterMode(display=False) as counter:
