@@ -142,6 +142,7 @@ def test_a_job_that_runs_out_of_time_is_requeued_and_resumes(sweep):
     reaches_its_fourth_stage(sweep, 0)
     wait_for(lambda: ask("squeue", "--noheader", "--format=%T") == "PENDING", "it was not requeued")
     (sweep.folder / "wait-0").unlink()
+    time.sleep(3)  # Slurm fails a job that restarts within the second in which its credential was revoked
     ask(
         "scontrol", "update", f"JobId={ask('squeue', '--noheader', '--format=%i')}", "StartTime=now"
     )  # not in 2 minutes
