@@ -38,8 +38,7 @@ def test_the_documents_show_the_recorded_results():
     rows = read_results(ROOT / "results/quick/results.csv")
     assert results_tables(rows) in text("docs/results.md")
     assert results_tables(rows) in text("figures/quick/tables.md")
-    ausc = rows.query("selection in ['none', 'reweighted'] and metric == 'ausc'")
-    ausc = ausc.pivot(index=["setting", "seed"], columns="method", values="value")
+    ausc = by_method(rows, "ausc")
     for control in ("zero-shot", "task-only", "shrunk-task"):
         leads = (ausc["HyPA"] - ausc[control]).map("{:+.3f}".format).groupby("setting").agg(", ".join)
         assert [control, *leads] in table_lines(text("docs/results.md"))
