@@ -1,5 +1,6 @@
 """The device, the precision and torch's random state."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from typing import Any
 
 import torch
 
-from unconfound.errors import InputError, unknown
+from unconfound.errors import InputError, UnconfoundWarning, first_line, unknown
 
 PRECISIONS = ("auto", "float32", "bf16")
 
@@ -33,14 +34,35 @@ class Runtime:
         return f"{self.device.type}/{'float32' if self.dtype == torch.float32 else 'bf16'}"
 
 
+def _start_cuda() -> tuple[int, str | None]:
+    """How many CUDA devices can be used, and the reason if there are cards but CUDA cannot start.
+
+    torch counts cards without starting CUDA, and so also counts those whose driver is too old for it.
+    """
+    count = torch.cuda.device_count()
+    if count and torch.backends.cuda.is_built():
+        try:
+            torch.cuda.init()
+        except (RuntimeError, torch.cuda.DeferredCudaCallError) as error:
+            cause = first_line(error).partition(". ")[0]
+            cure = "Update the driver, install a build of torch that suits it, or use device 'cpu'"
+            return 0, f"CUDA cannot start: {cause}. {cure}."
+    return count, None
+
+
 def choose_device(name: str = "auto") -> torch.device:
-    """``auto`` is CUDA, then MPS, then the CPU."""
-    present = {"cuda": torch.cuda.device_count(), "mps": int(torch.backends.mps.is_available()), "cpu": 1}
-    if name == "auto":
-        return torch.device(next(kind for kind, count in present.items() if count))
+    """``auto`` is CUDA, then MPS, then the CPU. It warns if it passes over a card that cannot be used."""
     kind, _, index = str(name).partition(":")
-    if kind not in present or not (index or "0").isdecimal():
+    if name != "auto" and (kind not in ("cuda", "mps", "cpu") or not (index or "0").isdecimal()):
         raise unknown("device", name, ["auto", "cpu", "cuda", "cuda:N", "mps"])
+    cards, fault = _start_cuda() if kind in ("auto", "cuda") else (0, None)
+    present = {"cuda": cards, "mps": int(torch.backends.mps.is_available()), "cpu": 1}
+    if name == "auto":
+        if fault:
+            warnings.warn(f"The GPU is not used, because {fault}", UnconfoundWarning, stacklevel=2)
+        return torch.device(next(kind for kind, count in present.items() if count))
+    if fault:
+        raise InputError(f"Device {name!r} is not available, because {fault}")
     if int(index or 0) >= present[kind]:
         raise InputError(f"Device {name!r} is not available to this build of torch on this machine. Use 'auto'.")
     return torch.device(name)
@@ -67,6 +89,7 @@ def choose_runtime(device: str = "auto", precision: str = "auto") -> Runtime:
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
     """Seed torch inside the block, and give the caller's random state back after it."""
-    with torch.random.fork_rng(devices=range(torch.cuda.device_count())):
+    cards, _ = _start_cuda()
+    with torch.random.fork_rng(devices=range(cards)):
         torch.manual_seed(seed)
         yield
