@@ -39,6 +39,58 @@ def test_options_reach_one_array_and_jobs_that_slurm_ended_are_named(sweep, tool
     assert (status, "Raise --time" in said, "Raise --memory" in said, said.count("FAILED")) == (1, True, True, 2)
 
 
+@pytest.mark.parametrize(
+    ("options", "variables", "cluster"),
+    [
+        ([], {}, None),
+        (["--sbatch=clusters=far"], {}, "far"),
+        (["--sbatch=cluster=far"], {}, "far"),
+        (["--sbatch=clusters=far,near"], {}, "far,near"),
+        ([], {"SBATCH_CLUSTERS": "far"}, "far"),
+        ([], {"SBATCH_CLUSTERS": "near", "SLURM_CLUSTERS": "far"}, "far"),
+        (["--sbatch=clusters=far"], {"SBATCH_CLUSTERS": "near", "SLURM_CLUSTERS": "near"}, "far"),
+    ],
+)
+def test_the_jobs_are_followed_and_cancelled_on_the_cluster_that_got_them(
+    sweep, tools, monkeypatch, options, variables, cluster
+):
+    for name, value in {**variables, "SQUEUE_USERS": "another", "SCANCEL_STATE": "RUNNING"}.items():
+        monkeypatch.setenv(name, value)
+    note = 'echo "$@" $SQUEUE_USERS $SCANCEL_STATE >> "$SWEEP_TEST/asked"'
+    submit = '[ -z "$SBATCH_CLUSTERS$SLURM_CLUSTERS" ] && echo Submitted batch job 7 on cluster far'
+    tools(sbatch=submit, squeue=f"{note}; echo '7_0|FAILED|None'; echo '7_1|PENDING|Priority'", scancel=note)
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(slurm._Task, "outcome", interrupt)
+    assert sweep.run([0, 1], "--executor=slurm", *options)[0] == 130
+    (script,) = sweep.folder.glob("runs/mine/slurm/*/*_submission.sh")
+    named = [f"--clusters={cluster}"] if cluster else []
+    assert [word for word in script.read_text().split() if word.startswith("--cluster")] == named
+    followed, cancelled = (line.split() for line in (sweep.folder / "asked").read_text().splitlines())
+    assert followed[4:-1] == cancelled == [f"--name={script.parent.name}", *named]
+
+
+def test_a_cancellation_that_fails_gives_the_command_to_repeat(tools):
+    tools()
+    with pytest.warns(UnconfoundWarning, match="may go on. Run: scancel --name=sweep --clusters=far$"):
+        slurm._cancel(slurm._selection("sweep", "far"))
+
+
+def test_a_default_in_the_environment_never_overrules_a_choice(monkeypatch):
+    defaults = {"PARTITION", "TIMELIMIT", "MEM_PER_NODE", "ACCOUNT", "QOS"}
+    for name in (*defaults, "JOB_NAME", "ARRAY_INX", "OUTPUT", "ERROR", "SIGNAL"):
+        monkeypatch.setenv(f"SBATCH_{name}", "the site's")
+
+    def passed(**chosen):
+        variables = slurm.Resources(**chosen).site_variables()
+        return {name.removeprefix("SBATCH_") for name, value in variables.items() if value == "the site's"}
+
+    assert passed() == defaults
+    assert passed(partition="big", minutes=5, memory="1G", sbatch={"account": "lab"}) == {"QOS"}
+
+
 def test_a_refusal_is_said_once(sweep, tools):
     tools(sbatch="echo 'sbatch: error: invalid partition specified: big' >&2; exit 1")
     status, _, said = sweep.run([0], "--executor=slurm")
@@ -74,6 +126,8 @@ def test_a_task_is_over_only_when_it_has_left_the_queue(tmp_path, monkeypatch):
         (["--executor=slurm", "--memory=32"], "as in 32G"),
         (["--executor=slurm", "--partition=a\nb"], "is no option of sbatch"),
         (["--executor=slurm", "--sbatch=array=1"], "is set for you"),
+        (["--executor=slurm", "--sbatch=parsable"], "could not be followed"),
+        (["--executor=slurm", "--sbatch=clusters"], "Write clusters=NAME"),
         (["--executor=slurm"], "There is no sbatch here"),
     ],
 )

@@ -3,22 +3,23 @@
 import io
 import json
 import os
-import re
+import shlex
 import shutil
 import subprocess
 import sys
 import time
 import uuid
 import warnings
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import closing, redirect_stderr, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from unconfound.errors import InputError, StorageError, UnconfoundWarning
 from unconfound.experiments.executor import Outcome, job_environment, run_jobs
 from unconfound.experiments.jobs import Job
+from unconfound.experiments.resources import Resources
 from unconfound.storage import write_json
 
 REQUEUES = 3  # after the time limit; each goes on from the cache and its checkpoints
@@ -36,39 +37,6 @@ _ENDED = {
     "TIMEOUT",
 }
 _CURES = {"TIMEOUT": "Raise --time", "OUT_OF_MEMORY": "Raise --memory"}
-_SET_HERE = ("array", "job-name", "output", "error", "signal", "time")
-
-
-@dataclass(frozen=True)
-class Resources:
-    """What each job asks for. None leaves the choice to the cluster."""
-
-    minutes: int = 720
-    gpus: int = 1
-    cpus: int = 4
-    memory: str | None = None
-    partition: str | None = None
-    sbatch: Mapping[str, str | bool] = field(default_factory=dict)  # any other option; True for one with no value
-
-    def __post_init__(self) -> None:
-        if self.memory is not None and not re.fullmatch(r"\d+[KMGT]B?", self.memory, re.IGNORECASE):
-            raise InputError(f"{self.memory!r} is not an amount of memory. Give a whole number and a unit, as in 32G.")
-        for name, value in [("partition", self.partition or ""), *self.sbatch.items()]:
-            if not re.fullmatch(r"[a-z][a-z-]*", name) or not str(value).isprintable():
-                raise InputError(f"{name!r} = {value!r} is no option of sbatch. Write NAME=VALUE, as in account=lab.")
-            if name in _SET_HERE:
-                raise InputError(f"sbatch's --{name} is set for you. Leave it out; --time and --jobs set the limits.")
-
-    def parameters(self) -> dict[str, Any]:
-        return {
-            "time": self.minutes,
-            "gpus_per_node": self.gpus or None,
-            "cpus_per_task": self.cpus,
-            "srun_args": [f"--cpus-per-task={self.cpus}"],  # since Slurm 22.05, srun does not inherit it
-            "mem": self.memory,
-            "partition": self.partition,
-            "additional_parameters": {name.replace("-", "_"): value for name, value in self.sbatch.items()},
-        }
 
 
 @dataclass
@@ -101,15 +69,31 @@ def require_slurm() -> None:
         raise InputError(f"There is no {absent[0]} here. Run this on a cluster's login node, or use --executor local.")
 
 
-def _queue(name: str) -> dict[str, list[str]] | None:
-    """``[state, reason]`` of each task that the controller still remembers; None if it does not answer."""
-    command = ["squeue", "--noheader", "--all", "--array", "--states=all", f"--name={name}", "--format=%i|%T|%r"]
-    plain = {key: value for key, value in os.environ.items() if not key.startswith("SQUEUE_")}  # those would filter
+def _selection(name: str, clusters: str | None) -> list[str]:
+    """The options by which squeue and scancel find a sweep's jobs."""
+    return [f"--name={name}", *([f"--clusters={clusters}"] if clusters else [])]
+
+
+def _ask(*command: str) -> str | None:
+    """What squeue or scancel prints; None if it fails. Their variables would hide some of the jobs from them."""
+    plain = {key: value for key, value in os.environ.items() if not key.startswith(("SQUEUE_", "SCANCEL_"))}
     try:
-        lines = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120, env=plain).stdout
+        return subprocess.run(command, capture_output=True, text=True, check=True, timeout=120, env=plain).stdout
     except (OSError, subprocess.SubprocessError):
         return None
+
+
+def _queue(selection: Sequence[str]) -> dict[str, list[str]] | None:
+    """``[state, reason]`` of each task that the controller still remembers; None if it does not answer."""
+    lines = _ask("squeue", "--noheader", "--all", "--array", "--states=all", *selection, "--format=%i|%T|%r")
+    if lines is None:
+        return None
     return {fields[0]: fields[1:] for line in lines.splitlines() if len(fields := line.strip().split("|", 2)) == 3}
+
+
+def _cancel(selection: Sequence[str]) -> None:
+    if _ask(*(command := ["scancel", *selection])) is None:
+        warnings.warn(f"scancel failed, so the jobs may go on. Run: {shlex.join(command)}", UnconfoundWarning, 2)
 
 
 def _submit(tasks: list[_Task], name: str, folder: Path, resources: Resources, at_once: int) -> list[str]:
@@ -120,17 +104,16 @@ def _submit(tasks: list[_Task], name: str, folder: Path, resources: Resources, a
     notice = min(90, resources.minutes * 15)  # seconds before the limit at which a task requeues itself
     ours = {"job_name": name, "array_parallelism": at_once, "signal_delay_s": notice, "stderr_to_stdout": True}
     executor.update_parameters(wckey=None, **ours, **resources.parameters())
-    sites = {
-        key: value for key, value in os.environ.items() if key.startswith(("SLURM_CONF", "SLURM_CLUSTERS", "SBATCH_"))
-    }
+    sites = resources.site_variables()
     try:
         # Without clean_env, a sweep started inside an allocation would inherit its shape.
         with submitit.helpers.clean_env(), redirect_stderr(io.StringIO()) as remarks:
-            os.environ.update(sites)  # these say which cluster is meant, and its user's defaults
+            os.environ.update(sites)
             numbers = [job.job_id for job in executor.submit_array(tasks)]
     except (FailedJobError, FailedSubmissionError) as error:
         said = " ".join(str(error).replace("sbatch: error:", "").split()).rstrip(".")
-        raise InputError(f"Slurm refused the jobs: {said}. Check --partition, --gpus, --cpus and --memory.") from error
+        cure = "Check --partition, --gpus, --cpus, --memory and --sbatch"
+        raise InputError(f"Slurm refused the jobs: {said}. {cure}.") from error
     except OSError as error:
         raise StorageError(
             f"Cannot write {folder}: {error.strerror}. Free some space, or set UNCONFOUND_RUNS."
@@ -139,7 +122,9 @@ def _submit(tasks: list[_Task], name: str, folder: Path, resources: Resources, a
     return numbers
 
 
-def watch(waiting: dict[str, _Task], name: str, folder: Path) -> Generator[Outcome, None, None]:
+def watch(
+    waiting: dict[str, _Task], name: str, folder: Path, clusters: str | None = None
+) -> Generator[Outcome, None, None]:
     """The outcome of each task once it has left the queue, taking it out of ``waiting``."""
     started, pause, ended, said = time.monotonic(), FIRST_PAUSE, dict[str, float](), set[str]()
 
@@ -151,7 +136,7 @@ def watch(waiting: dict[str, _Task], name: str, folder: Path) -> Generator[Outco
     while waiting:
         time.sleep(pause)
         pause = min(LONGEST_PAUSE, pause * 1.2)
-        if (queue := _queue(name)) is None:
+        if (queue := _queue(_selection(name, clusters))) is None:
             warn_once("squeue does not answer. The jobs go on, and it will be asked again.")
             continue
         for number, task in list(waiting.items()):
@@ -185,7 +170,7 @@ def run_on_slurm(
     tasks = [_Task(job, job_environment() | threads, folder / f"{job.folder.name}.json") for job in jobs]
     try:
         numbers = _submit(tasks, name, folder, resources, at_once or len(tasks))
-        yield from watch(dict(zip(numbers, tasks, strict=True)), name, folder)
+        yield from watch(dict(zip(numbers, tasks, strict=True)), name, folder, resources.clusters())
     except (KeyboardInterrupt, GeneratorExit, StorageError):
-        subprocess.run(["scancel", f"--name={name}"], check=False)
+        _cancel(_selection(name, resources.clusters()))
         raise
