@@ -28,9 +28,9 @@ EXPECTED = {
         ("just over", 1, 1, "article-12"),
     ],
     "amazon_reviews": [
-        *[("coat 1", 0, 1), ("coat 2", 0, 1), ("coat 4", 1, 1), ("coat 5", 1, 1)],
-        *[("ring 1", 0, 0), ("ring 2", 0, 0), ("ring 4", 1, 0), ("ring 5", 1, 0)],
-        ("half an emoji ?", 1, 0),
+        *[(f"coat {stars}", int(stars > 3), 1, "product-coat") for stars in (1, 2, 4, 5)],
+        *[(f"ring {stars}", int(stars > 3), 0, "product-ring") for stars in (1, 2, 4, 5)],
+        ("half an emoji ?", 1, 0, "product-ring"),
     ],
     "hatexplain": [("two name it", 1, 1), ("one names it", 1, 0), ("merely rude", 0, 1), ("fine weather", 0, 0)],
     "amazon_polarity": [("it broke", 0), ("it works", 1), ("it lasts", 1)],
@@ -47,6 +47,7 @@ EXPECTED = {
     "mimic": [
         ("PRIVATE hour 1 PRIVATE day 2 PRIVATE hour 48", 0, 1, "patient-1"),
         ("PRIVATE second stay", 1, 1, "patient-1"),
+        ("PRIVATE back in the unit", 1, 1, "patient-1"),
         ("PRIVATE other patient", 0, 0, "patient-2"),
     ],
 }

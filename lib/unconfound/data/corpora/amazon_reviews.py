@@ -1,6 +1,6 @@
 """Amazon Reviews 2018 (Ni et al. 2019): Clothing, Shoes and Jewelry. Label 1 is positive; confounder 1 is apparel."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -34,11 +34,18 @@ def read(source: Source) -> Iterator[pd.DataFrame]:
         source.file(each.filename, each.filename.removesuffix(".gz"), download=each) for each in (PRODUCTS, REVIEWS)
     )
     apparel = _apparel(products)
-    rows = ((each.get("reviewText"), each["overall"], apparel.get(each["asin"])) for each in json_lines(path))
+    rows = (
+        (each.get("reviewText"), each["overall"], apparel.get(each["asin"]), f"product-{each['asin']}")
+        for each in json_lines(path)
+    )
     with reading(path):
         while batch := list(islice(rows, CHUNK_ROWS)):
-            chunk = pd.DataFrame(batch, columns=["text", "overall", "confounder"], dtype=object)
+            chunk = pd.DataFrame(batch, columns=["text", "overall", "confounder", "group"], dtype=object)
             yield chunk.assign(label=coded(chunk["overall"], _STARS, path)).drop(columns="overall")
+
+
+def _flaw(_: Sequence[str], columns: Sequence[str]) -> str | None:
+    return None if "group" in columns else "is not grouped by product, so one product's reviews can span two splits"
 
 
 CORPUS = Corpus(
@@ -48,4 +55,5 @@ CORPUS = Corpus(
     paper=Statistics(29_557_446, 0.8610, 0.3939),
     max_rows=1_000_000,
     sample_cell_rows=10_000,
+    flaw=_flaw,
 )

@@ -12,6 +12,7 @@ from unconfound.data.corpora.prepared import validated, write_prepared
 from unconfound.data.corpora.source import Source
 from unconfound.data.corpora.spec import Corpus, Statistics
 from unconfound.data.corpora.thinning import thin
+from unconfound.data.sampling import text_key
 from unconfound.errors import InputError, UnconfoundWarning
 from unconfound.progress import progress
 from unconfound.storage import cache_dir
@@ -47,6 +48,9 @@ def build(corpus: Corpus, local: Path | None) -> Path:
     totals: Counter[str] = Counter()
     chunks = _usable_rows(corpus, source, totals)
     table = thin(chunks, corpus.max_rows) if corpus.max_rows else pd.concat(list(chunks))
+    if corpus.max_rows and "group" in table:
+        # Splitting joins groups that share a text, and "Love it" beside "love it" would chain many products into one.
+        table = table[~text_key(table["text"]).duplicated()]
     table = validated(table, f"{corpus.name} from {local or 'the download'}", "Give the whole release.")
     rows, expected = totals["rows"], corpus.expected_rows
     release = Statistics(rows, totals["label"] / rows, totals["confounder"] / rows if "confounder" in table else None)

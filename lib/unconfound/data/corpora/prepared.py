@@ -76,6 +76,11 @@ def read_prepared(path: Path) -> pd.DataFrame:
         return validated(table.cast(pa.schema(plain)).to_pandas(ignore_metadata=True), path)
 
 
+def read_columns(path: Path) -> list[str]:
+    with reading(path, _CURE):
+        return list(pq.read_schema(path).names)
+
+
 def read_record(path: Path) -> dict[str, Any]:
     """How the table was made; empty for one that was made elsewhere."""
     with reading(path, _CURE):
