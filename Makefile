@@ -7,17 +7,18 @@ endif
 BIN := $(ENV)/bin
 PYTHON ?= python3
 PROFILE ?= quick
+LOWEST ?= build/lowest
 # One stamp per checkout, since a conda environment may serve several.
 INSTALLED := $(ENV)/.unconfound-$(firstword $(shell pwd | cksum))
 
 .DEFAULT_GOAL := help
 .PHONY: help install reproduce record figures book lab bench test lint test-unit test-notebooks test-install notebooks lock
-.PHONY: assignments grade test-course test-paper test-slurm
+.PHONY: assignments grade test-course test-paper test-slurm test-lowest
 
 help:  ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-15s %s\n", $$1, $$2}' Makefile
 
-install: $(INSTALLED)  ## Install the locked versions; every other target does this first
+install: $(INSTALLED)  ## Install the locked versions; most targets do this first
 
 $(INSTALLED): pyproject.toml requirements.lock
 	@test -x $(BIN)/pip || $(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
@@ -83,6 +84,13 @@ test-slurm: install  ## Run sweeps on a temporary one-node Slurm; needs root and
 
 test-install: install  ## Install from a wheel and from git in new environments, and run there
 	bash tests/install.sh $(BIN)/python
+
+test-lowest:  ## Run pytest at the lowest versions that pyproject.toml allows. Takes TESTS="paths", ARGS, LOWEST=dir
+	test -x $(LOWEST)/bin/uv || { $(PYTHON) -m venv $(LOWEST) && $(LOWEST)/bin/python -m pip install --quiet uv; }
+	$(LOWEST)/bin/uv venv --quiet --clear --seed --python $(LOWEST)/bin/python $(LOWEST)/env
+	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST)/env --resolution lowest-direct --editable '.[dev]'
+	$(LOWEST)/env/bin/pytest tests/check_lowest.py
+	$(LOWEST)/env/bin/pytest $(TESTS) $(ARGS)
 
 notebooks: install  ## Bring each .ipynb up to its .py and execute it in place. Takes ONLY="04 05"
 	for source in $(if $(ONLY),$(foreach chapter,$(ONLY),notebooks/$(chapter)*.py),notebooks/*.py); do \
