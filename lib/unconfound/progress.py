@@ -8,6 +8,9 @@ from typing import Any
 from tqdm import tqdm
 
 DELAY_SECONDS = 2.0  # work that ends sooner shows no bar
+LOG_SECONDS = 10.0  # a log file needs few updates
+RELAYED = "UNCONFOUND_RELAYED"  # set by a sweep, which shows its jobs' progress itself
+_IN_WORDS = "{desc} {n_fmt}/{total_fmt}, {remaining} left\r"  # the return tells the sweep that the update is whole
 
 
 def progress(items: Iterable[Any] | None, description: str, total: int | None = None, unit: str = "it") -> tqdm:
@@ -23,5 +26,6 @@ def progress(items: Iterable[Any] | None, description: str, total: int | None = 
         position=None if sys.stderr.isatty() else 0,  # only a terminal can move the cursor between nested bars
         disable=mode == "off",
         delay=DELAY_SECONDS,
-        mininterval=0.5 if watched else 10.0,  # a log file needs few updates
+        mininterval=0.5 if watched else LOG_SECONDS,
+        bar_format=_IN_WORDS if os.environ.get(RELAYED) else None,
     )

@@ -1,21 +1,23 @@
 """Running jobs through papermill. The executed notebook is the job's record."""
 
+import codecs
 import json
 import logging
 import multiprocessing
 import os
 import shutil
 import signal
+import socket
 import sys
 import threading
 import time
 import warnings
+from collections import deque
 from collections.abc import Generator, Mapping, Sequence
-from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor, as_completed
+from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, ThreadPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from multiprocessing.connection import Connection
 from pathlib import Path
 
 from filelock import FileLock
@@ -28,6 +30,7 @@ from unconfound.experiments.results import FINISHED
 from unconfound.storage import cache_dir, write_json
 
 _START_ATTEMPTS = 3  # kernels that start together sometimes race for a port
+_TICK = 0.25  # seconds between two looks at what the jobs have written
 _OURS = ("InputError", "ModelError", "TrainingError", "StorageError", "CorpusAbsent")
 _KILLED = "The job's process was killed, most often for lack of memory. Run fewer jobs at once, or give each more."
 
@@ -158,14 +161,19 @@ def run_job(job: Job, environment: dict[str, str]) -> Outcome:
     return Outcome(job, time.perf_counter() - started)
 
 
-def _end_with_sweep(lifeline: Connection) -> None:
-    """Let Ctrl-C, or any end of the sweep, end a worker at once. Its kernel follows, and no write is half done."""
+def _end_with_sweep(lifeline: socket.socket) -> None:
+    """Let Ctrl-C, or any end of the sweep, end a worker at once. Its kernel follows, and no write is half done.
+
+    Until then the worker's standard error goes to the sweep, by the same line.
+    """
 
     def watch() -> None:
-        with suppress(EOFError, OSError):
-            lifeline.recv()
+        with suppress(OSError):
+            lifeline.recv(1)
         os._exit(1)
 
+    sys.stderr = lifeline.makefile("w", encoding="utf-8", errors="replace", newline="")
+    sys.stderr.reconfigure(line_buffering=True)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     threading.Thread(target=watch, daemon=True).start()
 
@@ -184,9 +192,19 @@ class _Worker:
                 return self.pool.submit(run_job, job, self.environment)
             self.stop()
         context = multiprocessing.get_context("spawn")
-        theirs, self.lifeline = context.Pipe(duplex=False)
-        self.pool = ProcessPoolExecutor(1, context, _end_with_sweep, (theirs,))
+        self.theirs, self.lifeline = socket.socketpair()
+        self.lifeline.setblocking(False)
+        self.decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        self.pool = ProcessPoolExecutor(1, context, _end_with_sweep, (self.theirs,))
         return self.pool.submit(run_job, job, self.environment)
+
+    def written(self) -> str:
+        """What the job has written to standard error since the last call."""
+        chunks = []
+        with suppress(OSError):  # there is no more for now
+            while chunk := self.lifeline.recv(2**16):
+                chunks.append(chunk)
+        return self.decoder.decode(b"".join(chunks))
 
     def outcome(self, future: Future[Outcome]) -> Outcome:
         try:
@@ -198,6 +216,7 @@ class _Worker:
         if self.pool:
             self.lifeline.close()
             self.pool.shutdown()
+            self.theirs.close()
             self.pool = None
 
 
@@ -218,15 +237,16 @@ def visible_gpus() -> list[str]:
     return [name.strip() for name in listed.split(",")][:count] if listed else [str(index) for index in range(count)]
 
 
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def worker_environments(jobs: Sequence[Job], workers: int) -> list[dict[str, str]]:
     """An equal share of the cores each, and the GPUs in turn unless the jobs name their device."""
     environment = job_environment()
-    if "UNCONFOUND_PROGRESS" not in os.environ and (workers > 1 or not sys.stderr.isatty()):
-        environment["UNCONFOUND_PROGRESS"] = "log"
     if workers == 1:
         return [environment]
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    environment["OMP_NUM_THREADS"] = environment["MKL_NUM_THREADS"] = str(max(1, cores // workers))
+    environment["OMP_NUM_THREADS"] = environment["MKL_NUM_THREADS"] = str(max(1, _cores() // workers))
     gpus = visible_gpus() if any(job.parameters.get("device") in ("auto", "cuda") for job in jobs) else []
     return [environment | ({"CUDA_VISIBLE_DEVICES": gpus[i % len(gpus)]} if gpus else {}) for i in range(workers)]
 
@@ -235,15 +255,33 @@ def run_jobs(
     jobs: Sequence[Job], workers: int = 1, environment: Mapping[str, str] | None = None
 ) -> Generator[Outcome, None, None]:
     """Each job's outcome as it ends. Closing the generator ends the jobs that are running."""
-    shares = worker_environments(jobs, max(1, min(workers, len(jobs))))
-    team, waiting = [_Worker({**share, **(environment or {})}) for share in shares], list(reversed(jobs))
+    from unconfound.experiments.board import Board
+    from unconfound.experiments.remaining import expected_seconds
+
+    shares = worker_environments(jobs, workers := max(1, min(workers, len(jobs))))
+    gpus = len(visible_gpus()) if any(job.parameters.get("device", "cpu") != "cpu" for job in jobs) else 0
+    expected = expected_seconds(jobs, _cores() / workers, gpus / workers)
+    board = Board([job.folder.name for job in jobs], expected, workers)
+    team = [_Worker({**share, **board.environment(), **(environment or {})}) for share in shares]
+    waiting, idle = deque(enumerate(jobs)), deque(team)
+    running: dict[Future[Outcome], tuple[int, _Worker]] = {}
     try:
-        running = {worker.start(waiting.pop()): worker for worker in team if waiting}
-        while running:
-            worker = running.pop(finished := next(as_completed(running)))
-            yield worker.outcome(finished)
-            if waiting:
-                running[worker.start(waiting.pop())] = worker
+        with board:
+            while waiting or running:
+                while waiting and idle:
+                    (number, job), worker = waiting.popleft(), idle.popleft()
+                    running[worker.start(job)] = number, worker
+                    board.begin(number)
+                board.show()
+                ended = wait(running, _TICK, FIRST_COMPLETED).done
+                for number, worker in running.values():
+                    board.hear(number, worker.written())
+                for future in ended:
+                    number, worker = running.pop(future)
+                    idle.append(worker)
+                    outcome = worker.outcome(future)
+                    board.end(number, None if outcome.error else outcome.seconds)
+                    yield outcome
     finally:
         for worker in team:
             worker.stop()
