@@ -1,8 +1,11 @@
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 
-from unconfound import UnconfoundWarning
-from unconfound.data.tables import load_examples
+from unconfound import UnconfoundWarning, read_table
+from unconfound.data.binary import to_binary
+from unconfound.data.tables import load_examples, write_table
 from unconfound.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("ignore::unconfound.errors.UnconfoundWarning")
@@ -50,6 +53,67 @@ def test_a_file_and_a_frame_with_any_index_give_the_same_examples(load):
 def test_spelling_never_changes_the_coding(spelt, values, load):
     found = load({"outcome": spelt})
     assert (found.labels.tolist(), found.label_values) == ([0, 0, 1, 1, 1, 0], values)
+
+
+IN_MEMORY = {
+    "polars": pl.DataFrame,
+    "polars categories": lambda columns: pl.DataFrame(columns).cast(
+        {"outcome": pl.Enum(["yes", "no"]), "site": pl.Categorical, "p": pl.Float64}
+    ),
+    "arrow": pa.table,
+    "arrow batch": pa.record_batch,
+    "datasets": lambda columns: pytest.importorskip("datasets").Dataset.from_dict(columns),
+    "columns": dict,
+}
+
+
+@pytest.mark.parametrize("kind", IN_MEMORY)
+def test_any_library_s_table_is_loaded_and_written(kind, tmp_path):
+    table = IN_MEMORY[kind](CLEAN)
+    found = load_examples(table, **NAMES)
+    assert (found.texts, found.labels.tolist()) == (CLEAN["note"], [0, 0, 1, 1, 1, 0])
+    assert (found.confounder.tolist(), found.scores.tolist()) == ([0, 1] * 3, [0.1, 0.2, 0.3, 0.4, 0.5, 0.6])
+    assert write_table(table, tmp_path / "t.parquet") == 6
+    assert read_table(tmp_path / "t.parquet")["site"].tolist() == CLEAN["site"]
+
+
+def test_nulls_in_polars_and_absent_keys_in_records_are_gaps():
+    records = [{"t": "a", "y": 1}, {"t": "b"}, {"t": "c", "y": 0}]
+    for table in (records, pl.DataFrame(records)):
+        found = load_examples(table, text="t", label="y", drop_missing=True)
+        assert (found.texts, found.label_values, found.rows_left_out) == (["a", "c"], (0, 1), 1)
+
+
+@pytest.mark.parametrize("table", [pl.LazyFrame(CLEAN), pl.Series([1]), None, ["a"], {"a": [1], "b": [1, 2]}])
+def test_what_is_no_table_is_refused_by_name(table, tmp_path):
+    with pytest.raises(InputError, match=f"This {type(table).__name__} cannot be read as a table"):
+        load_examples(table, **NAMES)
+    with pytest.raises(InputError, match="cannot be read as a table"):
+        write_table(table, tmp_path / "t.csv")
+
+
+OPPOSITES = [
+    *[("-", "+"), ("−", "+"), ("-ve", "+ve"), ("ER-", "ER+"), ("unhappy", "happy"), ("Non-hate", "hate")],
+    *[("noHate", "hate"), ("not abusive", "abusive"), ("incorrect", "correct"), ("harmless", "harmful")],
+]
+
+
+@pytest.mark.parametrize(("no", "yes"), [*OPPOSITES, ("no", "yes"), ("nontoxic", "toxic"), ("north", "south")])
+def test_a_negation_is_never_the_positive_label_unless_asked_for(no, yes, load):
+    changes = {"outcome": [no, no, yes, yes, yes, no]}
+    found = load(changes)
+    assert (found.labels.tolist(), found.label_values) == ([0, 0, 1, 1, 1, 0], (no, yes))
+    assert load(changes, positive_label=no).label_values == (yes, no)
+
+
+def test_arrays_keep_scikit_learn_s_order_and_say_so():
+    with pytest.warns(UnconfoundWarning, match="positive label is '-'.*give positive_label='\\+'"):
+        assert to_binary(["+", "-"], "labels")[0].tolist() == [0, 1]
+
+
+def test_a_label_is_the_same_with_a_spreadsheet_s_apostrophe(load):
+    found = load({"outcome": ["'-", "-", "'+", "'+", "+", "'-"]}, positive_label="+")
+    assert (found.labels.tolist(), found.label_values) == ([0, 0, 1, 1, 1, 0], ("-", "+"))
 
 
 def test_a_named_value_is_one_against_the_rest(load):

@@ -14,7 +14,7 @@ import pytest
 import xlsxwriter
 
 from unconfound import UnconfoundWarning, read_table
-from unconfound.data.tables import limits, open_table, records, to_texts
+from unconfound.data.tables import decoding, limits, open_table, records, source, to_texts
 from unconfound.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("ignore::unconfound.errors.UnconfoundWarning")
@@ -68,6 +68,8 @@ SAVED = {
     "bom.csv": CSV.encode("utf-8-sig"),
     "utf16.txt": csv_with(sep="\t").encode("utf-16"),
     "utf16-bare.csv": CSV.encode("utf-16-be"),
+    "utf16-bare-le.csv": CSV.encode("utf-16-le"),
+    "utf32.csv": CSV.encode("utf-32"),
     "cp1252.csv": CSV.encode("cp1252"),
     "blank-rows.csv": "\n" + CSV.replace("null", "\n,,\n  \nnull") + "\n\n",
     "title.csv": "Ward notes\n" + CSV,
@@ -163,6 +165,22 @@ def test_unnamed_and_repeated_columns_are_all_kept(save):
         read_table(path, ["id"])
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
+@pytest.mark.parametrize("text", ["É", "😀😊😀", "上不一", "привет", ":-) \u200b", "(╯°□°)╯︵ ┻━┻", "charset=cp1252 é"])
+def test_short_and_odd_texts_keep_their_letters(text, encoding, save):
+    path = save("t.csv", f"{text[0]},b\n{text},1\n".encode(encoding))
+    assert read_table(path, header_row=1).to_dict("list") == {text[0]: [text], "b": [1]}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+@pytest.mark.parametrize("shift", range(3))
+def test_the_first_accent_may_come_late_in_a_text_of_any_length(encoding, shift, save, monkeypatch):
+    for module in (source, decoding):
+        monkeypatch.setattr(module, "BLOCK_BYTES", 64)
+    texts = ["plain"] * 40 + ["x" * shift + "€uro café " * 50]
+    assert read_table(save("t.csv", "\n".join(["a", *texts]).encode(encoding)))["a"].tolist() == texts
+
+
 def test_the_user_overrules_each_guess(save):
     path = save("t.csv", "a:b\nx:y\nżółć:1\n".encode("cp1250"))
     assert read_table(path, encoding="cp1250", delimiter=":", header_row=2).to_dict("list") == {"x": ["żółć"], "y": [1]}
@@ -223,7 +241,10 @@ def test_a_bad_path_or_setting_is_named(save, tmp_path):
         ((path, ["LABLE"]), {}, "Did you mean 'label'"),
         ((path,), {"encoding": "zip"}, "not a text encoding"),
         ((path,), {"delimiter": "::"}, "cannot separate"),
-        ((path,), {"header_row": 0}, "holds no column names"),
+        ((path,), {"header_row": -1}, "holds no column names"),
+        ((path,), {"quote": "double"}, "cannot enclose"),
+        ((path,), {"quote": ";", "delimiter": ";"}, "cannot separate"),
+        ((FRAME,), {}, "A path is needed here, not this DataFrame"),
         ((save("t.xlsx", SAVED["t.xlsx"]),), {"sheet": "dta"}, "Did you mean 'data'"),
     ]:
         with pytest.raises(InputError, match=cause):

@@ -32,10 +32,10 @@ def test_chunks_keep_every_row_and_column_in_order(ending, tmp_path):
 
 
 @pytest.mark.parametrize("ending", ["csv", "tsv", "jsonl", "json", "parquet"])
-@settings(derandomize=True, max_examples=25, deadline=None, database=None)
-@given(texts=st.lists(st.text('ab,;|\t"\r\n \\é{[', max_size=12), min_size=1, max_size=6))
+@pytest.mark.filterwarnings("ignore::unconfound.errors.UnconfoundWarning")
+@settings(derandomize=True, max_examples=40, deadline=None, database=None)
+@given(texts=st.lists(st.text("a1,;|\t\"\r\n \\é{[=+-@'", max_size=12), min_size=1, max_size=6))
 def test_any_texts_come_back_unchanged(ending, tmp_path_factory, texts):
-    texts = [*texts, "two\nlines"]  # or else a tab-separated file could be one that quotes nothing
     path = tmp_path_factory.mktemp("table") / f"t.{ending}"
     write_table(pd.DataFrame({"id": range(len(texts)), "text": texts}), path)
     assert texts_in(path, "text") == texts
@@ -54,6 +54,32 @@ def test_csv_guards_formulas_aloud_and_leaves_numbers_alone(tmp_path):
         write_table(pd.DataFrame({"=name": [*FORMULAS[:5], "-1.5", "-1,5", "a=b"]}), tmp_path / "t.csv")
     found = pd.read_csv(tmp_path / "t.csv").to_dict("list")
     assert found == {"'=name": [*(f"'{text}" for text in FORMULAS[:5]), "-1.5", "-1,5", "a=b"]}
+
+
+@pytest.mark.filterwarnings("ignore:.*put an apostrophe")
+@pytest.mark.parametrize("ending", ["csv", "tsv", "csv.gz"])
+def test_guarded_texts_are_safe_in_a_spreadsheet_and_come_back_exactly(ending, tmp_path):
+    texts = [*FORMULAS, "+", "-", "--", "-ve", "'=1", "''+", "'tis", "'-1", "+-A1"]
+    path = tmp_path / f"t.{ending}"
+    write_table(pd.DataFrame({"=name": texts, "n": 1}), path)
+    stored = pd.read_csv(path, sep="\t" if ending == "tsv" else ",")["'=name"].tolist()
+    assert [text for text in stored if text.lstrip()[0] in "=+-@"] == ["+", "-", "--"]
+    with pytest.warns(UnconfoundWarning, match="took off the apostrophe that kept 9 texts"):
+        assert read_table(path, ["=name"])["=name"].tolist() == texts
+    assert read_table(path, verbatim=True)["'=name"].tolist() == stored
+
+
+@pytest.mark.parametrize("content", [b"a,b\n'@you' hi,1\n", b"a,b\r\n'@you' hi,1\r\n@me,0\r\n"])
+def test_a_file_that_we_cannot_have_written_keeps_its_apostrophes(content, tmp_path):
+    (tmp_path / "t.csv").write_bytes(content)
+    assert texts_in(tmp_path / "t.csv", "a")[0] == "'@you' hi"
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("ending", "text"), [("csv", "a,1\nb,0\nc"), ("tsv", "a\t1\nb\t0\nc")])
+def test_a_text_that_looks_like_rows_stays_one_text(ending, text, tmp_path):
+    write_table(pd.DataFrame({"text": [text, "d"], "label": [1, 0]}), tmp_path / f"t.{ending}")
+    assert texts_in(tmp_path / f"t.{ending}", "text") == [text, "d"]
 
 
 def test_copying_csv_changes_no_cell(tmp_path):

@@ -1,12 +1,16 @@
 """Any two values as 0 and 1."""
 
+import re
+import warnings
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from unconfound.errors import InputError
+from unconfound.errors import InputError, UnconfoundWarning
+
+NEGATIONS = ("un", "non", "not", "no", "never", "without", "in", "im", "il", "ir", "dis")
 
 
 def as_vector(values: Any, name: str) -> NDArray[Any]:
@@ -24,8 +28,17 @@ def as_vector(values: Any, name: str) -> NDArray[Any]:
     return array
 
 
-def to_binary(values: Any, name: str, positive: Any = None) -> tuple[NDArray[np.int64], NDArray[Any]]:
-    """0/1 codes, and the two values they stand for. The second in sorted order is 1, unless ``positive`` names it."""
+def negates(value: object, other: object) -> bool:
+    """Whether ``value`` is spelt as the absence of ``other``: ``-`` of ``+``, ``unhappy`` of ``happy``."""
+    no, yes = (re.sub("[−–—]", "-", str(each)).casefold().strip() for each in (value, other))
+    if "+" in yes and yes.replace("+", "-") == no:
+        return True
+    no, yes = re.sub(r"[\W_]", "", no), re.sub(r"[\W_]", "", yes)
+    return len(yes) > 1 and no in (*(prefix + yes for prefix in NEGATIONS), yes.removesuffix("ful") + "less")
+
+
+def sorted_codes(values: Any, name: str) -> tuple[NDArray[np.int64], NDArray[Any]]:
+    """0/1 codes, and the two values they stand for, in sorted order."""
     array = as_vector(values, name)
     missing = np.flatnonzero(pd.isna(array))
     if len(missing):
@@ -33,15 +46,31 @@ def to_binary(values: Any, name: str, positive: Any = None) -> tuple[NDArray[np.
             f"{name}: {len(missing)} missing, the first at position {missing[0]}. Fill them in or drop those rows."
         )
     codes, classes = pd.factorize(array, sort=True)
-    shown = ", ".join(repr(value)[:40] for value in classes[:5].tolist()) + (", ..." if len(classes) > 5 else "")
     if len(classes) != 2:
+        shown = ", ".join(repr(value)[:40] for value in classes[:5].tolist()) + (", ..." if len(classes) > 5 else "")
         cure = "Recode them as one value against the rest." if len(classes) > 2 else "Add rows of a second value."
         raise InputError(f"{name} must take exactly two values, but has {len(classes)} ({shown}). {cure}")
-    if positive is not None and positive not in classes.tolist():
-        raise InputError(f"{name} never takes the value {positive!r}. Choose one of {shown}.")
-    if positive is not None and positive == classes.tolist()[0]:
-        codes, classes = 1 - codes, classes[::-1]
     return codes.astype(np.int64), classes
+
+
+def to_binary(values: Any, name: str, positive: Any = None) -> tuple[NDArray[np.int64], NDArray[Any]]:
+    """0/1 codes, and the two values they stand for. The second in sorted order is 1, unless ``positive`` names it.
+
+    That is the label that scikit-learn's scores are for. It stays so even if it negates the other, with a warning.
+    """
+    codes, classes = sorted_codes(values, name)
+    first, second = classes.tolist()
+    if positive is None:
+        if name == "labels" and negates(second, first):
+            message = (
+                f"The positive label is {second!r}, the second in sorted order, as in scikit-learn. "
+                f"If the scores are for {first!r}, give positive_label={first!r}."
+            )
+            warnings.warn(message, UnconfoundWarning, stacklevel=3)
+        return codes, classes
+    if positive not in (first, second):
+        raise InputError(f"{name} never takes the value {positive!r}. Choose one of {first!r:.40}, {second!r:.40}.")
+    return (1 - codes, classes[::-1]) if positive == first else (codes, classes)
 
 
 def to_scores(values: Any, name: str = "scores") -> NDArray[np.float64]:

@@ -1,9 +1,9 @@
 """From a table and the names of its columns to clean texts, labels, confounders and scores."""
 
+import os
 import re
 from collections import Counter
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,10 @@ import pandas as pd
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from unconfound.data.binary import negates
 from unconfound.data.cells import cell_counts
+from unconfound.data.tables.formulas import unguard
+from unconfound.data.tables.frames import as_frame
 from unconfound.data.tables.reading import open_table
 from unconfound.data.tables.table import Layout, counted, find_column, fold, tell
 from unconfound.data.tables.values import PLAIN_NUMBER, describe_rows, to_arrow_text, to_numbers, to_texts
@@ -38,7 +41,7 @@ class Examples:
 
 def identity(value: object) -> str | int | float:
     """What two spellings of one label share: ``" Yes"`` is ``"yes"``, and ``"1.0"`` is 1."""
-    text = fold(value)
+    text = fold(unguard(str(value)))
     if len(text) > 15 or not re.fullmatch(PLAIN_NUMBER, text):
         return text
     number = float(text.replace(",", "."))
@@ -52,8 +55,8 @@ class Categories:
         self.name, self.role = column.name, role
         self.positive = None if positive is None else identity(positive)
         self.codes, spellings = pd.factorize(pd.arrays.ArrowExtensionArray(to_arrow_text(column)))
-        self.spellings: list[str] = spellings.tolist()
-        self.identities = [identity(spelling) for spelling in self.spellings]
+        self.spellings: list[str] = list(map(unguard, spellings.tolist()))
+        self.identities = [identity(spelling) for spelling in spellings.tolist()]
         absent: set[object] = {""}
         # Beside two real values, NA marks a gap. Among sites it may be a place, so there the user must ask.
         if len(set(self.identities) - NO_VALUE - absent) >= 2 and (role == "label" or (drop_missing and not positive)):
@@ -82,6 +85,12 @@ class Categories:
         if self.positive is not None and self.positive not in values:
             raise InputError(f"{column} never has the value {self.positive!r}. Give {flag} one of: {listed}.")
         ordered = sorted(values, key=lambda key: (isinstance(key, str), key))
+        if self.positive is None and self.role == "label" and negates(ordered[1], ordered[0]):
+            ordered.reverse()
+            tell(
+                f"{column}: took {values[ordered[1]]!r} as the positive label, since {values[ordered[0]]!r} is its "
+                f"negation. Give {flag} to choose."
+            )
         one = ordered.pop(1 if self.positive is None else ordered.index(self.positive))
         pair = (values[ordered[0]], values[one])
         if len(values) > 2:
@@ -94,10 +103,11 @@ class Categories:
         return np.array([key == one for key in self.identities], dtype=np.int64)[self.codes[keep]], pair
 
 
-def select(table: str | Path | pd.DataFrame, roles: dict[str, str], layout: Layout | None) -> dict[str, pd.Series]:
+def select(table: Any, roles: dict[str, str], layout: Layout | None) -> dict[str, pd.Series]:
     """Each role's column. From a file, the other columns are never held in memory."""
     names = list(roles.values())
     found: list[Any]
+    table = table if isinstance(table, str | os.PathLike) else as_frame(table)
     if isinstance(table, pd.DataFrame):
         found = [find_column(table.columns, name) for name in names]
     else:
@@ -113,7 +123,7 @@ def select(table: str | Path | pd.DataFrame, roles: dict[str, str], layout: Layo
 
 
 def load_examples(
-    table: str | Path | pd.DataFrame,
+    table: Any,
     *,
     label: str,
     text: str | None = None,
@@ -124,7 +134,9 @@ def load_examples(
     drop_missing: bool = False,
     layout: Layout | None = None,
 ) -> Examples:
-    """The named columns of a file or a DataFrame, checked so that training or scoring can start.
+    """The named columns of a table, checked so that training or scoring can start.
+
+    ``table`` is a path, a pandas, polars, Arrow or ``datasets`` table, a dict of columns, or a list of dicts.
 
     ``positive_label`` and ``positive_confounder`` name the value that is 1; all others are then 0. A row without a
     label, a confounder or a finite score is an error, unless ``drop_missing`` leaves it out, with any empty texts.
@@ -132,7 +144,7 @@ def load_examples(
     if confounder is None and positive_confounder is not None:
         raise InputError("--positive-confounder names a value of the confounder. Give --confounder too.")
     asked = {"text": text, "label": label, "confounder": confounder, "score": score}
-    columns = select(table, {role: name for role, name in asked.items() if name is not None}, layout)
+    columns = select(table, {role: str(name) for role, name in asked.items() if name is not None}, layout)
     positives = {"label": positive_label, "confounder": positive_confounder}
     groups = {
         role: Categories(columns[role], role, positive, drop_missing)

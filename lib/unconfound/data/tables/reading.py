@@ -17,10 +17,11 @@ import pyarrow.parquet as pq
 from python_calamine import CalamineError
 
 from unconfound.data.tables import limits
+from unconfound.data.tables.decoding import check_text, choose_encoding, open_text
 from unconfound.data.tables.delimited import open_delimited
 from unconfound.data.tables.records import open_records
-from unconfound.data.tables.source import blocks, find_encoding, open_bytes, open_text, suffixes, zip_member
-from unconfound.data.tables.table import UNNAMED, Layout, Table
+from unconfound.data.tables.source import blocks, open_bytes, suffixes, zip_member
+from unconfound.data.tables.table import UNNAMED, Layout, Table, as_path
 from unconfound.data.tables.values import holds_arrow_text, infer_type
 from unconfound.data.tables.workbook import open_workbook
 from unconfound.errors import InputError, first_line
@@ -93,6 +94,8 @@ def open_format(path: Path, wanted: Sequence[str], layout: Layout, every_column:
         raise InputError("it is a folder or a pipe, not a file. Give the path of one saved table.")
     with open_bytes(path) as stream:
         start = stream.read(512)
+    if layout.header_row == 0:
+        wanted = ()  # no row holds them
     if start.startswith(PARQUET):
         return open_parquet(path)
     if start.startswith(ZIP):
@@ -101,7 +104,8 @@ def open_format(path: Path, wanted: Sequence[str], layout: Layout, every_column:
     other = next((kind for mark, kind in OTHER_FORMATS.items() if start.startswith(mark)), None)
     if other or start[257:263] == b"ustar\0":
         raise InputError(f"it is {other or 'a tar archive'}. Save the table as CSV, JSON Lines, Parquet or xlsx.")
-    encoding = find_encoding(path, start, layout.encoding)
+    encoding = choose_encoding(path, layout.encoding)
+    check_text(path, encoding)
     with open_text(path, encoding) as text:
         opening = "".join(text.read(4096).split())
     suffix = suffixes(path)[0]
@@ -132,7 +136,7 @@ def open_table(
 
     Without ``every_column``, only the wanted columns are sure to be listed, which saves a pass over a JSON file.
     """
-    file = Path(path).expanduser()
+    file = as_path(path)
     with reading(file):
         table = open_format(file, list(dict.fromkeys(wanted)), layout or Layout(), every_column)
 
@@ -144,7 +148,7 @@ def open_table(
                 rows += len(chunk)
                 yield chunk
             if not rows:
-                raise InputError("it has column names but no rows. Export the table again.")
+                raise InputError("it has column names but no rows. If that line is a record, give --header-row 0.")
 
     return replace(table, read=read)
 
@@ -157,15 +161,20 @@ def read_table(
     delimiter: str | None = None,
     sheet: str | None = None,
     header_row: int | None = None,
+    quote: str | None = None,
+    verbatim: bool = False,
 ) -> pd.DataFrame:
     """A CSV, TSV, JSON, JSON Lines, Parquet or xlsx file, compressed or not, as a DataFrame.
 
     A column of a CSV file becomes numbers only if all its values plainly are: ``NA``, ``null`` and ``007`` stay text.
     ``columns`` are found whatever their case and spacing, and come back under the names given. The other arguments
-    overrule what is worked out from the file. Guesses, and rows left out, are reported as ``UnconfoundWarning``.
+    overrule what is worked out from the file: ``header_row=0`` names the columns ``"1"``, ``"2"`` and so on, and
+    ``quote`` is a character or ``"none"``. Guesses, and rows left out, are reported as ``UnconfoundWarning``.
     """
     wanted = [columns] if isinstance(columns, str) else list(columns or ())
-    table = open_table(path, wanted, Layout(encoding, delimiter, sheet, header_row), every_column=False)
+    table = open_table(
+        path, wanted, Layout(encoding, delimiter, sheet, header_row, quote, verbatim), every_column=False
+    )
     cells = pd.concat(table.chunks(wanted or None), ignore_index=True)
     frame = pd.DataFrame({name: infer_type(column, table.typed) for name, column in cells.items()})
     padding = [name for name in frame if not wanted and name.startswith(UNNAMED) and frame[name].isna().all()]

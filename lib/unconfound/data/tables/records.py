@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 
 from unconfound.data.tables import limits
-from unconfound.data.tables.source import open_text
+from unconfound.data.tables.decoding import open_text
 from unconfound.data.tables.table import Table, counted, tell
 from unconfound.errors import InputError
 

@@ -1,10 +1,12 @@
 """An opened table, whatever its format: its column names, and its rows in chunks."""
 
+import os
 import unicodedata
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
+from pathlib import Path
 
 import pandas as pd
 
@@ -17,12 +19,18 @@ INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\u200e\u200f\u2060\ufeff"))
 
 @dataclass(frozen=True)
 class Layout:
-    """What the user says of a file. Whatever is None is worked out from the file. ``header_row`` counts from 1."""
+    """What the user says of a file. Whatever is None is worked out from the file.
+
+    ``header_row`` counts from 1, and 0 means that there is no header. ``quote`` is the character that encloses fields,
+    or ``"none"``. ``verbatim`` keeps the apostrophe that ``write_table`` puts before a text that starts like a formula.
+    """
 
     encoding: str | None = None
     delimiter: str | None = None
     sheet: str | None = None
     header_row: int | None = None
+    quote: str | None = None
+    verbatim: bool = False
 
 
 @dataclass(frozen=True)
@@ -32,6 +40,7 @@ class Table:
     header: list[str]
     read: Callable[[Sequence[int], int], Iterator[pd.DataFrame]]
     typed: bool = True  # False where the format cannot tell a number from a text
+    advice: tuple[str, ...] = ()  # why a column may not be found
 
     @property
     def columns(self) -> list[str]:
@@ -52,7 +61,10 @@ class Table:
         names = [raw if fold(raw) else unique for raw, unique in zip(self.header, columns, strict=True)]
         if name in columns and fold(name) not in map(fold, names):
             return name
-        return columns[find_column(names, name)]
+        try:
+            return columns[find_column(names, name)]
+        except InputError as error:
+            raise InputError(" ".join([str(error), *self.advice])) from None
 
     def chunks(self, columns: Sequence[str] | None = None, rows: int = CHUNK_ROWS) -> Iterator[pd.DataFrame]:
         """The cells as stored, in order, indexed by their row in the file. ``columns`` keep the names asked for."""
@@ -83,6 +95,12 @@ def find_column(names: Iterable[object], name: str) -> int:
         listed = ", ".join(list(shown.values())[:30]) + (", ..." if len(shown) > 30 else "")
         raise InputError(f"There is no column {name!r}.{hint} Choose from: {listed}.")
     return matches[0]
+
+
+def as_path(path: object) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"A path is needed here, not this {type(path).__name__}. Give the name of a file.")
+    return Path(path).expanduser()
 
 
 def counted(number: int, noun: str) -> str:

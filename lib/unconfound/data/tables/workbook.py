@@ -11,7 +11,8 @@ from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, Shee
 from xlsxwriter.utility import xl_cell_to_rowcol
 
 from unconfound.data.tables import limits
-from unconfound.data.tables.grid import SAMPLE_ROWS, Row, grid_table, names_found
+from unconfound.data.tables.grid import grid_table
+from unconfound.data.tables.header import SAMPLE_ROWS, Row, names_found
 from unconfound.data.tables.source import BLOCK_BYTES
 from unconfound.data.tables.table import Layout, Table, fold, tell
 from unconfound.errors import InputError, unknown

@@ -8,9 +8,7 @@ import io
 import json
 import lzma
 import math
-import re
 import shutil
-import tempfile
 import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -26,24 +24,25 @@ import xlsxwriter
 from pyarrow import feather
 from xlsxwriter.exceptions import XlsxFileError
 
+from unconfound.data.tables.formulas import GUARD, needs_guard
+from unconfound.data.tables.frames import as_frame, is_frame
 from unconfound.data.tables.source import COMPRESSIONS, suffixes
-from unconfound.data.tables.table import counted, tell
-from unconfound.data.tables.values import NUMBER, as_text, cells_of, is_missing
+from unconfound.data.tables.table import as_path, counted, tell
+from unconfound.data.tables.values import as_text, cells_of, is_missing
 from unconfound.errors import InputError, StorageError, first_line
-from unconfound.storage import atomic
+from unconfound.storage import atomic, scratch_beside
 
 FORMATS = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet", ".xlsx")
-FORMULA = re.compile(rf"(?!\s*{NUMBER}\s*\Z)\s*[-=+@]")  # what a spreadsheet would evaluate on opening a CSV file
 EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CHARACTERS = 1_048_576, 16_384, 32_767
 Chunks = Iterable[pd.DataFrame]
 
 
 def check_output(path: str | Path, source: str | Path | None = None) -> Path:
     """Refuse, before any work is done, a name of no known format, a folder, and the file being read."""
-    path = Path(path).expanduser()
+    path = as_path(path)
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give the name of a file to write.")
-    if source is not None and path.exists() and (read := Path(source).expanduser()).exists() and path.samefile(read):
+    if source is not None and path.exists() and (read := as_path(source)).exists() and path.samefile(read):
         raise InputError(f"{path} is the input file, which is never overwritten. Give another name.")
     if suffixes(path)[0] not in FORMATS:
         endings = f"{', '.join(FORMATS)}, perhaps followed by {', '.join(COMPRESSIONS)}"
@@ -79,12 +78,15 @@ def compressed(scratch: Path, path: Path) -> Iterator[IO[bytes]]:
 def write_delimited(names: list[str], chunks: Chunks, text: IO[str], delimiter: str, verbatim: bool) -> int:
     """Returns how many cells were given an apostrophe, to stop a spreadsheet from running them."""
     writer, guarded = csv.writer(text, delimiter=delimiter), 0
+    enclosing = csv.writer(text, delimiter=delimiter, quoting=csv.QUOTE_ALL)
     for row in chain([names], rows_of(chunks)):
         cells = list(map(as_text, row))
         for i, cell in enumerate(row):
-            if not verbatim and isinstance(cell, str | bytes) and FORMULA.match(cells[i]):
-                cells[i], guarded = f"'{cells[i]}", guarded + 1
-        writer.writerow(cells)
+            if not verbatim and isinstance(cell, str | bytes) and needs_guard(cells[i]):
+                cells[i], guarded = GUARD + cells[i], guarded + 1
+        # A text with line breaks and separators could pass for rows merged by stray quotes, unless all is quoted.
+        like_rows = any("\n" in cell or "\r" in cell for cell in cells) and any(delimiter in cell for cell in cells)
+        (enclosing if like_rows else writer).writerow(cells)
     return guarded
 
 
@@ -182,20 +184,18 @@ def write_workbook(names: list[str], chunks: Chunks, file: Path) -> None:
                     sheet.write_string(r, c, text)
 
 
-def write_table(
-    table: pd.DataFrame | Chunks, path: str | Path, *, source: str | Path | None = None, verbatim: bool = False
-) -> int:
-    """Write a DataFrame, or chunks with the same columns, and return the number of rows. The index is not written.
+def write_table(table: Any, path: str | Path, *, source: str | Path | None = None, verbatim: bool = False) -> int:
+    """Write a table in memory, or chunks with the same columns, and return the number of rows. No index is written.
 
     ``path`` appears only once it is complete, and may not be ``source``. No text is ever written as a formula: in CSV
-    and TSV, one that starts like a formula gains an apostrophe, unless ``verbatim``.
+    and TSV, one that starts like a formula gains an apostrophe, unless ``verbatim``. Reading takes it off.
     """
     path = check_output(path, source)
     suffix, compression = suffixes(path)
     rows, guarded = 0, 0
     with atomic(path) as scratch:
         scratch.touch()  # a place that cannot be written fails now, before the first chunk is computed
-        stream = iter([table] if isinstance(table, pd.DataFrame) else table)
+        stream = map(as_frame, table if isinstance(table, Iterable) and not is_frame(table) else [table])
         if (first := next(stream, None)) is None:
             raise InputError(f"There is nothing to write to {path}. Give at least one chunk.")
         names = [str(name) for name in first.columns]
@@ -211,8 +211,9 @@ def write_table(
                 yield chunk
 
         if suffix in (".parquet", ".xlsx"):
-            with tempfile.TemporaryDirectory(prefix=".partial-", dir=path.parent) as folder:
-                file = Path(folder) / f"table{suffix}"
+            with scratch_beside(path) as folder:
+                folder.mkdir(mode=0o700)
+                file = folder / f"table{suffix}"
                 try:
                     (write_parquet if suffix == ".parquet" else write_workbook)(names, chunks(), file)
                 except XlsxFileError as error:
@@ -234,6 +235,6 @@ def write_table(
     if guarded:
         tell(
             f"{path.name}: put an apostrophe before {counted(guarded, 'text')} that a spreadsheet would run as a "
-            "formula. To keep texts exactly, write xlsx, Parquet or JSON Lines, or give --verbatim."
+            "formula. unconfound takes it off on reading. For other programs, write xlsx or give --verbatim."
         )
     return rows
