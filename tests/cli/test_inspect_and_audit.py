@@ -100,6 +100,27 @@ def test_bad_input_is_one_line_and_status_one(changes, arguments, cause, frame, 
     assert cause in err
 
 
+@pytest.mark.parametrize(
+    ("command", "numbered"), [(INSPECT, ["inspect", "--text", "1"]), (AUDIT, ["audit", "--score", "4"])]
+)
+def test_a_file_with_apostrophes_and_no_header_gives_the_clean_file_s_result(command, numbered, frame, run):
+    frame["note"] += ';"so" quiet'
+    content = frame.to_csv(index=False, header=False, sep=";", quotechar="'").encode()
+    numbered = [*numbered, "--label", "2", "--confounder", "3", "--json", "--quote", "'"]
+    assert run(content, *numbered, "--header-row", "0") == run(frame, *command, "--json")
+    status, _, err = run(content, *numbered)
+    assert status == 1
+    assert "give --header-row 0" in err.splitlines()[-1]
+
+
+@pytest.mark.parametrize("command", [INSPECT, AUDIT])
+def test_the_positive_label_is_printed(command, frame, run):
+    signs = frame.replace({"no": "-", "yes": "+"})
+    assert "The positive label is 'yes', against 'no'." in run(frame, *command)[1]
+    assert "The positive label is '+', against '-'." in run(signs, *command)[1]
+    assert json.loads(run(signs, *command, "--json", "--positive-label", "-")[1])["positive_label"] == "-"
+
+
 def test_audit_draws_a_figure(frame, run, tmp_path):
     with matplotlib.rc_context():
         assert run(frame, *AUDIT, "--plot", str(tmp_path / "audit.svg"))[0] == 0

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from unconfound.cli import options
-from unconfound.cli.output import aligned, print_json, print_lines
+from unconfound.cli.output import aligned, positive_line, print_json, print_lines
 from unconfound.errors import InputError, UnconfoundWarning
 from unconfound.storage import atomic
 
@@ -76,6 +76,8 @@ def command(
     sheet: options.Sheet = None,
     header_row: options.HeaderRow = None,
     as_json: options.Json = False,
+    quote: options.Quote = None,
+    verbatim: options.Verbatim = False,
 ) -> None:
     """Show how far a model's scores lean on the confounder."""
     from unconfound.data.cells import cell_counts, check_alpha
@@ -95,7 +97,7 @@ def command(
         positive_label=positive_label,
         positive_confounder=positive_confounder,
         drop_missing=drop_missing,
-        layout=Layout(encoding, delimiter, sheet, header_row),
+        layout=Layout(encoding, delimiter, sheet, header_row, quote, verbatim),
     )
     y, s, z = examples.labels, examples.scores, examples.confounder
     if threshold is None:
@@ -123,6 +125,7 @@ def command(
                 "rows": len(y),
                 "rows_left_out": examples.rows_left_out,
                 "label_values": examples.label_values,
+                "positive_label": positive,
                 "confounder_values": examples.confounder_values,
                 "alpha_train": report.alpha_train,
                 **report.metrics(),
@@ -135,6 +138,7 @@ def command(
         )
         return
     opening = [f"{len(y):,} rows. A high score means {positive!r}; alpha is its rate at {groups[1]} over {groups[0]}."]
+    opening.append(positive_line(positive, examples.label_values[0]))
     if alpha_train is None:
         opening.append("The training alpha is taken to be these rows' own. Give --alpha-train if it was another.")
     print_lines([*opening, "", *describe(report, gaps, groups)])

@@ -11,7 +11,7 @@ import typer
 
 from unconfound.cli import options
 from unconfound.cli import training_options as training
-from unconfound.cli.output import aligned, print_lines
+from unconfound.cli.output import aligned, positive_line, print_lines
 from unconfound.errors import InputError, UnconfoundWarning
 
 
@@ -66,6 +66,8 @@ def command(
     delimiter: options.Delimiter = None,
     sheet: options.Sheet = None,
     header_row: options.HeaderRow = None,
+    quote: options.Quote = None,
+    verbatim: options.Verbatim = False,
 ) -> None:
     """Find out whether HyPA or CFT helps on a table, and write a report."""
     from unconfound.data.tables import Layout, load_examples
@@ -81,7 +83,7 @@ def command(
             positive_label=positive_label,
             positive_confounder=positive_confounder,
             drop_missing=drop_missing,
-            layout=Layout(encoding, delimiter, sheet, header_row),
+            layout=Layout(encoding, delimiter, sheet, header_row, quote, verbatim),
         )
 
     from unconfound.comparison import fit_on, judge, method_scores, plan_methods, save_comparison, split_examples
@@ -115,7 +117,7 @@ def command(
         split = split_examples(examples, seed, max_rows)
     plan = plan_methods(split, estimators, minutes)
     sizes = f"{len(split.fit):,} rows to fit, {len(split.choice):,} to choose a method, {len(split.test):,} to test it."
-    print_lines([sizes, *plan.lines()])
+    print_lines([sizes, positive_line(*examples.label_values[::-1]), *plan.lines()])
     sys.stdout.flush()
     if dry_run:
         return

@@ -7,7 +7,7 @@ import typer
 
 from unconfound.cli import options
 from unconfound.cli import training_options as training
-from unconfound.cli.output import print_lines
+from unconfound.cli.output import positive_line, print_lines
 from unconfound.errors import InputError
 
 
@@ -47,6 +47,8 @@ def command(
     delimiter: options.Delimiter = None,
     sheet: options.Sheet = None,
     header_row: options.HeaderRow = None,
+    quote: options.Quote = None,
+    verbatim: options.Verbatim = False,
 ) -> None:
     """Train a classifier on a table, and save it."""
     from unconfound.data.tables import Layout, load_examples
@@ -66,7 +68,7 @@ def command(
         positive_label=positive_label,
         positive_confounder=positive_confounder,
         drop_missing=drop_missing,
-        layout=Layout(encoding, delimiter, sheet, header_row),
+        layout=Layout(encoding, delimiter, sheet, header_row, quote, verbatim),
     )
 
     from unconfound.estimators import HyPAClassifier
@@ -108,4 +110,5 @@ def command(
     else:
         losses = estimator.validation_loss_
         lines.append(f"Kept epoch {losses.index(min(losses)) + 1} of {len(losses)}: validation loss {min(losses):.3f}.")
+    lines.append(positive_line(*examples.label_values[::-1]))
     print_lines([*lines, f"Saved to {out}. Its scores are for the label {estimator.positive_label_!r}."])

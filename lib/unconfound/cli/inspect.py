@@ -1,7 +1,7 @@
 """``unconfound inspect``: how tightly a table ties its label to its confounder."""
 
 from unconfound.cli import options
-from unconfound.cli.output import aligned, print_json, print_lines
+from unconfound.cli.output import aligned, positive_line, print_json, print_lines
 
 
 def command(
@@ -17,6 +17,8 @@ def command(
     sheet: options.Sheet = None,
     header_row: options.HeaderRow = None,
     as_json: options.Json = False,
+    quote: options.Quote = None,
+    verbatim: options.Verbatim = False,
 ) -> None:
     """Count a table's four cells, its alpha and its duplicates."""
     from unconfound.data.inspection import ENOUGH_PER_CELL, inspect_examples
@@ -30,7 +32,7 @@ def command(
         positive_label=positive_label,
         positive_confounder=positive_confounder,
         drop_missing=drop_missing,
-        layout=Layout(encoding, delimiter, sheet, header_row),
+        layout=Layout(encoding, delimiter, sheet, header_row, quote, verbatim),
     )
     found = inspect_examples(examples.texts, examples.labels, examples.confounder)
     ys, zs = examples.label_values, examples.confounder_values
@@ -44,6 +46,7 @@ def command(
                 "rows": found.rows,
                 "rows_left_out": examples.rows_left_out,
                 "label_values": ys,
+                "positive_label": ys[1],
                 "confounder_values": zs,
                 "cells": cells,
                 "alpha": found.alpha,
@@ -61,6 +64,7 @@ def command(
     print_lines(
         [
             f"{found.rows:,} rows" + (f", and {examples.rows_left_out:,} left out" if examples.rows_left_out else ""),
+            positive_line(ys[1], ys[0]),
             "",
             *aligned(table),
             "",

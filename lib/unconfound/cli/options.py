@@ -22,7 +22,7 @@ PositiveLabel = Annotated[
     typer.Option(
         "--positive-label",
         metavar="VALUE",
-        help="The label that is 1, against the rest. Default: the second in sorted order.",
+        help="The label that is 1, against the rest. Default: the second in sorted order, unless it negates the first.",
     ),
 ]
 PositiveConfounder = Annotated[
@@ -30,17 +30,29 @@ PositiveConfounder = Annotated[
 ]
 DropMissing = Annotated[bool, typer.Option("--drop-missing", help="Leave out, and count, rows that lack a value.")]
 
-# These four are the fields of ``Layout``.
+# These six are the fields of ``Layout``.
 Encoding = Annotated[str | None, typer.Option("--encoding", metavar="NAME", help="Such as cp1250. Default: found.")]
 Delimiter = Annotated[
     str | None, typer.Option("--delimiter", metavar="CHAR", help="Such as ';' or tab. Default: found.")
 ]
 Sheet = Annotated[str | None, typer.Option("--sheet", metavar="NAME", help="The workbook's sheet. Default: found.")]
 HeaderRow = Annotated[
-    int | None, typer.Option("--header-row", metavar="N", help="The row of column names, from 1. Default: found.")
+    int | None,
+    typer.Option(
+        "--header-row",
+        metavar="N",
+        help="The row of column names, from 1. With 0 there is none, and the columns are 1, 2, ... Default: found.",
+    ),
+]
+Quote = Annotated[
+    str | None,
+    typer.Option("--quote", metavar="CHAR", help="""What encloses fields, such as "'", or none. Default: '"'."""),
+]
+Verbatim = Annotated[
+    bool,
+    typer.Option(
+        "--verbatim", help="In CSV and TSV, neither add nor remove the apostrophe before a formula-like text."
+    ),
 ]
 
-Verbatim = Annotated[
-    bool, typer.Option("--verbatim", help="In CSV and TSV, put no apostrophe before texts that start like a formula.")
-]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]

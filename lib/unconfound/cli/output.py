@@ -15,6 +15,10 @@ def print_lines(lines: Iterable[str]) -> None:
     print("\n".join(lines).encode(encoding, "backslashreplace").decode(encoding))
 
 
+def positive_line(positive: object, other: object) -> str:
+    return f"The positive label is {positive!r}, against {other!r}."
+
+
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     """A small table: the first column to the left, the others to the right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]

@@ -1,5 +1,10 @@
 """``unconfound predict``: a saved model's predictions, beside every row of a table."""
 
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +13,17 @@ import typer
 from unconfound.cli import options
 from unconfound.cli import training_options as training
 from unconfound.cli.output import print_lines
+
+
+@contextmanager
+def unwinding_when_stopped() -> Iterator[None]:
+    """Make ``kill`` and a closed terminal end the run as Ctrl-C does, so that no partial copy of the texts stays."""
+    with ExitStack() as stack:
+        for stop in (each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")):
+            if threading.current_thread() is threading.main_thread() and signal.getsignal(stop) == signal.SIG_DFL:
+                signal.signal(stop, lambda number, _: sys.exit(128 + number))
+                stack.callback(signal.signal, stop, signal.SIG_DFL)
+        yield
 
 
 def command(
@@ -24,13 +40,14 @@ def command(
     delimiter: options.Delimiter = None,
     sheet: options.Sheet = None,
     header_row: options.HeaderRow = None,
+    quote: options.Quote = None,
 ) -> None:
     """Copy a table, adding a prediction and a score to each row."""
     from unconfound.data.tables import Layout, check_output, open_table, write_table
     from unconfound.data.tables.table import counted
 
     check_output(out, file)
-    table = open_table(file, [text], Layout(encoding, delimiter, sheet, header_row))
+    table = open_table(file, [text], Layout(encoding, delimiter, sheet, header_row, quote, verbatim))
     table.find(text)
 
     from unconfound.estimators import load
@@ -39,7 +56,8 @@ def command(
 
     check_not_part_of(out, folder)
     estimator = load(folder, device=device, model=model)
-    rows = write_table(predict_chunks(estimator, table, text), out, source=file, verbatim=verbatim)
+    with unwinding_when_stopped():
+        rows = write_table(predict_chunks(estimator, table, text), out, source=file, verbatim=verbatim)
     prediction, score = added_columns(table.columns)
-    added = f"{prediction!r} and {score!r}, the probability of {estimator.positive_label_!r}"
+    added = f"{prediction!r} and {score!r}, the probability of the positive label {estimator.positive_label_!r}"
     print_lines([f"Wrote {counted(rows, 'row')} to {out}, adding the columns {added}."])

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from unconfound.data.binary import as_vector, to_binary
+from unconfound.data.binary import as_vector, negates, sorted_codes, to_binary
 from unconfound.data.cells import cell_counts
 from unconfound.data.inspection import text_ids
 from unconfound.errors import InputError
@@ -51,9 +51,15 @@ def seed_of(random_state: Any) -> int:
 
 
 def code_labels(labels: Any, positive: Any) -> tuple[Rows, NDArray[Any], int]:
-    """0/1 codes with the positive label as 1, the two labels in sorted order, and the positive one's place there."""
-    codes, pair = to_binary(labels, "labels", positive)
-    classes = to_binary(pair, "labels")[1]
+    """0/1 codes with the positive label as 1, the two labels in sorted order, and the positive one's place there.
+
+    By default the second is positive, unless it negates the first.
+    """
+    codes, classes = sorted_codes(labels, "labels")
+    if positive is None:
+        first, second = classes.tolist()
+        positive = first if negates(second, first) else second
+    codes, pair = to_binary(classes[codes], "labels", positive)
     place = int(classes[1] == pair[1])
     if classes.dtype == object and type(classes[0]) is type(classes[1]) and isinstance(classes[0], Real | np.bool_):
         classes = np.array(classes.tolist())  # scikit-learn's metrics refuse numbers held as objects
