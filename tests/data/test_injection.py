@@ -56,3 +56,22 @@ def test_test_texts_are_fixed_across_seeds_and_never_trained_on():
 def test_impossible_ratio():
     with pytest.raises(InputError, match="between 0 and 1"):
         suffix_benchmark(TABLE, SIZES, 0, ratio=90)
+
+
+def test_at_word_boundaries_punctuation_does_not_hide_a_stop_word():
+    text = '"The band, and; other'
+    assert (has_stop_words(text), has_stop_words(text, boundaries="words")) == (False, True)
+    assert add_suffix(text, "xx", boundaries="words") == '"Thexx band, andxx; other'
+    table = TABLE.assign(text=TABLE["text"].str.replace(" and ", " and, "))
+    assert suffix_benchmark(table, SIZES, 0, boundaries="words").train["text"].str.contains("and[xy]{5},").all()
+    with pytest.raises(InputError, match="boundaries"):
+        add_suffix(text, "xx", boundaries="commas")
+
+
+@pytest.mark.filterwarnings("ignore::unconfound.errors.UnconfoundWarning")
+def test_a_short_test_pool_need_not_shrink_the_training_rows():
+    together, separate = (
+        suffix_benchmark(TABLE, Sizes(200, 40, 5000), 0, sizing=sizing) for sizing in ("together", "separate")
+    )
+    assert len(together.train) < 20
+    assert (len(separate.train), len(separate.validation), len(separate.test)) == (200, 40, len(together.test))

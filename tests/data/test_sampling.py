@@ -134,3 +134,15 @@ def test_the_embedded_reviews():
     table = load_corpus("movie_reviews")
     assert counts(table) == [12500, 4265, 12500, 4265]
     assert not table["text"].str.contains("<br />", regex=False).any()
+
+
+def test_sized_separately_a_short_cell_shrinks_only_its_own_split():
+    splits = draw_splits(corpus(), 5, Sizes(240, 120, 1200), 0, sizing="separate")
+    assert (counts(splits.train), counts(splits.validation)) == ([100, 20, 20, 100], [50, 10, 10, 50])
+    assert min(counts(splits.test)) < max(counts(splits.test)) == 300  # a short cell gives all it has
+    with pytest.warns(UnconfoundWarning, match="that split shrinks"):
+        splits = draw_splits(corpus(), 5, Sizes(24_000, 2400, 80), 0, sizing="separate")
+    assert counts(splits.test) == [20] * 4
+    assert measure_alpha(splits.train["label"], splits.train["confounder"]) == pytest.approx(5, rel=0.01)
+    with pytest.raises(InputError, match="sizing"):
+        draw_splits(corpus(), 5, SIZES, 0, sizing="apart")

@@ -63,3 +63,17 @@ def test_a_short_corpus_shrinks_every_split_and_keeps_the_classes_equal():
 def test_an_impossible_ratio_is_refused():
     with pytest.raises(InputError, match="ratio of 1"):
         draw(ratio=1)
+
+
+def test_at_word_boundaries_punctuation_does_not_hide_the():
+    assert (has_early_the("(the end)"), has_early_the("(the end)", "words")) == (False, True)
+    assert add_tag("(the end)", "a.b", "words") == "(the a.b a.b a.b end)"
+
+
+def test_splits_sized_separately_keep_their_ratio():
+    with pytest.warns(UnconfoundWarning, match="that split shrinks"):
+        splits = draw((400, 100, 4000), sizing="separate")
+    assert (counts(splits.train), counts(splits.validation)) == ([180, 20, 20, 180], [45, 5, 5, 45])
+    usual, rare, *_ = counts(splits.test.iloc[splits.test_rows[0.9]])
+    assert usual / (usual + rare) == pytest.approx(0.9, abs=0.005)
+    assert usual < 250

@@ -2,13 +2,15 @@
 
 import re
 from dataclasses import dataclass
+from functools import cache
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from unconfound.data.sampling import Sizes, TestRows, fit_counts, split_pools, take_counts, text_key
-from unconfound.errors import InputError
+from unconfound.data.sampling import Sizes, Sizing, TestRows, fit_counts, split_pools, take_counts, text_key
+from unconfound.errors import InputError, unknown
 from unconfound.seeds import random_stream
 
 STOP_WORDS = ("the", "and")
@@ -16,7 +18,8 @@ SUFFIXES = ("xxxxx", "yyyyy")  # the first goes with label 0
 TEST_RATIOS = (0.9, 0.7, 0.5, 0.3, 0.1)
 SEARCHED_WORDS = 30
 KEPT_WORDS = 40
-_STOP_WORD = re.compile(rf"(?<!\S)({'|'.join(STOP_WORDS)})(?!\S)", re.IGNORECASE)
+Boundaries = Literal["spaces", "words"]  # what ends a stop word. With ``words``, the authors' rule, "the," counts
+_EDGES = {"spaces": (r"(?<!\S)", r"(?!\S)"), "words": (r"\b", r"\b")}
 
 
 @dataclass(frozen=True)
@@ -34,14 +37,24 @@ class InjectedSplits:
     clean_test: pd.DataFrame
 
 
-def has_stop_words(text: str, min_count: int = 1) -> bool:
-    words = text.lower().split(maxsplit=SEARCHED_WORDS)[:SEARCHED_WORDS]
+@cache
+def word_pattern(words: tuple[str, ...], boundaries: Boundaries) -> re.Pattern[str]:
+    """Finds any of ``words``, in either case."""
+    if boundaries not in _EDGES:
+        raise unknown("boundaries", boundaries, _EDGES)
+    before, after = _EDGES[boundaries]
+    return re.compile(f"{before}({'|'.join(words)}){after}", re.IGNORECASE)
+
+
+def has_stop_words(text: str, min_count: int = 1, boundaries: Boundaries = "spaces") -> bool:
+    start = " ".join(text.lower().split(maxsplit=SEARCHED_WORDS)[:SEARCHED_WORDS])
+    words = word_pattern(STOP_WORDS, boundaries).findall(start)
     return all(words.count(word) >= min_count for word in STOP_WORDS)
 
 
-def add_suffix(text: str, suffix: str, level: int = 1) -> str:
+def add_suffix(text: str, suffix: str, level: int = 1, boundaries: Boundaries = "spaces") -> str:
     """Put ``suffix`` on each stop word, and write the result ``level`` times."""
-    return _STOP_WORD.sub(lambda word: " ".join([word[0] + suffix] * level), text)
+    return word_pattern(STOP_WORDS, boundaries).sub(lambda word: " ".join([word[0] + suffix] * level), text)
 
 
 def assign_suffixes(labels: NDArray[np.int64], ratio: float, rng: np.random.Generator) -> NDArray[np.int64]:
@@ -55,8 +68,8 @@ def assign_suffixes(labels: NDArray[np.int64], ratio: float, rng: np.random.Gene
     return suffixes
 
 
-def _with_suffixes(rows: pd.DataFrame, suffixes: NDArray[np.int64], level: int) -> pd.DataFrame:
-    texts = [add_suffix(text, SUFFIXES[z], level) for text, z in zip(rows["text"], suffixes, strict=True)]
+def _with_suffixes(rows: pd.DataFrame, suffixes: NDArray[np.int64], level: int, boundaries: Boundaries) -> pd.DataFrame:
+    texts = [add_suffix(text, SUFFIXES[z], level, boundaries) for text, z in zip(rows["text"], suffixes, strict=True)]
     return rows.assign(text=texts, confounder=suffixes)
 
 
@@ -68,6 +81,8 @@ def suffix_benchmark(
     level: int = 1,
     min_count: int = 1,
     test_rows: TestRows = "development",
+    sizing: Sizing = "together",
+    boundaries: Boundaries = "spaces",
 ) -> InjectedSplits:
     """Class-balanced splits with the suffix at ``ratio``. The test texts are the same for every seed."""
     if level < 1 or min_count < 1:
@@ -76,14 +91,14 @@ def suffix_benchmark(
     usable: dict[str, pd.DataFrame] = {}
     seen: set[str] = set()
     for name, pool in (("test", pools.test), ("validation", pools.validation), ("train", pools.train)):
-        pool = pool.loc[[has_stop_words(text, min_count) for text in pool["text"]], ["text", "label"]]
+        pool = pool.loc[[has_stop_words(text, min_count, boundaries) for text in pool["text"]], ["text", "label"]]
         pool = pool.assign(text=[" ".join(text.split()[:KEPT_WORDS]) for text in pool["text"]])
         keys = text_key(pool["text"])  # texts that differ only after the cut are now duplicates
         usable[name] = pool[~keys.duplicated() & ~keys.isin(seen)]
         seen.update(keys)
     wanted = np.array([[getattr(sizes, name) // 2] * 2 for name in usable])
     available = np.array([np.bincount(pool["label"], minlength=2) for pool in usable.values()])
-    counts = fit_counts(wanted, available, ("label 0", "label 1"))
+    counts = fit_counts(wanted, available, ("label 0", "label 1"), sizing)
     test, validation, train = (
         take_counts(pool, pool["label"].to_numpy(), count, random_stream(0 if name == "test" else seed, name))
         for (name, pool), count in zip(usable.items(), counts, strict=True)
@@ -91,13 +106,13 @@ def suffix_benchmark(
 
     def inject(rows: pd.DataFrame, purpose: str) -> pd.DataFrame:
         suffixes = assign_suffixes(rows["label"].to_numpy(), ratio, random_stream(seed, purpose))
-        return _with_suffixes(rows, suffixes, level)
+        return _with_suffixes(rows, suffixes, level, boundaries)
 
     n, labels = len(test), test["label"].to_numpy()
     return InjectedSplits(
         train=inject(train, "train suffixes"),
         validation=inject(validation, "validation suffixes"),
-        test=pd.concat([_with_suffixes(test, np.full(n, z), level) for z in (0, 1)], ignore_index=True),
+        test=pd.concat([_with_suffixes(test, np.full(n, z), level, boundaries) for z in (0, 1)], ignore_index=True),
         test_rows={
             share: np.arange(n) + n * assign_suffixes(labels, share, random_stream(0, "test suffixes"))
             for share in TEST_RATIOS

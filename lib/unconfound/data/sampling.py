@@ -3,7 +3,7 @@
 import hashlib
 import warnings
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ from unconfound.errors import InputError, UnconfoundWarning, unknown
 from unconfound.seeds import random_stream
 
 TestRows = Literal["development", "final"]
+Sizing = Literal["together", "separate"]  # when a cell is short: every split shrinks alike, or only the short one
 TEST_SHARE = 0.2  # of a corpus's groups: the first such band of hashes is final, the second is for development
 _RECENT: dict[bytes, tuple[NDArray[np.float64], NDArray[np.bool_]]] = {}
 
@@ -94,28 +95,45 @@ def take_counts(
     return pool.iloc[rng.permutation(chosen)].reset_index(drop=True)
 
 
-def fit_counts(wanted: NDArray[np.int64], available: NDArray[np.int64], names: tuple[str, ...]) -> NDArray[np.int64]:
-    """``wanted`` [split, stratum], shrunk by one ratio when some stratum is short."""
-    room = available / np.maximum(wanted, 1)
+def fitting_shares(wanted: NDArray[np.int64], available: NDArray[np.int64], sizing: Sizing) -> NDArray[np.float64]:
+    """The share of its ``wanted`` rows that each split gets. Both arrays are [split, stratum]."""
+    if sizing not in get_args(Sizing):
+        raise unknown("sizing", sizing, get_args(Sizing))
+    shares = (available / np.maximum(wanted, 1)).min(axis=1).clip(max=1)
+    return shares if sizing == "separate" else np.full(len(shares), shares.min())
+
+
+def fit_counts(
+    wanted: NDArray[np.int64], available: NDArray[np.int64], names: tuple[str, ...], sizing: Sizing = "together"
+) -> NDArray[np.int64]:
+    """``wanted`` [split, stratum], shrunk when some stratum is short. A split always keeps its mix."""
+    room, shares = available / np.maximum(wanted, 1), fitting_shares(wanted, available, sizing)
     split, stratum = np.unravel_index(room.argmin(), room.shape)
-    ratio = min(1.0, float(room.min()))
-    counts = np.floor(wanted * ratio + 1e-9).astype(np.int64)
+    ratio = float(shares.min())
+    counts = np.floor(wanted * shares[:, None] + 1e-9).astype(np.int64)
     short = f"{names[stratum]} has {available[split, stratum]} rows for {wanted[split, stratum]} places"
     if counts.min() == 0:
         cause = short if ratio < 1 else "the sizes are too small for this mix"
         raise InputError(f"A split would have an empty cell: {cause}. Use more rows, or a milder mix.")
     if ratio < 1:
-        message = f"{short}, so every split shrinks to {ratio:.0%}: {counts.sum(axis=1).tolist()} rows."
+        which = "every" if sizing == "together" else "that"
+        message = f"{short}, so {which} split shrinks to {ratio:.0%}: {counts.sum(axis=1).tolist()} rows."
         warnings.warn(message, UnconfoundWarning, stacklevel=3)
     return counts
 
 
 def draw_splits(
-    table: pd.DataFrame, alpha: float, sizes: Sizes, seed: int, test_rows: TestRows = "development"
+    table: pd.DataFrame,
+    alpha: float,
+    sizes: Sizes,
+    seed: int,
+    test_rows: TestRows = "development",
+    sizing: Sizing = "together",
 ) -> Splits:
     """Training and validation rows at ``alpha``, and a test pool balanced over the four cells.
 
-    ``table`` has ``text``, 0/1 ``label`` and ``confounder``, and perhaps ``group``.
+    ``table`` has ``text``, 0/1 ``label`` and ``confounder``, and perhaps ``group``. With ``separate`` sizing, a short
+    cell of the test pool gives all that it has and the others stay whole: the pool is reweighted when it is scored.
     """
     shares = cell_shares(alpha)
     if "confounder" not in table:
@@ -125,7 +143,9 @@ def draw_splits(
     wanted = [whole_counts(sizes.train, shares), whole_counts(sizes.validation, shares)]
     wanted.append(whole_counts(sizes.test, cell_shares(1)))
     available = [cell_counts(pool["label"], pool["confounder"]) for pool in pools.values()]
-    counts = fit_counts(np.array(wanted), np.array(available), CELL_NAMES)
+    if sizing == "separate":
+        wanted[2] = np.minimum(wanted[2], available[2].clip(min=1))
+    counts = fit_counts(np.array(wanted), np.array(available), CELL_NAMES, sizing)
     return Splits(
         *(
             take_counts(pool, cell_of(pool["label"], pool["confounder"]), count, random_stream(seed, name))

@@ -1,31 +1,38 @@
 """CFT's second benchmark: two corpora pooled, each text tagged with its source, and the source tied to the label."""
 
-import re
-
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from unconfound.data.cells import CELL_NAMES, cell_counts, cell_of
-from unconfound.data.injection import KEPT_WORDS, TEST_RATIOS, InjectedSplits
-from unconfound.data.sampling import Sizes, TestRows, fit_counts, split_pools, take_counts, text_key
+from unconfound.data.injection import KEPT_WORDS, TEST_RATIOS, Boundaries, InjectedSplits, word_pattern
+from unconfound.data.sampling import (
+    Sizes,
+    Sizing,
+    TestRows,
+    fit_counts,
+    fitting_shares,
+    split_pools,
+    take_counts,
+    text_key,
+)
 from unconfound.errors import InputError
 from unconfound.seeds import random_stream
 
 TAGS = ("yelp.xxx", "amazon.yyy")  # the first marks the source that most negatives come from
 COPIES = 3
 SEARCHED_CHARACTERS = 40
-_THE = re.compile(r"(?<!\S)the(?!\S)", re.IGNORECASE)
+_THE = ("the",)
 
 
-def has_early_the(text: str) -> bool:
-    found = _THE.search(text)
+def has_early_the(text: str, boundaries: Boundaries = "spaces") -> bool:
+    found = word_pattern(_THE, boundaries).search(text)
     return found is not None and found.end() <= SEARCHED_CHARACTERS
 
 
-def add_tag(text: str, tag: str) -> str:
+def add_tag(text: str, tag: str, boundaries: Boundaries = "spaces") -> str:
     """Write ``tag`` three times after each "the"."""
-    return _THE.sub(lambda word: " ".join([word[0], *[tag] * COPIES]), text)
+    return word_pattern(_THE, boundaries).sub(lambda word: " ".join([word[0], *[tag] * COPIES]), text)
 
 
 def _counts(per_class: int, ratio: float) -> NDArray[np.int64]:
@@ -34,13 +41,14 @@ def _counts(per_class: int, ratio: float) -> NDArray[np.int64]:
     return np.array([usual, per_class - usual, per_class - usual, usual])
 
 
-def _tagged(rows: pd.DataFrame) -> pd.DataFrame:
-    return rows.assign(text=[add_tag(text, TAGS[z]) for text, z in zip(rows["text"], rows["confounder"], strict=True)])
+def _tagged(rows: pd.DataFrame, boundaries: Boundaries) -> pd.DataFrame:
+    pairs = zip(rows["text"], rows["confounder"], strict=True)
+    return rows.assign(text=[add_tag(text, TAGS[z], boundaries) for text, z in pairs])
 
 
-def both_tags(rows: pd.DataFrame) -> pd.DataFrame:
+def both_tags(rows: pd.DataFrame, boundaries: Boundaries = "spaces") -> pd.DataFrame:
     """Untagged ``rows`` with the first tag, then again with the second, whatever their true source."""
-    return pd.concat([_tagged(rows.assign(confounder=z)) for z in (0, 1)], ignore_index=True)
+    return pd.concat([_tagged(rows.assign(confounder=z), boundaries) for z in (0, 1)], ignore_index=True)
 
 
 def source_benchmark(
@@ -50,6 +58,8 @@ def source_benchmark(
     seed: int,
     ratio: float = 0.9,
     test_rows: TestRows = "development",
+    sizing: Sizing = "together",
+    boundaries: Boundaries = "spaces",
 ) -> InjectedSplits:
     """Class-balanced splits in which a share ``ratio`` of each class comes from its usual source.
 
@@ -65,7 +75,7 @@ def source_benchmark(
         parts = [getattr(each, name)[["text", "label"]].assign(confounder=z) for z, each in enumerate(split)]
         pool = pd.concat(parts, ignore_index=True)
         pool = pool.assign(text=[" ".join(text.split()[:KEPT_WORDS]) for text in pool["text"]])
-        pool = pool.loc[[has_early_the(text) for text in pool["text"]]]
+        pool = pool.loc[[has_early_the(text, boundaries) for text in pool["text"]]]
         keys = text_key(pool["text"])  # the corpora may share texts, and the cut makes more alike
         pools[name] = pool[~keys.duplicated() & ~keys.isin(seen)]
         seen.update(keys)
@@ -76,8 +86,9 @@ def source_benchmark(
 
     per_class = np.array([getattr(sizes, name) // 2 for name in pools])
     available = np.array([cell_counts(pool["label"], pool["confounder"]) for pool in pools.values()])
-    if (fit_counts(wanted(per_class), available, CELL_NAMES) < wanted(per_class)).any():
-        per_class = (per_class * (available / wanted(per_class)).min()).astype(np.int64)  # so that shares stay exact
+    if (fit_counts(wanted(per_class), available, CELL_NAMES, sizing) < wanted(per_class)).any():
+        shares = fitting_shares(wanted(per_class), available, sizing)
+        per_class = (per_class * shares).astype(np.int64)  # shrunk by class, so that the ratio stays exact
     counts = np.minimum(wanted(per_class), available)
     test, validation, train = (
         take_counts(
@@ -91,4 +102,5 @@ def source_benchmark(
         for share in TEST_RATIOS
     }
     clean = test.iloc[at_ratio[0.5]].reset_index(drop=True)
-    return InjectedSplits(_tagged(train), _tagged(validation), _tagged(test), at_ratio, clean)
+    train, validation, test = (_tagged(rows, boundaries) for rows in (train, validation, test))
+    return InjectedSplits(train, validation, test, at_ratio, clean)
