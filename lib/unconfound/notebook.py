@@ -4,6 +4,7 @@ import warnings
 
 from IPython.display import Markdown, display
 
+from unconfound.memory import keep_freed_memory
 from unconfound.plots.theme import use_theme
 
 
@@ -13,6 +14,7 @@ def say(text: str) -> None:
 
 
 def begin() -> None:
-    """Use the book's theme, and show warnings without the path of the file that raised them."""
+    """Tune the allocator, use the book's theme, and show warnings without the path of the file that raised them."""
+    keep_freed_memory()
     use_theme()
     warnings.formatwarning = lambda message, category, *_, **__: f"{category.__name__}: {message}\n"

@@ -1,7 +1,8 @@
-"""float32 matrix products through oneDNN, on the CPUs where torch's default is slower.
+"""Matrix products through oneDNN, on the CPUs where torch's default is slower.
 
-torch gives these products to MKL, which leaves AVX-512 unused on AMD's processors. oneDNN ships inside torch and uses
-it. The reference is ``F.linear``, which every other device, type and processor gets.
+torch gives float32 products to MKL, which leaves AVX-512 unused on AMD's processors. oneDNN ships inside torch and uses
+it. bf16 products go to oneDNN anyway, but calling it directly lets a frozen weight be laid out once. The reference is
+``F.linear``, which every other device, type and processor gets.
 """
 
 from functools import cache
@@ -12,11 +13,22 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.autograd import forward_ad
 
+from unconfound.runtime import has_native_bf16
+
+
+def _has_onednn() -> bool:
+    return bool(torch.backends.mkldnn.is_available() and hasattr(torch.ops.mkldnn, "_linear_pointwise"))
+
+
+@cache
+def onednn_has_bf16() -> bool:
+    return _has_onednn() and has_native_bf16(torch.device("cpu"))
+
 
 @cache
 def onednn_is_faster() -> bool:
     """Whether this is an AMD processor with AVX-512, under a build of torch that has oneDNN."""
-    if not (torch.backends.mkldnn.is_available() and hasattr(torch.ops.mkldnn, "_linear_pointwise")):
+    if not _has_onednn():
         return False
     found: dict[str, Any] = getattr(torch.cpu, "get_capabilities", dict)()  # an older torch cannot say
     return "AMD" in found.get("cpu_name", "") and bool(found.get("avx512_f"))
@@ -24,16 +36,22 @@ def onednn_is_faster() -> bool:
 
 def suits_onednn(x: Tensor) -> bool:
     """Only for plain evaluation and backward passes. ``torch.backends.mkldnn.enabled = False`` turns the path off."""
-    if torch.compiler.is_compiling() or x.device.type != "cpu" or x.dtype != torch.float32 or not x.numel():
+    if torch.compiler.is_compiling() or x.device.type != "cpu" or not x.numel():
         return False
     transformed = torch._C._are_functorch_transforms_active() or forward_ad._current_level >= 0
-    wanted = torch.backends.mkldnn.enabled and not torch.is_autocast_enabled("cpu")
-    return bool(wanted) and not transformed and onednn_is_faster()
+    if transformed or not torch.backends.mkldnn.enabled:
+        return False
+    if x.dtype == torch.bfloat16:
+        return onednn_has_bf16()
+    return x.dtype == torch.float32 and not torch.is_autocast_enabled("cpu") and onednn_is_faster()
 
 
-def multiply(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """``x @ weight.T + bias`` in oneDNN, with no gradient. ``weight`` may come from ``lay_out``."""
-    return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
+def multiply(x: Tensor, weight: Tensor, bias: Tensor | None = None, gelu: bool = False) -> Tensor:
+    """``x @ weight.T + bias`` in oneDNN, with no gradient. ``weight`` may come from ``lay_out``.
+
+    With ``gelu``, GPT-2's activation is applied to each tile of the result while it is still in the registers.
+    """
+    return torch.ops.mkldnn._linear_pointwise(x, weight, bias, *(("gelu", [], "tanh") if gelu else ("none", [], "")))
 
 
 def lay_out(weight: Tensor) -> Tensor:
@@ -43,7 +61,8 @@ def lay_out(weight: Tensor) -> Tensor:
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """``F.linear``, for a weight that is trained."""
-    return _Linear.apply(x, weight, bias) if x.dim() == 2 and suits_onednn(x) else F.linear(x, weight, bias)
+    fast = x.dim() == 2 and x.dtype == torch.float32 and suits_onednn(x)
+    return _Linear.apply(x, weight, bias) if fast else F.linear(x, weight, bias)
 
 
 class _Linear(torch.autograd.Function):

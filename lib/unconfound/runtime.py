@@ -7,10 +7,19 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from unconfound.errors import InputError, UnconfoundWarning, first_line, unknown
 
-PRECISIONS = ("auto", "float32", "bf16")
+PRECISIONS = ("auto", "float32", "bf16", "fastest")
+
+
+@contextmanager
+def _bf16_on_cuda() -> Iterator[None]:
+    """Without cuDNN's attention, which torch prefers on Hopper cards. It plans afresh for each shape of batch."""
+    kernels = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+    with torch.autocast("cuda", torch.bfloat16), sdpa_kernel(kernels):
+        yield
 
 
 @dataclass(frozen=True)
@@ -21,7 +30,9 @@ class Runtime:
     dtype: torch.dtype = torch.float32
 
     def autocast(self) -> AbstractContextManager[Any]:
-        return nullcontext() if self.dtype == torch.float32 else torch.autocast(self.device.type, self.dtype)
+        if self.dtype == torch.float32:
+            return nullcontext()
+        return _bf16_on_cuda() if self.device.type == "cuda" else torch.autocast(self.device.type, self.dtype)
 
     def put(self, values: Any) -> torch.Tensor:
         """Copy host values to the device without waiting for the work queued there."""
@@ -76,13 +87,14 @@ def has_native_bf16(device: torch.device) -> bool:
 
 
 def choose_runtime(device: str = "auto", precision: str = "auto") -> Runtime:
-    """Precision ``auto`` is bf16 on a CUDA device that has it, and float32 elsewhere."""
+    """Precision ``auto`` is bf16 on a CUDA device that has it, ``fastest`` on a CPU that has it too; else float32."""
     if precision not in PRECISIONS:
         raise unknown("precision", precision, PRECISIONS)
     chosen = choose_device(device)
     if precision == "bf16" and not has_native_bf16(chosen):
         raise InputError(f"This {chosen.type} device has no bf16 hardware. Use precision 'auto' or 'float32'.")
-    use_bf16 = precision == "bf16" or (precision == "auto" and chosen.type == "cuda" and has_native_bf16(chosen))
+    wanted = chosen.type == "cuda" if precision == "auto" else precision != "float32"
+    use_bf16 = wanted and has_native_bf16(chosen)
     return Runtime(chosen, torch.bfloat16 if use_bf16 else torch.float32)
 
 

@@ -113,3 +113,13 @@ def test_the_encoder_agrees_with_its_own_forward_pass_and_keeps_hooks(tiny_bert)
 def test_only_amd_with_avx512_leaves_the_default(monkeypatch, name, avx512, chosen):
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"cpu_name": name, "avx512_f": avx512}, raising=False)
     assert detect() is chosen
+
+
+@pytest.mark.parametrize(("dtype", "error"), [(torch.float32, 1e-5), (torch.bfloat16, 0.04)])
+def test_a_layer_and_its_gelu_agree_in_one_kernel_and_in_two(dtype, error):
+    weight, bias, x = draw(70, 33).detach() / 6, draw(70).detach(), draw(5, 33)
+    layer, expected = dense.Dense(weight, bias, dtype), F.gelu(F.linear(x, weight, bias), approximate="tanh")
+    for found in (layer.then_gelu(x.detach()), layer.then_gelu(x)):
+        torch.testing.assert_close(found.float(), expected, rtol=0, atol=error)
+    slopes = (torch.autograd.grad(each.sum(), x)[0] for each in (found, expected))
+    torch.testing.assert_close(*slopes, rtol=0, atol=error)

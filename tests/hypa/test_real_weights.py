@@ -6,11 +6,12 @@ import torch
 
 from unconfound.errors import InputError
 from unconfound.hypa.loading import load_backbone
+from unconfound.hypa.packed import PackedBackbone
 from unconfound.hypa.reference import PeftPromptTuning, jvp_margins, two_row_margins
 from unconfound.hypa.tangent import linearise
 from unconfound.hypa.tokens import encode, label_token_ids
 from unconfound.hypa.tuning import start_prompt
-from unconfound.runtime import choose_runtime, seeded
+from unconfound.runtime import choose_runtime, has_native_bf16, seeded
 
 pytestmark = pytest.mark.pretrained
 TEXTS = ["Dull.", "A warm and very funny film, from its first scene to its last.", "I left after an hour."]
@@ -76,3 +77,16 @@ def test_truncation_never_cuts_the_template(gpt2, keep, expected):
 def test_a_label_word_of_several_tokens(gpt2):
     with pytest.raises(InputError, match=r"' unwatchable' is 3 tokens .* Choose a more common word"):
         label_token_ids(gpt2[0].tokenizer, (" unwatchable", " great"))
+
+
+@pytest.mark.skipif(not has_native_bf16(torch.device("cpu")), reason="this processor has no bf16")
+def test_bf16_on_a_processor_stays_near_float32(gpt2):
+    exact, prompt, rows, _ = gpt2
+    fast = PackedBackbone(exact.model, exact.label_ids, choose_runtime("cpu", "bf16"))
+    margins, gradients = exact.margins_and_gradients(prompt, rows)
+    found, each = fast.margins_and_gradients(prompt, rows)
+    tuned = prompt.clone().requires_grad_()
+    summed = torch.autograd.grad(fast.margins(tuned, rows).sum(), tuned)[0]
+    np.testing.assert_allclose([found, fast.score(prompt, rows)], [margins] * 2, atol=0.05)  # in logits
+    assert 0 < relative(each, gradients) < 0.05
+    assert relative(summed, gradients.sum(0)) < 0.05

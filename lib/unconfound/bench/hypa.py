@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,6 +14,7 @@ from unconfound.bench.timing import Bench, Row, row_of
 from unconfound.bench.workloads import (
     BATCH,
     EPOCHS,
+    LARGE_BATCH,
     PROMPT_LENGTH,
     SCORING_BATCH,
     in_batches,
@@ -21,10 +23,12 @@ from unconfound.bench.workloads import (
     short_lengths,
 )
 from unconfound.experiments.profiles import load_profile
+from unconfound.hypa.dense import Dense
 from unconfound.hypa.packed import PackedBackbone
 from unconfound.hypa.reference import PeftPromptTuning, jvp_margins, two_row_margins
 from unconfound.hypa.tangent import linearise
 from unconfound.hypa.tokens import TokenRows
+from unconfound.products import suits_onednn
 from unconfound.training import Schedule, make_optimiser, take_step
 
 SCHEDULE = Schedule(EPOCHS, BATCH, 1e-3)
@@ -102,16 +106,42 @@ class Rivals:
             optimiser = make_optimiser([self.prompts[rival]], SCHEDULE)
             return lambda turn: take_step(optimiser, label_loss(self.margins[rival](batches[rival][turn])))
 
+        return self._beside_a_product(name, {rival: stepper(rival) for rival in RIVALS}, batches["ours"])
+
+    def _beside_a_product(
+        self, name: str, rivals: dict[str, Callable[[int], Any]], batches: list[list[list[int]]]
+    ) -> Seconds:
+        """Time steps on ``batches``, and record the share that ours reach of the fastest large product's rate."""
         size = 256 if self.bench.tiny else 3072 if self.start.device.type == "cpu" else 8192
         square = torch.ones(size, size, dtype=self.bench.runtime.dtype, device=self.start.device)
-        result = square @ square
-        rivals = {rival: stepper(rival) for rival in RIVALS}
-        rivals["product"] = lambda _: torch.mm(square, square, out=result)
-        seconds = self.bench.in_turn(name, rivals, len(batches["ours"]))
-        ours = sum(useful_flops(self.backbone, batch) for batch in batches["ours"]) / sum(seconds["ours"])
-        product = 2 * size**3 / fmean(seconds.pop("product"))
+        result, layer = square @ square, Dense(square, None, square.dtype)
+        layer(square)
+        products = {"torch": lambda _: torch.mm(square, square, out=result), "dense": lambda _: layer(square)}
+        seconds = self.bench.in_turn(name, rivals | products, len(batches))
+        ours = sum(useful_flops(self.backbone, batch) for batch in batches) / sum(seconds["ours"])
+        product = 2 * size**3 / min(fmean(seconds.pop(each)) for each in products)
         self.bench.report.figures |= {f"{name}_product_gflops": product / 1e9, f"{name}_flop_share": ours / product}
         return seconds
+
+    def large_batches(self, name: str, rows: list[list[int]]) -> None:
+        """Our Phase 1 step alone at a batch of 32, and again without oneDNN where that path is taken."""
+        batches, optimiser = in_batches(rows, LARGE_BATCH), make_optimiser([self.prompts["ours"]], SCHEDULE)
+
+        def step(turn: int) -> None:
+            take_step(optimiser, label_loss(self.margins["ours"](batches[turn])))
+
+        def step_without_onednn(turn: int) -> None:
+            with torch.backends.mkldnn.flags(enabled=False, allow_tf32=None, fp32_precision=None):
+                step(turn)
+
+        step(0)  # takes the memory that a larger batch needs, as a long run does only once
+        rivals: dict[str, Callable[[int], Any]] = {"ours": step}
+        if self.bench.runtime.dtype == torch.float32 and suits_onednn(self.start):
+            rivals["without"] = step_without_onednn
+        seconds = self._beside_a_product(name, rivals, batches)
+        self.bench.report.figures[f"{name}_seconds"] = fmean(seconds["ours"])
+        if "without" in seconds:
+            self.bench.report.figures[f"{name}_onednn_gain"] = sum(seconds["without"]) / sum(seconds["ours"])
 
     @torch.no_grad()
     def scoring(self, name: str, rows: list[list[int]]) -> Seconds:
@@ -219,6 +249,7 @@ def run(bench: Bench) -> None:
         return random_rows(lengths(per_round * bench.repeats), vocabulary)
 
     steps = rivals.phase1("phase1_short", draw(short_lengths, 3 * BATCH))  # cheap, so it gets more rounds
+    rivals.large_batches("phase1_batch32", draw(short_lengths, 2 * LARGE_BATCH))
     scores = rivals.scoring("scoring", draw(short_lengths, scored))
     short = _costs(steps, scores, scored, rivals.phase2("phase2", draw(short_lengths, BATCH)))
     rows["phase1_short"] = row_of("Phase 1 step, texts of mean 27 tokens", steps)

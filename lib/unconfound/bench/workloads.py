@@ -7,6 +7,7 @@ from unconfound.cft.tokens import Tokens
 from unconfound.data.corpora import load_corpus
 
 PROMPT_LENGTH, BATCH, SCORING_BATCH, EPOCHS = 100, 8, 16, 100  # HyPA's Table 4
+LARGE_BATCH = 32
 TOKENS_PER_WORD = 1.3
 
 

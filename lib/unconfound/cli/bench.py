@@ -15,7 +15,7 @@ def command(
         list[str] | None, typer.Option(metavar="PART", help="hypa, cft, corpus, convergence, scaling or memory.")
     ] = None,
     device: Annotated[str, typer.Option(metavar="NAME", help="auto, cpu, cuda, cuda:N or mps.")] = "auto",
-    precision: Annotated[str, typer.Option(metavar="NAME", help="auto, float32 or bf16.")] = "auto",
+    precision: Annotated[str, typer.Option(metavar="NAME", help="auto, float32, bf16 or fastest.")] = "auto",
     repeats: Annotated[int, typer.Option(min=1, metavar="N", help="Timed rounds of each comparison.")] = 2,
     random_weights: Annotated[
         bool, typer.Option("--random-weights", help="Full-size random models: no network is needed.")
@@ -26,8 +26,10 @@ def command(
     """Time our code against the usual code, after checking that they agree. The default parts are hypa and cft."""
     from unconfound.bench.report import render, run_parts
     from unconfound.bench.timing import Bench
+    from unconfound.memory import keep_freed_memory
     from unconfound.runtime import choose_runtime
 
+    keep_freed_memory()
     bench = Bench(choose_runtime(device, precision), repeats, random_weights, compiled, tiny)
     report = run_parts(bench, only or ["hypa", "cft"])
     print(json.dumps(asdict(report), indent=1) if as_json else render(report))

@@ -23,8 +23,10 @@ class _Gelu(torch.autograd.Function):
         if not ctx.needs_input_grad[0]:
             return gate.mul_(x).expand_as(given)
         result = gate * x
-        # The slope is gate + x u' gate (1 - gate): a step from x u' gate towards 1.
-        slope = torch.addcmul(linear, x, x, value=3 * _CUBIC).mul_(result).lerp_(x.new_ones(()), gate)
+        if x.dtype == torch.float32:  # the slope is gate + x u' gate (1 - gate): a step from x u' gate towards 1
+            slope = torch.addcmul(linear, x, x, value=3 * _CUBIC).mul_(result).lerp_(x.new_ones(()), gate)
+        else:  # bf16 has too few digits for 1 - gate
+            slope = torch.ops.aten.gelu_backward(torch.ones_like(x), x, approximate="tanh")
         ctx.save_for_backward(slope)
         return result.expand_as(given)
 
@@ -34,5 +36,5 @@ class _Gelu(torch.autograd.Function):
 
 
 def gelu(x: Tensor) -> Tensor:
-    plain = x.device.type != "cpu" or x.dtype != torch.float32 or torch.compiler.is_compiling()
+    plain = x.device.type != "cpu" or x.dtype not in (torch.float32, torch.bfloat16) or torch.compiler.is_compiling()
     return F.gelu(x, approximate="tanh") if plain else _Gelu.apply(x)

@@ -6,6 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from unconfound.hypa.activation import gelu
 from unconfound.products import lay_out, multiply, suits_onednn
 
 LARGEST_COPIED = 2_400_000  # weights in a layer. GPT-2's fit; copies of larger ones would cost too much memory
@@ -28,17 +29,26 @@ class Dense:
         plain = x.dim() == 2 and not suits_onednn(x)
         return F.linear(x, self.weight, self.bias) if plain else _Product.apply(x, self, False)
 
+    def then_gelu(self, x: Tensor) -> Tensor:
+        """``gelu(self(x))``, in one kernel where no gradient is wanted."""
+        x = x.to(self.weight.dtype)
+        if x.dim() == 2 and not x.requires_grad and suits_onednn(x):
+            return multiply(x, self._for_onednn(backward=False), self.bias, gelu=True)
+        return gelu(self(x))
+
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_laid_out": {}}  # oneDNN's tensors cannot be copied
 
     def times(self, x: Tensor, backward: bool) -> Tensor:
         """The layer's output or, going ``backward``, ``x @ weight``."""
         weight, bias = (self.weight.T, None) if backward else (self.weight, self.bias)
-        if not suits_onednn(x):
-            return F.linear(x, weight, bias)
+        return multiply(x, self._for_onednn(backward), bias) if suits_onednn(x) else F.linear(x, weight, bias)
+
+    def _for_onednn(self, backward: bool) -> Tensor:
+        weight = self.weight.T if backward else self.weight
         if backward not in self._laid_out and weight.numel() <= LARGEST_COPIED:
             self._laid_out[backward] = lay_out(weight)
-        return multiply(x, self._laid_out.get(backward, weight), bias)
+        return self._laid_out.get(backward, weight)
 
 
 class _Product(torch.autograd.Function):

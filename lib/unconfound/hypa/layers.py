@@ -9,7 +9,6 @@ from typing import Any, Protocol
 import torch
 from torch import Tensor
 
-from unconfound.hypa.activation import gelu
 from unconfound.hypa.dense import Dense
 
 MakeDense = Callable[[Tensor, Tensor | None], Dense]
@@ -40,7 +39,7 @@ class Gpt2Block:
         layers = (block.attn.c_attn, block.attn.c_proj, block.mlp.c_fc, block.mlp.c_proj)
         self.qkv, self.out, self.up, self.down = (dense(layer.weight.T, layer.bias) for layer in layers)
         fusable = config.activation_function == "gelu_new"  # the same formula, which transformers spells in 8 ops
-        self.activation = gelu if fusable else block.mlp.act
+        self.activation = None if fusable else block.mlp.act
         self.scale = (config.n_embd // config.n_head) ** -0.5 if config.scale_attn_weights else 1.0
         self.scale /= index + 1 if config.scale_attn_by_inverse_layer_idx else 1
 
@@ -50,7 +49,8 @@ class Gpt2Block:
 
     def finish(self, hidden: Tensor, attended: Tensor) -> Tensor:
         hidden = hidden + self.out(attended.flatten(-2))
-        return hidden + self.down(self.activation(self.up(self.norm2(hidden))))
+        normed = self.norm2(hidden)
+        return hidden + self.down(self.activation(self.up(normed)) if self.activation else self.up.then_gelu(normed))
 
 
 class Gpt2Stack:
