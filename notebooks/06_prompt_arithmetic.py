@@ -45,12 +45,12 @@ import numpy as np
 import pandas as pd
 import seaborn as sns
 import torch
-from IPython.display import HTML
+from IPython.display import HTML, display
 
 from unconfound.data.cells import cell_of, cell_shares
 from unconfound.evaluation.selection import reweighted, worst_group
 from unconfound.evaluation.shift import shift_report
-from unconfound.experiments.hypa_methods import candidates, linpa_vectors, main_results, pa_vector
+from unconfound.experiments.hypa_methods import candidates, linpa_vectors, main_results, other_coding_results, pa_vector
 from unconfound.experiments.hypa_run import HypaRun
 from unconfound.notebook import begin, say
 from unconfound.plots.curves import plot_shift_curves
@@ -436,16 +436,27 @@ axes[-1].legend(loc="center left", bbox_to_anchor=(1, 0.5))
 plt.show()
 
 # %% [markdown]
-# At $\lambda = 0$, PA and HyPA are the same task prompt, so their lines cross there. LinPA's sweep costs nothing, so
-# it gets a finer grid; a coarse one can step right over a method's best value. Each method gets its own
-# $\lambda$ from each rule. The `worst_group` rows below are this run's cells of the paper's Table 1, and the oracle's
-# are its Table 2. LinPA with the selection `none` is linear tuning alone. These are the rows that `make reproduce`
-# collects; when you step through the chapter by hand, nothing is saved.
+# At $\lambda = 0$, PA and HyPA are the same task prompt, so their lines cross there. A coarse grid can step right over
+# LinPA's best value, so a profile either gives it a finer one, which costs nothing, or shares a fine one. Each method
+# gets its own $\lambda$ from each rule. The `worst_group` rows below are this run's cells of the paper's Table 1, and
+# the oracle's are its Table 2. LinPA with the selection `none` is linear tuning alone. These are the rows that
+# `make reproduce` collects; when you step through the chapter by hand, nothing is saved.
 
 # %%
 results = main_results(run).replace({"selection": RULES})
 columns = ["in_distribution", "ood", "slope", "ausc", "adjusted_integral", "lambda"]
 results.pivot_table("value", ["method", "selection"], "metric", sort=False)[columns].round(3)
+
+# %% [markdown]
+# One choice is still arbitrary: which source is called $Z = 1$. Exchanging the two turns $m_Z$ into $-m_Z$, so the
+# shortcut is then cancelled by a $\lambda$ of the other sign. That is not the same repair, because the factor
+# $1 - \lambda$ on the task's margin is then above 1 where it was below. The `workstation` profile runs every method
+# both ways, and so does `overrides = {"hypa.both_codings": True}`.
+
+# %%
+if run.settings.both_codings:
+    exchanged = other_coding_results(run).replace({"selection": RULES})
+    display(exchanged.pivot_table("value", ["method", "selection"], "metric", sort=False)[columns].round(3))
 
 # %% [markdown]
 # ## What we learnt

@@ -19,7 +19,7 @@
 # ordinary classifiers and its own stripped-down variants.
 #
 # *Covers Eq. 1, Algorithm 2, Sections 6.1 and 6.2, Tables 1 and 2, and Figures 4-6 of the CFT paper. On two cores it
-# takes about 4 minutes with the `quick` profile, which has three methods, and 20 with `laptop`, which has them all.
+# takes about 6 minutes with the `quick` profile, which has five methods, and 20 with `laptop`, which has them all.
 # Once they are cached it takes half a minute.*
 
 # %% tags=["parameters"]
@@ -48,17 +48,18 @@ import numpy as np
 import pandas as pd
 import seaborn as sns
 import torch
+from IPython.display import display
 from scipy.special import expit
 
-from unconfound.cft.components import average_probability
+from unconfound.cft.components import adjusted_margins, average_probability
 from unconfound.cft.encoder import map_rows
 from unconfound.cft.tokens import encode
 from unconfound.data.injection import SUFFIXES, add_suffix
 from unconfound.data.sources import TAGS, add_tag
-from unconfound.evaluation.spurious import macro_f1
+from unconfound.evaluation.spurious import f1_by_ratio, macro_f1
 from unconfound.experiments.cft_run import CftRun
 from unconfound.notebook import begin, say
-from unconfound.plots.ratios import plot_f1_by_ratio
+from unconfound.plots.ratios import plot_f1_by_ratio, plot_fit_curves
 from unconfound.plots.theme import GREY, GROUP_COLOURS, METHOD_COLOURS
 from unconfound.plots.variants import plot_by_method
 from unconfound.seeds import random_stream
@@ -124,14 +125,7 @@ pd.DataFrame(expit(run.model("SFT").score(own)).reshape(-1, 2), sentences, MARKE
 # %%
 model = run.model("CFT")
 head, bank = deepcopy(model.head).cpu(), model.bank.cpu()  # bank: [K, width]
-
-
-def content(tokens):
-    return map_rows(lambda batch: model.invariant(model.encoder(batch)), tokens, run.runtime, "content")
-
-
-# %%
-c = content(own)  # [8, width / 4]
+c = model.content(own)  # [8, width / 4]
 margins = head(c[:, None], bank)  # [8, K]: every content beside every Φ′
 p_do = margins.sigmoid().mean(dim=1)  # Eq. 1
 
@@ -308,7 +302,7 @@ plt.show()
 # | CFT-N | the head sees $C$ and the text's **own** $\Phi$ | what happens with no adjustment |
 # | CFT-C | the head sees $C$ alone | whether $\Phi'$ adds anything |
 # | CFT-Phi | the head sees $\Phi$ alone | what $\Phi$ holds |
-# | CFT-adjusted | CFT-N, averaged over the bank | Eq. 1 as derived, since this head has learnt $p(y \mid \Phi, c)$ |
+# | CFT-adjusted | CFT-N, averaged over a bank | what Eq. 1 does as it was derived; see the next section |
 # | SWA | the mean of SFT's weights over the second half of training | whether a smoother model is enough |
 # | WISE | SFT's encoder mixed half and half with the pretrained one | whether staying near the start is enough |
 # | SFT-last | SFT's last weights, not its best | how much the choice of checkpoint matters |
@@ -334,19 +328,58 @@ f1[["f1_train", "f1_90", "f1_70", "f1_50", "f1_30", "f1_10", "f1_clean", "auroc_
 if "CFT-Phi" in f1.index:
     off = max(abs(f1.loc["CFT-Phi", f"f1_{ratio}"] - ratio) for ratio in (90, 70, 50, 30, 10))
     say(f"CFT-Phi's F1 is never further than {off:.1f} points from the ratio.")
-if {"CFT-N", "CFT-adjusted"} <= set(f1.index):
-    without, with_it = f1.loc[["CFT-N", "CFT-adjusted"], "f1_10"]
-    say(
-        f"On one and the same model, the adjustment takes F1 at 10% from {without:.1f} to {with_it:.1f}, and AUROC "
-        f"from {f1.loc['CFT-N', 'auroc_10']:.2f} to {f1.loc['CFT-adjusted', 'auroc_10']:.2f}. The adjusted model calls "
-        f"{np.mean(run.scores('CFT-adjusted') > 0):.0%} of the test pool positive."
-    )
 
 # %% [markdown]
-# An F1 of 33.3 at every ratio means that one class is always predicted. CFT-adjusted is prone to it. If its head leans
-# hard on $\Phi$, each term of Eq. 1 is near 0 or 1, and their mean is roughly the share of the bank that carries the
-# positive suffix. Twenty random rows seldom split evenly, and a weak $C$ cannot pull the mean back across one half. The
-# texts may still be ranked well, which is what AUROC shows.
+# ## Eq. 1 as it was derived: CFT-adjusted
+#
+# Eq. 1 asks for a head that has learnt $p(y \mid \Phi, c)$, and CFT-N's has, since it was trained beside each text's
+# own $\Phi$. That head finds the suffix in $\Phi$ and leans on it, so $C$ is left to explain what the suffix cannot.
+# Averaging over other texts' $\Phi$ then takes the suffix away and keeps $C$. We call this *CFT-adjusted*.
+#
+# It needs care in one place. When the head leans hard on $\Phi$, each term of Eq. 1 is near 0 or 1, and their mean is
+# close to the share of the bank that carries the positive suffix. Twenty rows seldom split evenly, so all texts can
+# land on one side of one half, however well they are ranked. Two steps repair that, and neither asks which suffix a
+# row carries:
+#
+# 1. Put **all** the training rows in the bank.
+# 2. Choose the threshold that calls as many validation rows positive as really are.
+
+# %%
+if "CFT-adjusted" in f1.index:
+    adjusted = run.model("CFT-adjusted")
+    test_c, held_out_c = (adjusted.content(run.tokens[split]) for split in ("test", "validation"))
+    own_head, full_bank = deepcopy(adjusted.head).cpu(), adjusted.bank.cpu()  # [training rows, width]
+    small, full = (adjusted_margins(own_head, test_c, rows) for rows in (full_bank[:20], full_bank))
+    threshold = np.quantile(adjusted_margins(own_head, held_out_c, full_bank), np.mean(run.labels("validation") == 0))
+    assert np.mean((full > threshold) == (run.scores("CFT-adjusted") > 0)) > 0.95
+    steps = {"its own Φ (CFT-N)": run.scores("CFT-N"), "a bank of 20": small, "a full bank": full}
+    steps["and a threshold (CFT-adjusted)"] = full - threshold
+    y, at_ratio = run.labels("test"), run.splits.test_rows
+    table = {name: {**f1_by_ratio(y, m, at_ratio), "% positive": 100 * np.mean(m > 0)} for name, m in steps.items()}
+    display(pd.DataFrame(table).T.round(1))
+
+# %% [markdown]
+# All four lines are one trained model. An F1 of 33.3 means that it gave every text the same class. With the authors'
+# head the last three lines rank the texts alike, since a bank only adds offsets; they differ in where they cut.
+#
+# ## Or is it only the depth of fit?
+#
+# A network learns the easy suffix first. It reads the words later, when it starts to fit the few training rows that
+# contradict the suffix. So F1 at 10% rises with F1 on the training rows, which we call the *depth of fit*, and any
+# method that keeps a later checkpoint looks more robust. In the paper's Table 1, CFT's training F1 is two to three
+# points above SFT's. A fair control is therefore *SFT-matched*: SFT's own run, read off at the training F1 of the CFT
+# that was kept. The `workstation` profile follows both runs epoch by epoch, as does
+# `overrides = {"cft.follow_fit": True}`.
+
+# %%
+if settings.follow_fit:
+    plot_fit_curves(results)
+    plt.show()
+    say(
+        f"CFT was kept at a training F1 of {f1.loc['CFT', 'f1_train']:.1f}, and scores {f1.loc['CFT', 'f1_10']:.1f} at "
+        f"10%. SFT at a training F1 of {f1.loc['SFT-matched', 'f1_train']:.1f} scores "
+        f"{f1.loc['SFT-matched', 'f1_10']:.1f}."
+    )
 
 # %% [markdown]
 # ## Is the gap real?
@@ -385,8 +418,11 @@ say(
 # - Eq. 1 is a short computation: hold $c$ still, try it with $K$ other texts' $\Phi$, and average the probabilities.
 # - With the authors' head, $\Phi'$ only adds an offset. The average cannot reorder texts, and cannot remove a shortcut
 #   that has already entered $C$.
+# - A head trained beside each text's own $\Phi$ can keep the shortcut out of $C$. Adjusting that head takes a full
+#   bank, and a threshold from validation rows.
 # - A stored bank makes a prediction a function of its own text. Shuffling the test batch does not.
-# - Judge a method by its whole line across ratios, and a gap by its spread over test texts and over seeds.
+# - Judge a method by its whole line across ratios and at equal depth of fit, and a gap by its spread over test texts
+#   and over seeds.
 #
 # ## Things to try
 #

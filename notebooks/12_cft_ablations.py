@@ -44,7 +44,7 @@ import pandas as pd
 import seaborn as sns
 import torch
 
-from unconfound.cft.components import average_probability
+from unconfound.cft.components import adjusted_margins, matching_threshold
 from unconfound.data.injection import SUFFIXES, add_suffix
 from unconfound.evaluation.spurious import macro_f1
 from unconfound.experiments.cft_run import CftRun
@@ -166,7 +166,8 @@ by_size.assign(lead=by_size["CFT"] - by_size["SFT"]).rename_axis("F1 at 10%").ro
 #
 # The $K$ texts are a random draw, so $\hat p$ is a Monte Carlo estimate, and its standard deviation should fall as
 # $1/\sqrt{K}$. To see that, we need no new training. We keep one trained model, and redraw its bank of $\Phi'$. With
-# $c$ stored for every test row, a redraw costs only the head.
+# $c$ stored for every test row, a redraw costs only the head. CFT-adjusted also takes a new threshold for each bank,
+# from the validation rows, as in chapter 11.
 
 # %%
 stored, head = parts(run, "CFT-adjusted"), run.model("CFT-adjusted").head.cpu()
@@ -175,7 +176,9 @@ rng = random_stream(seed, "one more bank")
 
 
 def f1_with(bank):
-    return macro_f1(labels[hardest], average_probability(head(c[:, None], bank)).numpy())
+    held_out = adjusted_margins(head, torch.tensor(stored["validation_c"]), bank)
+    threshold = matching_threshold(held_out, run.labels("validation"))
+    return macro_f1(labels[hardest], adjusted_margins(head, c, bank) - threshold)
 
 
 [round(f1_with(phi[rng.choice(len(phi), 1)]), 1) for _ in range(5)]  # five banks of one Φ′ each
@@ -183,7 +186,7 @@ def f1_with(bank):
 # %% [markdown]
 # We do that for two heads. CFT's was trained beside shuffled $\Phi'$, as the authors ran it. CFT-adjusted's was trained
 # beside each text's own $\Phi$, which is what Eq. 1 calls for (chapter 09). Only the second had any reason to take
-# notice of $\Phi$, so only there should the draw matter much.
+# notice of $\Phi$, but its threshold takes back whatever a bank adds to all texts alike.
 #
 # > **The paper's claim (Figure 9).** More than one sample reduces the variance.
 
@@ -206,9 +209,8 @@ for method in methods:
 
 # %% [markdown]
 # A small spread is not by itself good news. A head that ignores $\Phi'$ has no spread at any $K$, and no adjustment
-# either. And a head that one $\Phi'$ overrules predicts a single class, for a steady F1 of 33.3. Its spread can then
-# *rise* with $K$, as some banks come near enough to balance for $C$ to be heard. The law of $1/\sqrt{K}$ is about
-# probabilities, and F1 is not a smooth function of them.
+# either. With the authors' head, CFT-adjusted has almost none for another reason: a bank only adds offsets, and the
+# threshold undoes them. The law of $1/\sqrt{K}$ is about probabilities, and F1 is not a smooth function of them.
 #
 # ## Does Φ′ have to be real?
 #
@@ -241,10 +243,10 @@ plt.show()
 # Read two distances here. From the line to the dots is what *removing* a text's own $\Phi$ achieves. From one row of
 # dots to the other is what *real* $\Phi'$ add to that. With the authors' head we can predict the second. Chapter 11
 # showed that $\Phi'$ only adds an offset, the same for every text, so no bank can change the order of the texts. It can
-# only move the threshold.
+# only move them all against the threshold, which is then set afresh.
 
 # %%
-ranks = [pd.Series(average_probability(head(c[:, None], bank))).rank() for bank in (real, noise)]
+ranks = [pd.Series(adjusted_margins(head, c, bank)).rank() for bank in (real, noise)]
 agreement = ranks[0].corr(ranks[1])
 if settings.head == "authors":
     assert agreement > 0.99
@@ -273,7 +275,7 @@ by_design = compare(["layer", "patches", "local", "head"], ["CFT-N", "CFT-adjust
 by_design.assign(gain=by_design["CFT-adjusted"] - by_design["CFT-N"]).rename_axis("AUROC at 10%").round(2)
 
 # %% [markdown]
-# We tabulate AUROC here, because CFT-adjusted's F1 hangs on its one bank. The last column compares one model with
+# We tabulate AUROC here, which no choice of threshold can affect. The last column compares one model with
 # itself, so it is free of the luck of training. It is the cleanest measure in this chapter of what the adjustment does.
 # Differences *between* lines are not free of it.
 #

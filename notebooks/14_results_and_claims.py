@@ -62,7 +62,7 @@ begin()
 pd.set_option("display.max_colwidth", None)
 folder, rng = Path(results) if results else recorded_folder(), np.random.default_rng(seed)
 if not (profiles := recorded_evidence(folder)):
-    raise InputError(f"{folder} has no results of quick, laptop or paper. Run 'make reproduce', then 'make record'.")
+    raise InputError(f"{folder} has no results of a built-in profile. Run 'make reproduce', then 'make record'.")
 recorded = {each.profile: read_results(folder / each.profile / "results.csv") for each in profiles}
 for kind, name, known in [("recorded profile", tables_of, recorded), ("claim", claim, CLAIMS)]:
     if name is not None and name not in known:
@@ -72,9 +72,9 @@ say(f"Made from the recorded results of: {', '.join(f'**{name}**' for name in re
 # %% [markdown]
 # ## What was run
 #
-# A *profile* fixes the models and sizes: `quick` takes minutes, `laptop` hours, and `paper` needs GPUs. A *study* is
-# what one chapter records, and a *cell* is one benchmark at one training shift. The table counts the recorded seeds.
-# Whatever is missing from it was not recorded, and nothing below can speak for it.
+# A *profile* fixes the models and sizes: `quick` takes minutes, `laptop` hours, `workstation` a day, and `paper` needs
+# GPUs. A *study* is what one chapter records, and a *cell* is one benchmark at one training shift. The table counts the
+# recorded seeds. Whatever is missing from it was not recorded, and nothing below can speak for it.
 
 # %%
 everything = pd.concat({name: rows.assign(study=study_of(rows)) for name, rows in recorded.items()}, names=["profile"])

@@ -1,7 +1,7 @@
 """The one training loop: AdamW, a learning-rate schedule, and the checkpoint with the best validation loss."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from itertools import islice
 from typing import Any
@@ -17,12 +17,16 @@ from unconfound.progress import progress
 from unconfound.seeds import random_stream
 
 Rows = NDArray[np.int64]
+Watch = Callable[[], Sequence[float]]  # measures the model as it is now. It has no say in training
 CHECK_EVERY = 20  # steps between looks at the loss on an accelerator, where each look stalls the queue
 
 
 @dataclass(frozen=True)
 class Schedule:
-    """``evaluate_every`` counts steps (default: an epoch); ``patience`` counts evaluations without a new best."""
+    """``evaluate_every`` counts steps (default: an epoch); ``patience`` counts evaluations without a new best.
+
+    A gradient whose length, over all parameters, passes ``clip_norm`` is scaled down to it.
+    """
 
     epochs: int
     batch_size: int
@@ -32,6 +36,7 @@ class Schedule:
     weight_decay: float = 0.0
     evaluate_every: int | None = None
     patience: int | None = None
+    clip_norm: float | None = None
 
     def __post_init__(self) -> None:
         for name in ("epochs", "batch_size", "evaluate_every", "patience"):
@@ -43,6 +48,8 @@ class Schedule:
             raise InputError(f"learning_rate = {self.learning_rate!r} is impossible. Give a number above 0.")
         if self.warmup_steps < 0 or not 0 <= self.weight_decay < math.inf:
             raise InputError("warmup_steps and weight_decay cannot be negative. Give 0 or more.")
+        if self.clip_norm is not None and not 0 < self.clip_norm < math.inf:
+            raise InputError(f"clip_norm = {self.clip_norm!r} is impossible. Give a number above 0, or None.")
 
     def rate_at(self, step: int, steps: int) -> float:
         """The learning rate of step 1, 2, ..., ``steps``."""
@@ -53,11 +60,12 @@ class Schedule:
 
 @dataclass
 class History:
-    """One training loss per step; one validation loss per entry of ``evaluated_at``."""
+    """One training loss per step; one validation loss per entry of ``evaluated_at``, and what a ``Watch`` saw then."""
 
     train_loss: list[float] = field(default_factory=list)
     evaluated_at: list[int] = field(default_factory=list)
     validation_loss: list[float] = field(default_factory=list)
+    watched: list[list[float]] = field(default_factory=list)
 
     @property
     def best_step(self) -> int:
@@ -81,8 +89,10 @@ def make_optimiser(parameters: list[Tensor], schedule: Schedule) -> torch.optim.
     return torch.optim.AdamW(parameters, schedule.learning_rate, weight_decay=schedule.weight_decay, fused=fused)
 
 
-def take_step(optimiser: torch.optim.Optimizer, loss: Tensor) -> Tensor:
+def take_step(optimiser: torch.optim.Optimizer, loss: Tensor, clip_norm: float | None = None) -> Tensor:
     loss.backward()
+    if clip_norm is not None:
+        torch.nn.utils.clip_grad_norm_([p for group in optimiser.param_groups for p in group["params"]], clip_norm)
     optimiser.step()
     optimiser.zero_grad()
     return loss.detach()
@@ -119,6 +129,7 @@ def fit(
     description: str,
     carry: dict[str, Any] | None = None,
     after_evaluation: Callable[[float], None] | None = None,
+    watch: Watch | None = None,
 ) -> History:
     """Minimise ``batch_loss``, leaving ``parameters`` as they were at the lowest ``validation_loss``.
 
@@ -148,7 +159,7 @@ def fit(
                 checkpoint.save({**state, "optimiser": optimiser.state_dict()["state"]})
             optimiser.param_groups[0]["lr"] = schedule.rate_at(step, steps)
             with torch.enable_grad():
-                pending.append(take_step(optimiser, batch_loss(batch)))
+                pending.append(take_step(optimiser, batch_loss(batch), schedule.clip_norm))
             evaluate = step % evaluate_every == 0 or step == steps
             if evaluate or len(pending) == check_every:
                 losses, pending = torch.stack(pending).tolist(), []
@@ -160,6 +171,9 @@ def fit(
                 history.validation_loss.append(validation_loss())
             history.evaluated_at.append(step)
             _require_finite(history.validation_loss[-1:], step, description, schedule)
+            if watch:
+                with torch.no_grad():
+                    history.watched.append([float(value) for value in watch()])
             if after_evaluation:
                 after_evaluation(step / steps)
             if history.best_step == step:

@@ -4,9 +4,17 @@ import torch
 from transformers import AutoConfig, AutoModel
 
 from unconfound.baselines.sft import SftModel, tune_sft, tune_sft0
-from unconfound.cft.components import LocalFeatures, average_probability, margin
+from unconfound.cft.components import (
+    Head,
+    LocalFeatures,
+    adjusted_margins,
+    average_probability,
+    margin,
+    matching_threshold,
+)
 from unconfound.cft.dropout import attend, dropout
 from unconfound.cft.encoder import Encoder, PackedEncoder, load_encoder, sentence_vectors, wrap_encoder
+from unconfound.cft.invariance import softmax_entropy_loss
 from unconfound.cft.model import CftModel, Design
 from unconfound.cft.reference import FourPassStep
 from unconfound.cft.tokens import Tokens, encode
@@ -203,3 +211,42 @@ def test_attention_with_dropout_averages_to_attention_without():
         torch.testing.assert_close(
             attend(q, k, v, visible, 0.1).mean(0), attend(q, k, v, visible, 0)[0], atol=0.03, rtol=0
         )
+
+
+@pytest.mark.parametrize("version", ["authors", "text"])
+def test_a_large_bank_gives_what_joining_every_pair_does(version, monkeypatch):
+    monkeypatch.setattr("unconfound.cft.components._PAIRS_AT_ONCE", 100)
+    with seeded(0):
+        head, c, bank = Head(4, 6, version), torch.randn(9, 4), 3 * torch.randn(40, 6)
+    expected = head(c[:, None], bank).sigmoid().mean(dim=1).logit().detach()
+    np.testing.assert_allclose(adjusted_margins(head, c, bank), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("margins", "labels", "cut"),
+    [([3, 1, 2, 9], [0, 0, 1, 1], 2.5), ([3, 1, 2, 9], [1, 0, 0, 0], 6), ([1, 2, 2, 2, 2, 5], [0, 0, 1, 1, 1, 1], 1.5)],
+)
+def test_the_threshold_calls_as_many_rows_positive_as_are(margins, labels, cut):
+    assert matching_threshold(margins, labels) == cut
+
+
+def test_calibration_rescues_a_head_that_a_lopsided_bank_overrules():
+    model = CftModel(encoder(), Design("CFT-N", local="text")).requires_grad_(False)
+    model.head.after[0].weight[:, 8:] *= 100  # it leans on Φ
+    model.fill_bank(TOKENS[np.arange(1)])
+    assert len(set(model.score(TOKENS, adjust=True) > 0)) == 1
+    own = model.score(TOKENS)
+    model.calibrate(TOKENS, TOKENS, [0, 1, 0, 0, 1, 0])
+    assert (len(model.bank), (model.score(TOKENS, adjust=True) > 0).sum()) == (6, 2)
+    np.testing.assert_array_equal(model.score(TOKENS), own)
+
+
+@pytest.mark.parametrize("variant", ["CFT", "CFT-N", "CFT-C", "CFT-Phi"])
+def test_the_authors_validation_loss_feeds_probabilities_in_as_logits(variant):
+    model, r0 = with_bank(CftModel(encoder(), Design(variant))), torch.linspace(-1, 1, 6 * 32).view(6, 32)
+    r1, p = model.encoder(TOKENS), torch.tensor(model.score(TOKENS)).sigmoid()
+    losses = [
+        torch.nn.functional.cross_entropy(x, Y.long()) for x in (model.classifier(r1), torch.stack([1 - p, p], 1))
+    ]
+    expected = sum(losses) + softmax_entropy_loss(model.invariant(r0), model.invariant(r1))
+    assert model.authors_validation_loss(TOKENS, Y.numpy(), r0) == pytest.approx(expected.item(), abs=1e-5)

@@ -8,9 +8,9 @@ import torch
 
 from unconfound.errors import InputError, ModelError, StorageError
 from unconfound.pretrained import load_model, load_tokenizer
-from unconfound.runtime import choose_device, choose_runtime
+from unconfound.runtime import Runtime, choose_device, choose_runtime
 from unconfound.storage import atomic, write_text
-from unconfound.training import Schedule, batches, fit
+from unconfound.training import Schedule, batches, fit, take_step
 
 
 def test_fit_keeps_the_best_checkpoint_and_stops_when_patience_runs_out():
@@ -60,7 +60,9 @@ def test_devices_that_are_not_there(name, message):
 def test_bf16_on_a_cpu_needs_the_hardware(monkeypatch):
     monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
     assert (str(choose_runtime("cpu", "bf16")), str(choose_runtime("cpu"))) == ("cpu/bf16", "cpu/float32")
+    assert str(choose_runtime("cpu", "fastest")) == "cpu/bf16"
     monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
+    assert str(choose_runtime("cpu", "fastest")) == "cpu/float32"
     with pytest.raises(InputError, match="no bf16 hardware"):
         choose_runtime("cpu", "bf16")
 
@@ -120,3 +122,20 @@ def test_data_and_evaluation_import_no_torch():
         f"import sys, {modules}; unconfound.shift_report; unconfound.cli.build_app(); print('torch' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "False"
+
+
+@pytest.mark.filterwarnings("ignore:.*CUDA is not available")
+def test_bf16_on_cuda_keeps_away_from_cudnns_attention():
+    with Runtime(torch.device("cuda"), torch.bfloat16).autocast():
+        assert (torch.backends.cuda.cudnn_sdp_enabled(), torch.backends.cuda.mem_efficient_sdp_enabled()) == (
+            False,
+            True,
+        )
+    assert torch.backends.cuda.cudnn_sdp_enabled()
+
+
+@pytest.mark.parametrize(("clip_norm", "expected"), [(None, [3, 4]), (1.0, [0.6, 0.8]), (9.0, [3, 4])])
+def test_a_long_gradient_is_clipped_over_all_parameters_at_once(clip_norm, expected):
+    a, b = (torch.zeros(1, requires_grad=True) for _ in range(2))
+    take_step(torch.optim.SGD([a, b], 1.0), -(3 * a + 4 * b).sum(), clip_norm)
+    assert [a.item(), b.item()] == pytest.approx(expected)

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from unconfound.baselines.averaging import Trajectory
 from unconfound.cft.model import CftModel, Design
 from unconfound.errors import InputError
+from unconfound.evaluation.depth import at_equal_fit
 from unconfound.evaluation.spurious import macro_f1
 from unconfound.experiments import cft_studies
 from unconfound.experiments.cft_run import CftRun
@@ -78,16 +79,60 @@ def test_redrawn_banks_use_the_trained_model_and_its_training_rows(run):
     run = run.vary({"rows.train": 240, "rows.test": 200})
     model, stored = run.model("CFT-adjusted"), cft_studies.parts(run, "CFT-adjusted")
     by_head = model.head(torch.tensor(stored["c"])[:, None], model.bank).sigmoid().mean(dim=1)
-    assert np.allclose(by_head, torch.tensor(run.scores("CFT-adjusted")).sigmoid(), atol=1e-5)
+    assert len(model.bank) == 240
+    assert np.allclose(by_head.logit() - model.threshold, run.scores("CFT-adjusted"), atol=1e-5)
     real, noise = (cft_studies.redraws(run, "CFT-adjusted", (30,), noise) for noise in (False, True))
     rng, hardest = random_stream(0, "banks of 30"), run.splits.test_rows[0.1]
     for found in real["f1_10"][:4]:
-        model.bank = model.phi(run.tokens["train"][rng.choice(240, 30)])
+        model.calibrate(run.tokens["train"][rng.choice(240, 30)], run.tokens["validation"], run.labels("validation"))
         assert found == pytest.approx(
             macro_f1(run.labels("test")[hardest], model.score(run.tokens["test"][hardest], adjust=True))
         )
-    assert real["f1_10"].nunique() > 1
-    assert not real.equals(noise)
+    assert real["f1_10"].std() < 1  # the authors' head adds offsets, which the threshold takes back
+    assert noise["f1_10"].mean() == pytest.approx(real["f1_10"].mean(), abs=1)
+
+
+@pytest.mark.parametrize("noise", [False, True])
+def test_a_bank_of_noise_is_as_large_as_phi_and_holds_none_of_it(run, noise, monkeypatch):
+    banks, right = [], cft_studies.adjusted_margins
+    monkeypatch.setattr(cft_studies, "adjusted_margins", lambda *given: banks.append(given[2]) or right(*given))
+    cft_studies.redraws(run, "CFT", (30,), noise)
+    phi, drawn = cft_studies.parts(run, "CFT")["phi"], torch.cat(banks).numpy()
+    assert len({bank.numpy().tobytes() for bank in banks}) == cft_studies.REDRAWS
+    assert np.mean(drawn**2) == pytest.approx(np.mean(phi**2), rel=0.1)
+    assert np.isin(drawn[:, 0], phi[:, 0]).all() != noise
+
+
+def test_following_the_fit_changes_no_model_and_records_every_epoch(run):
+    followed = run.vary({"follow_fit": True})
+    values = followed.record(["SFT", "CFT"]).pivot(index="method", columns="metric", values="value")
+    for method in ("SFT", "CFT"):
+        np.testing.assert_array_equal(followed.scores(method), run.scores(method))
+        kept = values.loc[method, "kept_epoch"]
+        assert followed.fit_curve(method).index.tolist() == [1, 2, 3, 4]
+        for metric in ("f1_train", "f1_10"):
+            assert values.loc[method, f"{metric}_at_{kept:g}"] == pytest.approx(values.loc[method, metric])
+    assert values.loc["SFT", "f1_10_at_4"] == pytest.approx(run.f1("SFT-last")["f1_10"])
+    curve = followed.fit_curve("SFT")
+    matched = at_equal_fit(curve["f1_train"], curve["f1_10"], values.loc["CFT", "f1_train"])
+    assert values.loc["SFT-matched", "f1_10"] == pytest.approx(matched)
+    with pytest.raises(InputError, match="follow_fit=true"):
+        run.fit_curve("SFT")
+
+
+@pytest.mark.parametrize(("depth", "expected"), [(95, 40), (97, 52), (100, 70), (80, 10), (101, 70)])
+def test_a_run_is_read_off_at_a_depth_of_fit(depth, expected):
+    assert at_equal_fit([90, 95, 100, 100], [10, 40, 60, 80], depth) == pytest.approx(expected)
+
+
+def test_the_authors_rule_chooses_only_cfts_checkpoint(run):
+    theirs = run.vary({"checkpoint": "authors"})
+    assert theirs.trained("SFT").folder == run.trained("SFT").folder
+    assert theirs.history("CFT").train_loss == run.history("CFT").train_loss
+    held_out = run.tokens["validation"], run.labels("validation"), run.r0("validation")
+    assert theirs.model("CFT").authors_validation_loss(*held_out) == pytest.approx(
+        min(theirs.history("CFT").validation_loss)
+    )
 
 
 def test_a_line_that_lacks_a_metric_does_not_move_the_others():

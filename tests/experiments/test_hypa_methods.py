@@ -10,7 +10,7 @@ from unconfound.baselines.full_model import FullModel, add
 from unconfound.errors import InputError
 from unconfound.experiments import hypa_studies
 from unconfound.experiments.full_run import FullRun
-from unconfound.experiments.hypa_methods import METHODS, candidates, evaluate
+from unconfound.experiments.hypa_methods import METHODS, candidates, evaluate, other_coding_results
 from unconfound.experiments.hypa_run import HypaRun
 from unconfound.experiments.profiles import load_profile
 from unconfound.experiments.run import schedule_of
@@ -202,3 +202,20 @@ def test_unknown_names_are_refused(run):
         load_profile("laptop", benchmark="hatespeech")
     with pytest.raises(InputError, match="Did you mean 'anchor'"):
         run.vary({"ankhor": "start"})
+
+
+def test_the_other_coding_teaches_every_confounder_vector_the_other_source(run):
+    swapped = run.vary({"coding": "swapped"})
+    for method in ("PA", "LinPA", "HyPA"):
+        own, other = (candidates(each, method) for each in (run, swapped))
+        assert close(own.score(0.0, "train"), other.score(0.0, "train"))
+        assert loss(run, own.score(1.0, "train"), "confounder") < loss(run, other.score(1.0, "train"), "confounder")
+    rows = other_coding_results(run)
+    assert set(rows["setting"]) == {"alpha=0.2,coding=swapped"}
+    assert set(rows["method"]) == {"task-only", "PA", "LinPA", "HyPA"}
+
+
+def test_a_shared_grid_gives_linpa_no_more_tries_than_the_others(run):
+    shared = run.vary({"linear_grid": "shared"})
+    assert candidates(shared, "LinPA").grid == candidates(shared, "HyPA").grid == candidates(shared, "PA").grid
+    assert set(candidates(run, "LinPA").grid) > set(candidates(run, "HyPA").grid)

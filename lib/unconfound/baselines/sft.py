@@ -14,7 +14,7 @@ from unconfound.data.binary import require_same_length
 from unconfound.objectives import Objective
 from unconfound.runtime import seeded
 from unconfound.seeds import derive_seed
-from unconfound.training import History, Rows, Schedule, fit, logistic_loss
+from unconfound.training import History, Rows, Schedule, Watch, fit, logistic_loss
 
 
 class SftModel(nn.Module):
@@ -44,6 +44,7 @@ def tune_sft(
     validation_weights: ArrayLike | None = None,
     objective: Objective | None = None,
     trajectory: Trajectory | None = None,
+    watch: Watch | None = None,
 ) -> History:
     """Train the encoder and the classifier together, in place.
 
@@ -65,7 +66,9 @@ def tune_sft(
 
     with seeded(derive_seed(seed, "dropout")):
         tuned = model.parameters()
-        return fit(tuned, batch_loss, len(tokens), validation_loss, schedule, seed, "training SFT", carry, follow)
+        return fit(
+            tuned, batch_loss, len(tokens), validation_loss, schedule, seed, "training SFT", carry, follow, watch
+        )
 
 
 def tune_sft0(

@@ -3,9 +3,13 @@
 from itertools import pairwise
 from typing import Literal
 
+import numpy as np
 import torch
 import torch.nn.functional as F
+from numpy.typing import ArrayLike, NDArray
 from torch import Tensor, nn
+
+_PAIRS_AT_ONCE = 2**17
 
 
 class Logits(nn.Linear):
@@ -65,7 +69,32 @@ class Head(nn.Module):
         shape = torch.broadcast_shapes(c.shape[:-1], phi.shape[:-1])
         return margin(self.after(torch.cat([self.before(c).expand(*shape, -1), phi.expand(*shape, -1)], dim=-1)))
 
+    def pairs(self, c: Tensor, bank: Tensor) -> Tensor:
+        """``self(c[:, None], bank)``, [rows, bank], without joining each pair: the first layer on them is a sum."""
+        first, c = self.after[0], self.before(c)
+        assert isinstance(first, nn.Linear)
+        for_c, for_phi = first.weight.split([c.shape[1], bank.shape[1]], dim=1)
+        return margin(self.after[1:](F.linear(c, for_c, first.bias)[:, None] + F.linear(bank, for_phi)))
+
 
 def average_probability(margins: Tensor) -> Tensor:
     """The margin of the mean probability over the last dimension: Eq. 1's sum, safe from rounding to 0 or 1."""
     return F.logsigmoid(margins).logsumexp(dim=-1) - F.logsigmoid(-margins).logsumexp(dim=-1)
+
+
+@torch.no_grad()
+def adjusted_margins(head: Head, c: Tensor, bank: Tensor) -> NDArray[np.float64]:
+    """Eq. 1 for every row of ``c``, over a bank of any size.
+
+    It is in float64 because a head that leans on Φ leaves all rows within a hair of the same probability.
+    """
+    parts = c.split(max(1, _PAIRS_AT_ONCE // len(bank)))
+    return torch.cat([average_probability(head.pairs(part, bank).cpu().double()) for part in parts]).numpy()
+
+
+def matching_threshold(margins: ArrayLike, labels: ArrayLike) -> float:
+    """The cut above which lie as many rows as are positive, or as nearly as ties allow."""
+    values, counts = np.unique(np.asarray(margins, dtype=np.float64), return_counts=True)
+    cuts = np.concatenate([values[:1] - 1, (values[:-1] + values[1:]) / 2, values[-1:] + 1])
+    below = np.concatenate([[0], np.cumsum(counts)])
+    return float(cuts[np.abs(below - np.sum(np.asarray(labels) == 0)).argmin()])

@@ -6,13 +6,23 @@ from typing import Literal, get_args, get_type_hints
 import numpy as np
 import torch
 import torch.nn.functional as F
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from torch import Tensor, nn
 
-from unconfound.cft.components import Head, LocalFeatures, Logits, average_probability, invariant_network, margin
+from unconfound.cft.components import (
+    Head,
+    LocalFeatures,
+    Logits,
+    adjusted_margins,
+    average_probability,
+    invariant_network,
+    margin,
+    matching_threshold,
+)
 from unconfound.cft.encoder import Encoder, map_rows
 from unconfound.cft.invariance import contrastive_loss, softmax_entropy_loss
 from unconfound.cft.tokens import Tokens
+from unconfound.data.binary import require_same_length
 from unconfound.errors import InputError, unknown
 from unconfound.runtime import seeded
 
@@ -58,7 +68,8 @@ class Losses:
 class CftModel(nn.Module):
     """The tuned encoder and its heads. The frozen encoder is no part of it: training is given r0."""
 
-    bank: Tensor  # Φ of K training rows
+    bank: Tensor  # Φ of K training rows; after ``calibrate``, of all of them
+    threshold = 0.0  # subtracted from the adjusted margins. It is no part of the ``state_dict``
 
     def __init__(self, encoder: Encoder, design: Design | None = None, seed: int = 0) -> None:
         super().__init__()
@@ -83,6 +94,10 @@ class CftModel(nn.Module):
         c = torch.zeros_like(c) if self.design.variant == "CFT-Phi" else c
         return self.head(c, phi if order is None else phi[order])
 
+    def _invariance(self, c0: Tensor, c1: Tensor) -> Tensor:
+        loss = softmax_entropy_loss if self.design.invariance == "authors" else contrastive_loss
+        return loss(c0.float(), c1.float())
+
     def losses(
         self, x: Tokens, y: Tensor, r0: Tensor, order: Tensor, others: tuple[Tokens, Tokens] | None = None
     ) -> Losses:
@@ -98,41 +113,80 @@ class CftModel(nn.Module):
             c0, c1 = self.invariant(r0), c if others is None else self.invariant(r1_bar)
             plain = margin(self.classifier(r1_tilde))
             adjusted = self._unadjusted(c, x, order if self.design.variant == "CFT" else None)
-        invariance = softmax_entropy_loss if self.design.invariance == "authors" else contrastive_loss
         return Losses(
             supervised=F.binary_cross_entropy_with_logits(plain, y),
-            invariance=invariance(c0.float(), c1.float()),
+            invariance=self._invariance(c0, c1),
             adjusted=F.binary_cross_entropy_with_logits(adjusted, y),
             c_variance=c.detach().float().var(dim=0, correction=0).mean(),
         )
 
     def fill_bank(self, tokens: Tokens) -> None:
-        """Store Φ of these K training rows, to stand for p(Φ′)."""
+        """Store Φ of these training rows, to stand for p(Φ′). Any threshold belonged to the old bank, and goes."""
         self.eval()
-        self.bank.copy_(map_rows(self.phi, tokens, self.encoder.runtime, "filling the bank"))
+        self.bank = map_rows(self.phi, tokens, self.encoder.runtime, "filling the bank").to(self.bank.device)
+        self.threshold = 0.0
+
+    def calibrate(self, tokens: Tokens, validation_tokens: Tokens, validation_labels: ArrayLike) -> None:
+        """Ready a trained ``CFT-N`` to be scored as CFT-adjusted. It needs no confounder.
+
+        Such a head leans hard on Φ, so a small, lopsided bank puts every score on one side of 0.5. The bank therefore
+        takes all the training ``tokens``, and the threshold calls as many validation rows positive as are so.
+        """
+        require_same_length(validation_texts=validation_tokens, validation_labels=validation_labels)
+        self.fill_bank(tokens)
+        self.threshold = matching_threshold(self._adjusted(self.content(validation_tokens)), validation_labels)
+
+    def content(self, tokens: Tokens) -> Tensor:
+        """C of every row, on the CPU."""
+        self.eval()
+        return map_rows(lambda batch: self.invariant(self.encoder(batch)), tokens, self.encoder.runtime, "scoring")
+
+    def _adjusted(self, c: Tensor) -> NDArray[np.float64]:
+        if self.design.variant not in ("CFT", "CFT-N"):
+            raise InputError(f"{self.design.variant}'s head does not see both C and Φ. Adjust CFT or CFT-N instead.")
+        return adjusted_margins(self.head, self.encoder.runtime.put(c), self.bank) - self.threshold
 
     def score(self, tokens: Tokens, adjust: bool | None = None) -> NDArray[np.float32]:
         """Margins, each from its own text and the bank alone.
 
-        ``adjust`` averages the head over the bank; by default only ``CFT`` does. On ``CFT-N`` it gives CFT-adjusted.
+        ``adjust`` averages the head over the bank; by default only ``CFT`` does. On ``CFT-N``, after
+        ``calibrate``, it gives CFT-adjusted.
         """
-        adjust = self.design.variant == "CFT" if adjust is None else adjust
-        if adjust and self.design.variant not in ("CFT", "CFT-N"):
-            raise InputError(f"{self.design.variant}'s head does not see both C and Φ. Adjust CFT or CFT-N instead.")
+        if self.design.variant == "CFT" if adjust is None else adjust:
+            return self._adjusted(self.content(tokens)).astype(np.float32)
 
         def margins(batch: Tokens) -> Tensor:
-            c = self.invariant(self.encoder(batch))
-            return average_probability(self.head(c[:, None], self.bank)) if adjust else self._unadjusted(c, batch)
+            return self._unadjusted(self.invariant(self.encoder(batch)), batch)
 
         self.eval()
         return map_rows(margins, tokens, self.encoder.runtime, "scoring").numpy()
+
+    @torch.no_grad()
+    def authors_validation_loss(self, tokens: Tokens, labels: ArrayLike, r0: Tensor) -> float:
+        """What the authors' code chooses its checkpoint by: the sum of the three losses, with one slip.
+
+        The head's two probabilities go into a cross-entropy that expects logits, so its margin is 2p - 1. That term is
+        bounded, so it punishes an overconfident model less than a true cross-entropy would.
+        """
+        runtime, width = self.eval().encoder.runtime, self.encoder.width
+
+        def read(batch: Tokens) -> Tensor:
+            r1 = self.encoder(batch)
+            return torch.cat([r1.float(), self._unadjusted(self.invariant(r1), batch)[:, None]], dim=1)
+
+        r1, own = runtime.put(map_rows(read, tokens, runtime, "validating")).split([width, 1], dim=1)
+        c, y = self.invariant(r1), runtime.put(np.array(labels, dtype=np.float32))
+        head = runtime.put(self._adjusted(c).astype(np.float32)) if self.design.variant == "CFT" else own[:, 0]
+        plain, slipped = margin(self.classifier(r1)), 2 * head.sigmoid() - 1
+        label_losses = F.binary_cross_entropy_with_logits(plain, y) + F.binary_cross_entropy_with_logits(slipped, y)
+        return float(label_losses + self._invariance(self.invariant(runtime.put(r0)), c))
 
     @torch.no_grad()
     def score_by_shuffling(self, tokens: Tokens, batch_size: int = 128, seed: int = 0) -> NDArray[np.float32]:
         """Algorithm 2 as written: Φ′ comes from K shuffles of the test batch, so a score depends on its batch mates."""
         self.eval()
         runtime, rng = self.encoder.runtime, np.random.default_rng(seed)
-        c = runtime.put(map_rows(lambda batch: self.invariant(self.encoder(batch)), tokens, runtime, "scoring"))
+        c = runtime.put(self.content(tokens))
         phi = runtime.put(map_rows(self.phi, tokens, runtime, "local features"))
         found = []
         for batch_c, batch_phi in zip(c.split(batch_size), phi.split(batch_size), strict=True):

@@ -8,7 +8,7 @@ import pandas as pd
 import torch
 from numpy.typing import NDArray
 
-from unconfound.cft.components import average_probability
+from unconfound.cft.components import adjusted_margins, matching_threshold
 from unconfound.cft.encoder import map_rows
 from unconfound.evaluation.spurious import f1_by_ratio
 from unconfound.experiments.cache import Arrays
@@ -39,37 +39,41 @@ def ablation_results(run: CftRun, setting: str | None = None) -> pd.DataFrame:
     return pd.concat(found, ignore_index=True) if found else pd.DataFrame(columns=COLUMNS)
 
 
-def _by_ratio(run: CftRun, margins: NDArray[np.float32]) -> dict[str, float]:
+def _by_ratio(run: CftRun, margins: NDArray[np.float64]) -> dict[str, float]:
     return f1_by_ratio(run.labels("test"), margins, run.splits.test_rows)
 
 
 def parts(run: CftRun, method: str) -> Arrays:
-    """``c`` of the test rows and ``phi`` of some training rows: with these, a new draw of Φ′ costs only the head."""
+    """``c`` of the test rows, ``validation_c``, and ``phi`` of some training rows: all that a new bank needs."""
     test, train = run.tokens["test"], run.tokens["train"][np.arange(min(POOL, len(run.tokens["train"])))]
 
     def compute(_: Path) -> Arrays:
         model = run.model(method)
-        c = map_rows(lambda batch: model.invariant(model.encoder(batch)), test, run.runtime, "content")
-        return {"c": c.numpy(), "phi": map_rows(model.phi, train, run.runtime, "local features").numpy()}
+        found = {"c": model.content(test), "validation_c": model.content(run.tokens["validation"])}
+        found["phi"] = map_rows(model.phi, train, run.runtime, "local features")
+        return {name: value.numpy() for name, value in found.items()}
 
     inputs = {"trained": run.trained(method).folder.name, "tokens": [asdict(test), asdict(train)]}
-    return run.stage("parts", 1, inputs, compute).arrays()
+    return run.stage("parts", 2, inputs, compute).arrays()
 
 
 def redraws(run: CftRun, method: str, samples: tuple[int, ...], noise: bool = False) -> pd.DataFrame:
     """F1 at each ratio on one trained model, for 20 fresh banks of each size K in ``samples``.
 
-    With ``noise``, a bank is Gaussian, with mean 0 and the root mean square of real Φ.
+    With ``noise``, a bank is Gaussian, with mean 0 and the root mean square of real Φ. CFT-adjusted takes a new
+    threshold from the validation rows for each bank.
     """
     found, head = parts(run, method), run.model(method).head.cpu()
-    c, phi, rows = torch.tensor(found["c"]), found["phi"], []
+    c, held_out_c, phi, rows = torch.tensor(found["c"]), torch.tensor(found["validation_c"]), found["phi"], []
     for k in samples:
         rng = random_stream(run.seed, f"banks of {k}")
         for _ in range(REDRAWS):
             bank = rng.normal(0, np.sqrt(np.mean(phi**2)), (k, phi.shape[1])) if noise else rng.choice(phi, k)
             drawn = torch.tensor(bank, dtype=torch.float32)
-            margins = torch.cat([average_probability(head(some[:, None], drawn)) for some in c.split(256)])
-            rows.append({"samples": k, **_by_ratio(run, margins.numpy())})
+            margins = adjusted_margins(head, c, drawn)
+            if method == "CFT-adjusted":
+                margins -= matching_threshold(adjusted_margins(head, held_out_c, drawn), run.labels("validation"))
+            rows.append({"samples": k, **_by_ratio(run, margins)})
     return pd.DataFrame(rows)
 
 

@@ -26,6 +26,7 @@ FIGURES: dict[str, tuple[str, tuple[str, ...], Draw]] = {
     "linear_tuning": ("hypa_ablation", BY_SETTING, studies.linear_tuning),
     "parameters": ("baselines", (*BY_SETTING, "backbone"), studies.parameters),
     "f1_by_ratio": ("cft", BY_MODEL, studies.f1_by_ratio),
+    "depth_of_fit": ("cft", BY_MODEL, studies.depth_of_fit),
     "f1_boxes": ("cft", (*BY_SETTING, "backbone"), studies.f1_boxes),
     "cft_ablations": ("cft_ablation", BY_SETTING, studies.cft_ablations),
     "samples": ("cft_ablation", BY_SETTING, studies.samples),

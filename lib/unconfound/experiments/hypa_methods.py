@@ -15,7 +15,7 @@ from torch import Tensor
 from unconfound.errors import unknown
 from unconfound.evaluation.selection import RULES, Choice
 from unconfound.experiments.full_run import FullRun
-from unconfound.experiments.hypa_run import Column, HypaRun, Split
+from unconfound.experiments.hypa_run import HypaRun, Split
 from unconfound.hypa.arithmetic import compose
 from unconfound.objectives import GroupDro, Irm, Objective
 
@@ -47,7 +47,7 @@ def _of_prompts(run: HypaRun, prompts: Mapping[float, Tensor], strength: str = "
 
 def pa_vector(run: HypaRun) -> Tensor:
     """PA's τ_c: a prompt tuned on Z from P0, exactly as the task's was on Y, minus P0."""
-    return run.tuned_prompt("confounder").value - run.start
+    return run.tuned_prompt("confounder", swapped=run.settings.coding == "swapped").value - run.start
 
 
 def _pa(run: HypaRun) -> Candidates:
@@ -58,9 +58,9 @@ def _pa(run: HypaRun) -> Candidates:
 def linpa_vectors(run: HypaRun) -> tuple[Tensor, Tensor]:
     """LinPA's τ_t and τ_c, both tuned in the model linearised at P0, from one set of gradients."""
     training = run.settings.linear or run.settings.confounder
-    targets: tuple[Column, Column] = ("label", "confounder")
-    task, confounder = (run.linear_vector(run.start, "train", target, training).value for target in targets)
-    return task, confounder
+    task = run.linear_vector(run.start, "train", "label", training)
+    confounder = run.linear_vector(run.start, "train", "confounder", training, run.settings.coding == "swapped")
+    return task.value, confounder.value
 
 
 def _linpa(run: HypaRun) -> Candidates:
@@ -72,8 +72,9 @@ def _linpa(run: HypaRun) -> Candidates:
         return tangent.score(task), tangent.score(confounder) - tangent.anchor_margins
 
     # Nothing damps its vector, so one step of the others' grid can reverse the shortcut. A finer grid costs nothing.
-    coarse = _lambdas(run)
-    grid = tuple(sorted({*coarse, *(step / 20 for step in range(int(20 * coarse[0]), int(20 * coarse[-1])))}))
+    grid = _lambdas(run)
+    if run.settings.linear_grid == "fine":
+        grid = tuple(sorted({*grid, *(step / 20 for step in range(int(20 * grid[0]), int(20 * grid[-1])))}))
     return Candidates(lambda at, split: line(split)[0] + at * line(split)[1], task.numel(), grid, "lambda")
 
 
@@ -147,3 +148,9 @@ def evaluate(
 def main_results(run: HypaRun) -> pd.DataFrame:
     """Tables 1 and 2 for one run: the controls and the profile's methods, under every rule."""
     return run.tidy("hypa", evaluate(run, [*CONTROLS, *run.settings.methods]))
+
+
+def other_coding_results(run: HypaRun) -> pd.DataFrame:
+    """The profile's methods again, on the same task prompt, with Z's two values exchanged."""
+    other = run.vary({"coding": "swapped" if run.settings.coding == "corpus" else "corpus"})
+    return other.tidy("hypa", evaluate(other, ["task-only", *run.settings.methods]))

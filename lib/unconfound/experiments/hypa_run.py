@@ -72,7 +72,8 @@ class HypaRun(Run):
 
     def _draw(self) -> Splits:
         self.corpus = corpus_table(self.settings.corpus)
-        return draw_splits(self.corpus, self.alpha, self.settings.rows.sizes(), self.seed, self.profile.test_rows)
+        sizes, sizing = self.settings.rows.sizes(), self.settings.sizing
+        return draw_splits(self.corpus, self.alpha, sizes, self.seed, self.profile.test_rows, sizing)
 
     @property
     def setting(self) -> str:
@@ -109,10 +110,10 @@ class HypaRun(Run):
         arrays = self.stage(name, 1, {**shared, **inputs}, compute).arrays()
         return Tuned(torch.tensor(arrays["value"]), history_of(arrays))
 
-    def tuned_prompt(self, target: Column, objective: Objective | None = None) -> Tuned:
+    def tuned_prompt(self, target: Column, objective: Objective | None = None, swapped: bool = False) -> Tuned:
         """A prompt tuned from P0 through the whole model. With an ``objective``, validation cells weigh the same."""
-        data = self.tokens["train"], self.column("train", target)
-        held_out = self.tokens["validation"], self.column("validation", target)
+        data = self.tokens["train"], self.column("train", target) ^ swapped
+        held_out = self.tokens["validation"], self.column("validation", target) ^ swapped
         start, schedule = self.start, schedule_of(self.settings.task)
         weights = self.weights_at(1) if objective else self.validation_weights
         inputs = {"start": start, "data": [data, held_out], "schedule": self.settings.task, "weights": weights}

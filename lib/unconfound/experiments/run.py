@@ -45,7 +45,7 @@ def history_arrays(history: History) -> Arrays:
 
 
 def history_of(arrays: Arrays) -> History:
-    return History(**{name: arrays[name].tolist() for name in asdict(History())})
+    return History(**{name: arrays[name].tolist() for name in asdict(History()) if name in arrays})
 
 
 class Run:
@@ -69,7 +69,8 @@ class Run:
         self.seed, self.overrides = seed, dict(overrides or {})
         self._arguments: dict[str, Any] = {"profile": profile, "seed": seed, "device": device, "benchmark": benchmark}
         self.variation: dict[str, Any] = {}
-        self.runtime = choose_runtime(device, self.profile.precision)
+        own_precision = self.profile.cft.precision if self.SECTION == "cft" else None
+        self.runtime = choose_runtime(device, own_precision or self.profile.precision)
         self.stage_seconds: dict[str, float] = {}
 
     def vary(self, changes: Mapping[str, Any]) -> Self:

@@ -11,14 +11,18 @@ from pydantic import (
     NonNegativeFloat,
     NonNegativeInt,
     PositiveInt,
+    SerializerFunctionWrapHandler,
+    model_serializer,
     model_validator,
 )
 
 from unconfound.data.cells import check_alpha
-from unconfound.data.sampling import Sizes, TestRows
+from unconfound.data.injection import Boundaries
+from unconfound.data.sampling import Sizes, Sizing, TestRows
 from unconfound.errors import unknown
 
 Alpha = Annotated[float, AfterValidator(check_alpha)]
+Precision = Literal["auto", "float32", "bf16", "fastest"]
 Baseline = Literal["TA", "HyTA", "IRM", "GroupDRO", "IRM-prompt", "GroupDRO-prompt"]
 CftMethod = Literal[
     "SFT0", "SFT", "SFT-last", "SFT-3x", "SWA", "WISE", "CFT", "CFT-N", "CFT-C", "CFT-Phi", "CFT-adjusted"
@@ -57,6 +61,12 @@ class Training(Section):
     weight_decay: FiniteFloat = 0.0
     evaluate_every: PositiveInt | None = None
     patience: PositiveInt | None = None
+    clip_norm: Annotated[FiniteFloat, Field(gt=0)] | None = None
+
+    @model_serializer(mode="wrap")
+    def _without_unset_clipping(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """So that a run without it has the name that stored results have (see ``SILENT_AT_DEFAULT``)."""
+        return {name: value for name, value in dump(self).items() if name != "clip_norm" or value is not None}
 
 
 class Experiment(Section):
@@ -74,11 +84,23 @@ class Experiment(Section):
 
 
 class HypaSettings(Experiment):
-    SILENT_AT_DEFAULT = ("linear", "full", "anchor", "coding", "confounder_mix", "irm_penalty", "dro_step")
+    SILENT_AT_DEFAULT = (
+        "sizing",
+        "linear_grid",
+        "both_codings",
+        "linear",
+        "full",
+        "anchor",
+        "coding",
+        "confounder_mix",
+        "irm_penalty",
+        "dro_step",
+    )
 
     corpus: str
     model: str
     rows: Rows
+    sizing: Sizing = "together"  # whether a short cell shrinks every split, or only its own
     validation_per_cell: PositiveInt | None = None  # score only so many, weighted back to the training α
     instruction: str | None
     template: str
@@ -93,16 +115,27 @@ class HypaSettings(Experiment):
     kappas: tuple[FiniteFloat, ...]
     methods: tuple[Literal["PA", "LinPA", "HyPA"], ...] = ("HyPA",)  # that chapter 06 sets beside the controls
     linear: Training | None = None  # LinPA's, for both vectors; by default ``confounder``
+    linear_grid: Literal["fine", "shared"] = "fine"  # LinPA's λ: in steps of 0.05, or ``lambdas`` as they are
+    both_codings: bool = False  # chapter 06 also runs its methods with the other ``coding``
     full: Training | None = None  # for the methods that tune every weight; by default ``task`` at a rate of 5e-5
     anchor: Literal["task", "start"] = "task"  # where Phase 2 linearises
-    coding: Literal["corpus", "swapped"] = "corpus"  # which of Z's values is Phase 2's 1
+    coding: Literal["corpus", "swapped"] = "corpus"  # which of Z's values the confounder vector's 1 is
     confounder_mix: Literal["training", "balanced"] = "training"  # Phase 2's rows: at the training α, or at 1
     irm_penalty: NonNegativeFloat = 1.0
     dro_step: NonNegativeFloat = 0.01
 
 
 class CftSettings(Experiment):
-    SILENT_AT_DEFAULT = ("second_corpus", "layer", "patches")
+    SILENT_AT_DEFAULT = (
+        "second_corpus",
+        "layer",
+        "patches",
+        "sizing",
+        "boundaries",
+        "checkpoint",
+        "follow_fit",
+        "precision",
+    )
 
     corpus: str
     source: Literal[0, 1] | None = None  # keep only the rows with this confounder value
@@ -124,6 +157,11 @@ class CftSettings(Experiment):
     second_corpus: str | None = None  # makes it the source benchmark: negatives mostly come from this one
     layer: NonNegativeInt = 0  # that Φ is made from; 0 is the embeddings
     patches: PositiveInt = 10
+    sizing: Sizing = "together"
+    boundaries: Boundaries = "spaces"  # with ``words``, as the authors have it, "the," is a stop word too
+    checkpoint: Literal["predictions", "authors"] = "predictions"  # the validation loss of CFT and its variants
+    follow_fit: bool = False  # record SFT's and CFT's F1 at every evaluation, to compare them at equal depth of fit
+    precision: Precision | None = None  # instead of the profile's
 
 
 class Ablations(Section):
@@ -172,7 +210,7 @@ class Profile(Section):
     seeds: tuple[NonNegativeInt, ...]
     test_rows: TestRows
     jobs: PositiveInt = 1  # notebooks at once, unless the command says otherwise
-    precision: Literal["auto", "float32", "bf16"] = "auto"
+    precision: Precision = "auto"
     hypa: HypaSettings
     cft: CftSettings
     ablations: Ablations = Ablations()

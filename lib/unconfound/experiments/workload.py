@@ -54,7 +54,7 @@ def hypa_work(settings: HypaSettings, methods: Iterable[str], point: Any, oracle
     of_phase_2 = [settings.anchor, settings.coding, settings.confounder_mix]
     pieces: dict[str, float | tuple[float, float]] = {"task prompt": tuning}
     for method in methods:
-        label = f"HyPA {of_phase_2}" if method == "HyPA" else method
+        label = f"HyPA {of_phase_2}" if method == "HyPA" else f"PA {settings.coding}" if method == "PA" else method
         grid = len(settings.kappas) if method == "shrunk-task" else len(settings.lambdas) - 1
         if method in _VALIDATION_SWEEPS:
             pieces[f"{label} sweep"] = grid * held_out * text
@@ -67,7 +67,7 @@ def hypa_work(settings: HypaSettings, methods: Iterable[str], point: Any, oracle
         elif method == "LinPA":
             pieces["LinPA gradients"] = (rows.train + held_out + rows.test) * gradient
         elif method in _OWN_PROMPT:
-            pieces[f"{method} prompt"] = tuning
+            pieces[f"{label} prompt"] = tuning
         elif method in _ON_FEATURES:
             pieces["features"] = (rows.train + held_out) * text
         elif method == "states":
@@ -98,7 +98,8 @@ def cft_work(settings: CftSettings, methods: Iterable[str], point: Any) -> Work:
             passes = FULL_STEP * (3 if variant and settings.step == "literal" else 1)
             schedule = tuning.model_copy(update={"epochs": 3 * tuning.epochs}) if method == "SFT-3x" else tuning
             step = passes * min(tuning.batch_size, rows.train) * text
-            pieces[f"{trained} {own}"] = _training(schedule, rows.train, step, rows.validation * text)
+            followed = (rows.validation + rows.test) * (settings.follow_fit and trained in ("SFT", "CFT"))
+            pieces[f"{trained} {own}"] = _training(schedule, rows.train, step, (rows.validation + followed) * text)
     return _named(pieces, settings.model, [settings.model_dump(exclude={"methods", *design}), point])
 
 
@@ -180,10 +181,11 @@ def job_work(job: Job) -> Work:
     hypa, cft, seed = profile.hypa, profile.cft, job.parameters.get("seed", 0)
     point = job.parameters.get("alpha", DEFAULT_ALPHA), seed
     table = ["zero-shot", "task-only", "shrunk-task", "HyPA", *hypa.methods]
+    other = hypa.model_copy(update={"coding": "swapped" if hypa.coding == "corpus" else "corpus"})
     chapters = {
         "04": lambda: hypa_work(hypa, [], point),
         "05": lambda: {name: work for name, work in hypa_work(hypa, ["HyPA"], point).items() if " test " not in name},
-        "06": lambda: hypa_work(hypa, table, point),
+        "06": lambda: hypa_work(hypa, table, point) | hypa_work(other, hypa.methods * hypa.both_codings, point),
         "07": lambda: hypa_work(hypa, [*table, "states"], point),
         "08": lambda: _hypa_ablations(profile, point),
         "10": lambda: cft_work(cft, ["CFT"], seed),

@@ -1,6 +1,6 @@
 """Phase 1: the starting prompt P0, and tuning it through the whole non-linear model (Eq. 2)."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import cycle, islice
 
@@ -48,10 +48,12 @@ def tune_prompt(
     seed: int = 0,
     validation_weights: ArrayLike | None = None,
     objective: Objective | None = None,
+    watch: Callable[[Tensor], Sequence[float]] | None = None,
 ) -> Tuned:
     """The prompt with the best validation loss on the way from ``start``.
 
-    Targets are 0 or 1. The loss is their cross-entropy, unless ``objective`` gives another.
+    Targets are 0 or 1. The loss is their cross-entropy, unless ``objective`` gives another. ``watch`` measures the
+    prompt at each evaluation, for the history.
     """
     require_same_length(rows=rows, targets=targets)
     require_same_length(validation_rows=validation_rows, validation_targets=validation_targets)
@@ -66,5 +68,8 @@ def tune_prompt(
         margins = backbone.score(prompt, validation_rows, "validating")
         return logistic_loss(margins, validation_targets, validation_weights)
 
-    history = fit([prompt], batch_loss, len(rows), validation_loss, schedule, seed, "tuning the prompt", goal.restart())
+    look, carry = (lambda: watch(prompt.detach())) if watch else None, goal.restart()
+    history = fit(
+        [prompt], batch_loss, len(rows), validation_loss, schedule, seed, "tuning the prompt", carry, None, look
+    )
     return Tuned(prompt.detach().cpu(), history)

@@ -11,7 +11,7 @@ from unconfound.experiments.results import CURVE_PREFIX
 from unconfound.plots.analysis import plot_departure, plot_gaps, plot_representation
 from unconfound.plots.contest import plot_contest
 from unconfound.plots.curves import colours_for
-from unconfound.plots.ratios import plot_f1_by_ratio
+from unconfound.plots.ratios import plot_f1_by_ratio, plot_fit_curves
 from unconfound.plots.variants import (
     DEFAULT,
     model_names,
@@ -41,7 +41,7 @@ def _by_setting(rows: pd.DataFrame, plot: Callable[[pd.DataFrame, Axes], object]
     figure, axes = _panels(len(settings), 2.4 + 4.4 * len(settings) + 1.2 * (rows["method"].nunique() > 4), 4)
     for ax, setting in zip(axes, settings, strict=True):
         plot(rows[rows["setting"] == setting], ax)
-        ax.set_title("trained at " + setting.replace("alpha", "α").replace("=", " = "))
+        ax.set_title("trained at " + setting.replace("alpha", "α").replace("=", " = ").replace(",", ", "))
     return figure
 
 
@@ -59,7 +59,12 @@ def _plot_mean_curves(rows: pd.DataFrame, ax: Axes) -> None:
             err_kws={"alpha": 0.1, "linewidth": 0},
             ax=ax,
         )
-    ax.axvline(float(rows["setting"].iloc[0].removeprefix("alpha=")), color="black", linestyle=":", label="training α")
+    ax.axvline(
+        float(rows["setting"].iloc[0].removeprefix("alpha=").partition(",")[0]),
+        color="black",
+        linestyle=":",
+        label="training α",
+    )
     ax.set(xscale="log", xlabel="test α", ylabel="AUPRC")
     ax.set_xticks([0.1, 0.2, 1, 5, 10], ["0.1", "0.2", "1", "5", "10"])
     ax.legend(fontsize="small", loc="upper center", bbox_to_anchor=(0.5, -0.18), ncols=2)
@@ -125,7 +130,11 @@ def parameters(rows: pd.DataFrame) -> Figure:
 
 
 def f1_by_ratio(rows: pd.DataFrame) -> Figure:
-    return _by_setting(rows, plot_f1_by_ratio)
+    return _by_setting(rows[rows["method"] != "SFT-matched"], plot_f1_by_ratio)  # it has only one ratio
+
+
+def depth_of_fit(rows: pd.DataFrame) -> Figure | None:
+    return _by_setting(rows, plot_fit_curves) if (rows["metric"] == "kept_epoch").any() else None
 
 
 def f1_boxes(rows: pd.DataFrame) -> Figure | None:

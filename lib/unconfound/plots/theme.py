@@ -20,6 +20,7 @@ METHOD_COLOURS = {
     "CFT-C": "#88CCEE",
     "CFT-Phi": "#555555",
     "SFT-last": "#CC6677",
+    "SFT-matched": "#000000",
     "SFT-3x": "#661100",
     "SWA": "#EE7733",
     "WISE": "#DDCC77",

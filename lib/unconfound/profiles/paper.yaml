@@ -7,6 +7,7 @@ hypa:  # Table 4. The paper gives no wording, λ grid or stopping rule: see docs
   corpus: civil_comments
   model: openai-community/gpt2
   rows: {train: 10000, validation: 5000, test: 5000}
+  sizing: separate
   instruction: "Read this comment, and say whether it is toxic: yes or no.\n\n"
   template: "{text}\nToxic? Answer:"
   label_words: [" no", " yes"]
@@ -23,10 +24,15 @@ cft:  # Section 6
   corpus: amazon_polarity
   model: google-bert/bert-base-uncased
   rows: {train: 8000, validation: 2000, test: 4000}
+  sizing: separate
+  boundaries: words
   max_length: 50
   step: literal
-  tuning: {epochs: 10, batch_size: 128, learning_rate: 5.0e-5, weight_decay: 0.01}
-  frozen: {epochs: 10, batch_size: 128, learning_rate: 5.0e-4, weight_decay: 0.01}
+  precision: float32
+  tuning: {epochs: 10, batch_size: 128, learning_rate: 5.0e-5, linear_decay: true, clip_norm: 1}
+  frozen: {epochs: 10, batch_size: 128, learning_rate: 5.0e-4, linear_decay: true, clip_norm: 1}
+  checkpoint: authors
+  follow_fit: true
   methods: [SFT0, SFT, SFT-last, SFT-3x, SWA, WISE, CFT, CFT-N, CFT-C, CFT-Phi, CFT-adjusted]
 
 ablations:
@@ -48,7 +54,7 @@ ablations:
     step: [one_pass]
   samples: [1, 5, 20]  # Figure 9
 
-# The three small corpora ask for 70%, 10% and 20% of their rows. Their smallest cell then shrinks all splits alike.
+# SHAC and MIMIC ask for 70%, 10% and 20% of their rows, and each split then shrinks until its smallest cell suffices.
 benchmarks:
   shac:
     hypa:
@@ -65,7 +71,7 @@ benchmarks:
   hate_speech:
     hypa:
       corpus: hate_speech
-      rows: {train: 36288, validation: 5184, test: 10368}
+      rows: {train: 5311, validation: 758, test: 1517}  # what the authors' sampler gives at α = 0.2
       instruction: "Read this post from the internet, and say whether it is hate speech: yes or no.\n\n"
       template: "{text}\nHate speech? Answer:"
   civil_comments: {}

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from unconfound.evaluation.statistics import pairwise_tests
+from unconfound.evaluation.statistics import pairwise_tests, student_interval
 from unconfound.experiments.results import EXPERIMENT
 from unconfound.experiments.study_tables.layout import F1_METRICS, Table, by_change, by_metric, seeds_note, with_change
 
@@ -44,14 +44,37 @@ def significance_tables(rows: pd.DataFrame, name: str) -> Iterator[Table]:
     yield from tables
 
 
+def depth_table(rows: pd.DataFrame) -> Table:
+    """CFT's lead over SFT at 10%: as each was kept, and at equal depth of fit."""
+    lines, controls = [], ("SFT", "SFT-matched", "SFT-last")
+    for key, own in rows[rows["metric"] == "f1_10"].groupby(EXPERIMENT):
+        f1 = own.pivot(index="seed", columns="method", values="value").reindex(columns=["CFT", *controls])
+        lines.append([", ".join(map(str, key)), *(_lead((f1["CFT"] - f1[other]).dropna()) for other in controls)])
+    note = f"{seeds_note(rows)} Mean, and Student's 95% interval over seeds. No verdict rests on this table."
+    return Table("CFT's lead at 10%, by depth of fit", ["", *(f"over {other}" for other in controls)], lines, note)
+
+
+def _lead(differences: pd.Series) -> str:
+    if differences.empty:
+        return ""
+    lead = student_interval(differences)
+    return f"{lead.mean:+.1f}" + f" ({lead.low:+.1f} to {lead.high:+.1f})" * (len(differences) > 1)
+
+
 def main_tables(rows: pd.DataFrame) -> Iterator[Table]:
     experiments = [(", ".join(map(str, key)), own) for key, own in rows.groupby(EXPERIMENT)]
     experiments.sort(key=lambda each: each[1]["setting"].iloc[0].startswith("source="))
     for name, own in experiments:
         shape = "2: the source" if own["setting"].iloc[0].startswith("source=") else "1: the stop-word"
         note = "Macro-F1, by the share of test rows whose shortcut agrees with the label."
-        metrics = ["f1_train", *F1_METRICS, "f1_clean", "auroc_10"]
+        if (own["method"] == "SFT-matched").any():
+            note += (
+                " SFT-matched is SFT's run, read off where it fits the training rows as well as the CFT that was kept."
+            )
+        metrics = ["f1_train", *F1_METRICS, "f1_clean", "auroc_10", "kept_epoch"]
         yield by_metric(f"Our run of CFT's Table {shape} shift, {name}", own, ["method"], metrics, note)
+    if (rows["method"] == "SFT-matched").any():
+        yield depth_table(rows)
     for name, own in experiments:
         yield from significance_tables(own, name)
 

@@ -25,6 +25,7 @@ HEADINGS = {
 }
 _MORE_HEADINGS = {"f1_train": "F1, train", "f1_10_sd": "SD at 10%", "delta_fpr": "ΔFPR", "delta_tpr": "ΔTPR"}
 _MORE_HEADINGS |= {"auroc_z0": "AUROC in Z = 0", "auroc_z1": "AUROC in Z = 1", "held_out_ausc": "held-out AUSC"}
+_MORE_HEADINGS |= {"kept_epoch": "epoch kept", "validation_loss": "validation loss"}
 _YES_OR_NO = {"needs_z": "needs Z", "needs_z_in_training": "Z in training"}
 SHIFT_METRICS = ("in_distribution", "ood", "slope", "ausc", "adjusted_integral")
 F1_METRICS = ("f1_90", "f1_70", "f1_50", "f1_30", "f1_10")
@@ -114,7 +115,7 @@ def mean_cell(values: Sequence[float], metric: str, seeds: int = 0) -> str:
         return "yes" if any(values) else "no"
     if metric in ("parameters", "seconds"):
         return f"{np.mean(values):,.{int(metric == 'seconds')}f}"
-    digits = 2 if metric == "f1_10_sd" else 1 if metric.startswith("f1_") else 3
+    digits = 2 if metric == "f1_10_sd" else 1 if metric.startswith(("f1_", "kept_")) else 3
     spread = f" ± {np.std(values, ddof=1):.{digits}f}" if len(values) > 1 else ""
     return f"{np.mean(values):.{digits}f}{spread}" + (f" (n={len(values)})" if len(values) < seeds else "")
 
