@@ -21,6 +21,7 @@ import os, pathlib, sys, time
 from unconfound import progress as bars
 
 bars.DELAY_SECONDS = 0
+os.write(2, b"\\rcompiled code's own bar\\r")
 with bars.progress(None, f"counting for {seed}", 10) as bar:
     bar.update(3 + seed)
     bar.refresh()
@@ -78,6 +79,7 @@ def test_a_terminal_has_a_line_for_each_job_and_one_for_the_time_left(counting):
     frame = rf"{JOB.format(0, 3)}\r\n{JOB.format(1, 4)}\r\n\S*{OVERALL}"
     said = watched(counting, *pty.openpty(), frame)
     assert [said.count(f"a remark of [bold]{seed}\r\n") for seed in (0, 1)] == [1, 1]
+    assert "\rcompiled" not in said
     assert len(re.findall(r"\[\d/2\] chain-seed=\d: done in \d+ s\r\n", said)) == 2
 
 

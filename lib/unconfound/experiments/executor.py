@@ -174,6 +174,8 @@ def _end_with_sweep(lifeline: socket.socket) -> None:
 
     sys.stderr = lifeline.makefile("w", encoding="utf-8", errors="replace", newline="")
     sys.stderr.reconfigure(line_buffering=True)
+    if os.name == "posix":  # where a socket is a file
+        os.dup2(lifeline.fileno(), 2)  # for what the kernel writes as it starts, and what compiled code writes
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     threading.Thread(target=watch, daemon=True).start()
 
