@@ -40,6 +40,10 @@ def _plain(q: Tensor, k: Tensor, v: Tensor, scale: float, mask: Tensor) -> Tenso
 
 
 def attend_within_prompt(q: Tensor, k: Tensor, v: Tensor, scale: float) -> Tensor:
+    if q.device.type == "cpu" and q.dtype == torch.bfloat16:  # where the fused kernel's backward pass is very slow
+        q, k, v = _heads_first(q, k, v)
+        mask = torch.full((q.shape[-2],) * 2, -torch.inf, dtype=q.dtype).triu(1)
+        return (torch.add(mask, q @ k.mT, alpha=scale).softmax(dim=-1) @ v).transpose(-3, -2)
     return _fused(q, k, v, scale, None) if q.dim() == 4 else _fused(q[None], k[None], v[None], scale, None).squeeze(0)
 
 
