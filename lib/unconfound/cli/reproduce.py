@@ -1,6 +1,7 @@
 """``unconfound reproduce``."""
 
 import sys
+import textwrap
 from collections import defaultdict
 from collections.abc import Generator
 from contextlib import closing, redirect_stdout
@@ -18,7 +19,9 @@ if TYPE_CHECKING:
 
 Profile = Annotated[
     str | None,
-    typer.Option("--profile", metavar="P", help="smoke, quick, laptop, paper or a .yaml file. Default: quick."),
+    typer.Option(
+        "--profile", metavar="P", help="smoke, quick, laptop, workstation, paper or a .yaml file. Default: quick."
+    ),
 ]
 _INTERRUPTED = 130
 
@@ -88,12 +91,14 @@ def _present(plan: "Plan") -> None:
     if len(rows):
         from unconfound.experiments.figures import write_figures
         from unconfound.experiments.published import comparison_tables
+        from unconfound.experiments.summary import summary
         from unconfound.experiments.tables import results_tables
 
         print(f"\n{results_tables(rows)}")
         print("Wrote", *write_figures(rows, plan.folder / "figures", plan.folder.name), sep="\n  ")
         if comparison := comparison_tables(rows, plan.profile):
             print_lines(["", comparison])
+        print_lines(line for sentence in summary(rows) for line in textwrap.wrap(sentence, 118, subsequent_indent="  "))
 
 
 def command(

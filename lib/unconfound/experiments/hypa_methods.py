@@ -151,6 +151,9 @@ def main_results(run: HypaRun) -> pd.DataFrame:
 
 
 def other_coding_results(run: HypaRun) -> pd.DataFrame:
-    """The profile's methods again, on the same task prompt, with Z's two values exchanged."""
+    """The profile's methods again, on the same task prompt, with Z's two values exchanged.
+
+    The oracle is left out: no claim reads it here, and it costs a test pass for every λ.
+    """
     other = run.vary({"coding": "swapped" if run.settings.coding == "corpus" else "corpus"})
-    return other.tidy("hypa", evaluate(other, ["task-only", *run.settings.methods]))
+    return other.tidy("hypa", evaluate(other, ["task-only", *run.settings.methods], VALIDATION_RULES))

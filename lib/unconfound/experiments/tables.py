@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from unconfound.experiments.published import comparison_tables, paper_benchmark, published_means
 from unconfound.experiments.results import EXPERIMENT, study_of
 from unconfound.experiments.study_tables.layout import (
     HEADINGS,
@@ -79,6 +80,7 @@ def _sections(rows: pd.DataFrame, profile: str) -> dict[str, list[Table]]:
 
 def write_tables(rows: pd.DataFrame, folder: Path, profile: str) -> list[Path]:
     """``tables.md`` and ``tables.tex``: each study in its paper's shape. The Markdown ends with every experiment."""
+    known = set(published_means().set_index(["benchmark", "setting"]).index)
     about = f"These are our runs with the {profile} profile, laid out like the papers' tables and figures. {_MEANS}"
     pages = [f"# Results of the `{profile}` profile", escape_markdown(about)]
     sheets = [f"% {escape_latex(about)}\n% Needs \\usepackage{{booktabs,adjustbox}}."]
@@ -86,6 +88,11 @@ def write_tables(rows: pd.DataFrame, folder: Path, profile: str) -> list[Path]:
         pages += [f"## {name}", *(table.markdown() for table in tables)]
         ours = (replace(table, note=f"Profile: {profile}. {table.note}") for table in tables)
         sheets += [f"% {name}", *(table.latex() for table in ours), r"\clearpage"]
+    published = rows[
+        [name in known for name in zip(rows["benchmark"].map(paper_benchmark), rows["setting"], strict=True)]
+    ]
+    if beside := comparison_tables(published, None, label="ours"):
+        pages += ["## Beside the published figures", beside.rstrip()]
     written = [folder / "tables.md", folder / "tables.tex"]
     write_text(written[0], "\n\n".join([*pages, "## Every experiment", results_tables(rows)]))
     write_text(written[1], "\n\n".join(sheets) + "\n")

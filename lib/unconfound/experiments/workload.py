@@ -185,7 +185,7 @@ def job_work(job: Job) -> Work:
     chapters = {
         "04": lambda: hypa_work(hypa, [], point),
         "05": lambda: {name: work for name, work in hypa_work(hypa, ["HyPA"], point).items() if " test " not in name},
-        "06": lambda: hypa_work(hypa, table, point) | hypa_work(other, hypa.methods * hypa.both_codings, point),
+        "06": lambda: hypa_work(hypa, table, point) | hypa_work(other, hypa.methods * hypa.both_codings, point, False),
         "07": lambda: hypa_work(hypa, [*table, "states"], point),
         "08": lambda: _hypa_ablations(profile, point),
         "10": lambda: cft_work(cft, ["CFT"], seed),

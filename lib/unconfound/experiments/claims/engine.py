@@ -28,6 +28,7 @@ class Measured:
     differences: pd.DataFrame
     interval: Interval
     corrected: Interval
+    cells: tuple[Experiment, ...] = ()
 
     @property
     def seeds(self) -> int:
@@ -96,7 +97,7 @@ def _measure(part: Part, cells: Cells, parts_run: int) -> Measured:
     differences = pd.DataFrame(np.hstack(columns), index=pd.Index(seeds, name="seed"), columns=names)
     differences = differences.T.groupby(level=0, sort=False).mean().T  # a cell that ran on several backbones is one
     by_seed = differences.mean(axis=1)
-    return Measured(part, differences, _interval(by_seed), _interval(by_seed, parts_run))
+    return Measured(part, differences, _interval(by_seed), _interval(by_seed, parts_run), tuple(cells))
 
 
 def _pairs(parts: Sequence[Measured]) -> list[tuple[str, int, Interval]]:

@@ -17,7 +17,7 @@ from unconfound.errors import InputError, UnconfoundWarning, first_line
 from unconfound.experiments.claims.model import Extreme, Paper, Side
 from unconfound.experiments.results import COLUMNS, read_results, study_of
 
-PROFILES = ("paper", "laptop", "quick")  # the largest first
+PROFILES = ("paper", "workstation", "laptop", "quick")  # the largest first
 MILLIONS_OF_PARAMETERS = {
     "distilgpt2": 82,
     "gpt2": 124,

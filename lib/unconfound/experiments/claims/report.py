@@ -3,12 +3,14 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from unconfound.evaluation.statistics import Interval
 from unconfound.experiments.claims.engine import VERDICTS, Decision, Measured
+from unconfound.experiments.claims.published import published_effect, published_place
 from unconfound.experiments.study_tables.layout import Table
 from unconfound.storage import write_text
 
@@ -18,17 +20,23 @@ _ABOUT = """# Verdicts on the papers' claims
 claim is decided by the largest recorded profile that has a result for it. **A `reduced` or `stand-in` run says nothing
 final about the papers' full-size experiments, and `inconclusive` is no evidence against a claim.** An effect is signed
 so that the paper expects it to be positive, in AUPRC for HyPA and in points of F1 for CFT, unless its part names
-another measure. † marks a claim that is said to hold throughout."""
-_NUMBERS = ("effect", "95% interval", "seeds")
+another measure. † marks a claim that is said to hold throughout.
+
+`published` is the same effect in the paper's own tables, on the cells that we ran, and the column after it says whether
+that lies inside our interval, above it or below it. **Both columns were added after the first results were seen, and
+no verdict rests on them.** They leave out the published figure's own uncertainty."""
+_NUMBERS = ("effect", "95% interval", "seeds", "published", "against our interval")
 
 
-def _numbers(part: Measured | None) -> dict[str, float]:
+def _numbers(part: Measured | None) -> dict[str, Any]:
     interval = part.interval if part else Interval(np.nan, np.nan, np.nan)
     return {
         "effect": interval.mean,
         "interval_low": interval.low,
         "interval_high": interval.high,
         "seeds": part.seeds if part else 0,
+        "published_effect": published_effect(part) if part else np.nan,
+        "published_place": published_place(part) if part else "",
     }
 
 
@@ -65,10 +73,11 @@ def parts_table(decisions: Iterable[Decision]) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def _effect(row: dict[str, float]) -> list[str]:
+def _effect(row: dict[str, Any]) -> list[str]:
     digits = 2 if str(row["id"]).startswith("cft") else 3
-    effect, low, high = (f"{row[name]:+.{digits}f}" for name in ("effect", "interval_low", "interval_high"))
-    return [effect * (row["seeds"] > 0), f"{low} to {high}" * (row["seeds"] > 1), str(row["seeds"] or "")]
+    names = ("effect", "interval_low", "interval_high", "published_effect")
+    effect, low, high, published = (f"{row[name]:+.{digits}f}" * bool(np.isfinite(row[name])) for name in names)
+    return [effect, f"{low} to {high}" * (row["seeds"] > 1), str(row["seeds"] or ""), published, row["published_place"]]
 
 
 def _cells_table(alone: Sequence[Decision]) -> Table:

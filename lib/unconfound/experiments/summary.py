@@ -1,0 +1,88 @@
+"""What helped and what did not, in a few plain sentences computed from a run's results."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+
+from unconfound.experiments.results import EXPERIMENT, study_of
+
+# A smaller change is about what other test rows would give at the first run's sizes, and is not called a difference.
+LEAST_AUSC, LEAST_F1 = 0.02, 5.0
+_CHEAP_CURES = {
+    "balanced": "balancing the training batches",
+    "DFR": "refitting the last layer on balanced rows (DFR)",
+    "back-door": "averaging over the source in a new last layer (back-door adjustment)",
+    "LEACE": "erasing the source from the last layer's input (LEACE)",
+}
+Means = Mapping[tuple[str, str], float]  # by method and metric
+
+
+def _first_experiment(rows: pd.DataFrame, study: str, method: str) -> pd.DataFrame:
+    """The rows of the first unvaried experiment that ran ``method``. Every strength is chosen on validation rows."""
+    usable = (study_of(rows) == study) & ~rows["setting"].str.contains(",")
+    rows = rows[usable & rows["selection"].isin(["none", "reweighted"])]
+    return next((own for _, own in rows.groupby(EXPERIMENT) if (own["method"] == method).any()), rows.iloc[:0])
+
+
+def _means(rows: pd.DataFrame) -> Means:
+    return rows.groupby(["method", "metric"])["value"].mean().to_dict()
+
+
+def _effect(change: float, least: float) -> str:
+    return "helped" if change >= least else "did harm" if change <= -least else "made no clear difference"
+
+
+def _failure(prompt: Means, encoder: Means) -> str:
+    parts = []
+    if prompt:
+        before, after = prompt["task-only", "in_distribution"], prompt["task-only", "ood"]
+        parts.append(f"the plain prompt's score went from {before:.2f} to {after:.2f} (AUPRC; guessing gets 0.50)")
+    if encoder:
+        before, after = encoder["SFT", "f1_90"], encoder["SFT", "f1_10"]
+        parts.append(f"the plain fine-tuned encoder's F1 went from {before:.0f} to {after:.0f}")
+    return f"When the shortcut was reversed, {', and '.join(parts)}."
+
+
+def _hypa(means: Means) -> str:
+    plain, hypa, shrunk, untuned = (means[name, "ausc"] for name in ("task-only", "HyPA", "shrunk-task", "zero-shot"))
+    lead = hypa - max(shrunk, untuned)
+    place = "ahead of" if lead >= LEAST_AUSC else "behind" if lead <= -LEAST_AUSC else "level with"
+    control = "no tuning at all" if untuned >= shrunk else "simply undoing part of the tuning"
+    return (
+        f"With the source known, HyPA {_effect(hypa - plain, LEAST_AUSC)}: averaged over all mixes, the score went "
+        f"from {plain:.2f} to {hypa:.2f}, which is {place} {control} ({max(shrunk, untuned):.2f})."
+    )
+
+
+def _cheap_cures(means: Means) -> str:
+    """Every cure that ran, since naming only the best would choose on the test rows."""
+    plain = means["task-only", "ausc"]
+    scores = {words: means[name, "ausc"] for name, words in _CHEAP_CURES.items() if (name, "ausc") in means}
+    parts = [f"{words} {_effect(ausc - plain, LEAST_AUSC)}, at {ausc:.2f}" for words, ausc in scores.items()]
+    return f"Against the plain prompt's {plain:.2f}, {'; '.join(parts)}." if parts else ""
+
+
+def _cft(means: Means) -> str:
+    plain, names = means["SFT", "f1_10"], {"CFT": "CFT as its authors ran it", "CFT-adjusted": "our CFT-adjusted"}
+    parts = [
+        f"{words} {_effect(means[name, 'f1_10'] - plain, LEAST_F1)} (F1 {means[name, 'f1_10']:.0f} with the shortcut "
+        f"reversed, and {means[name, 'f1_90']:.0f} with it intact)"
+        for name, words in names.items()
+        if (name, "f1_10") in means
+    ]
+    return f"With the source hidden, {', and '.join(parts)}." if parts else ""
+
+
+def summary(rows: pd.DataFrame) -> list[str]:
+    """A heading and up to four sentences, on the first experiment of each kind in ``rows``; or nothing."""
+    found = [_first_experiment(rows, *kind) for kind in (("hypa", "HyPA"), ("contest", "task-only"), ("cft", "SFT"))]
+    prompt, contest, encoder = map(_means, found)
+    if not (prompt or encoder):
+        return []
+    used = pd.concat(found)
+    cells = dict.fromkeys(used["benchmark"] + " at " + used["setting"])
+    seeds = used["seed"].nunique()
+    basis = "one seed, so another may differ" if seeds == 1 else f"the mean of up to {seeds} seeds"
+    sentences = [_failure(prompt, encoder), prompt and _hypa(prompt), contest and _cheap_cures(contest)]
+    sentences.append(encoder and _cft(encoder))
+    return [f"What this run shows ({'; '.join(cells)}; {basis}):", *(f"- {each}" for each in sentences if each)]
