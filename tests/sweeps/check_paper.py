@@ -2,7 +2,7 @@
 
 A configuration is a chapter, a benchmark and an α: jobs that differ only in their seed are run once. Models become
 tiny random ones of the same family, corpora small invented tables, and training a few steps. Every other setting is
-the paper profile's own. The numbers mean nothing.
+the paper profile's own. The numbers mean nothing. ``--profile workstation`` checks that profile in the same way.
 """
 
 import argparse
@@ -63,11 +63,11 @@ def in_miniature(profile):
     return small
 
 
-def write_profile(path):
-    paper = load_profile("paper")
-    benchmarks = {name: in_miniature(load_profile("paper", benchmark=name)) for name in paper.benchmarks}
-    changes = {**in_miniature(paper), "benchmarks": benchmarks, "description": "The paper profile in miniature."}
-    path.write_text(yaml.safe_dump({"extends": "paper", **changes}), encoding="utf-8")
+def write_profile(path, source="paper"):
+    full = load_profile(source)
+    benchmarks = {name: in_miniature(load_profile(source, benchmark=name)) for name in full.benchmarks}
+    changes = {**in_miniature(full), "benchmarks": benchmarks, "description": f"The {source} profile in miniature."}
+    path.write_text(yaml.safe_dump({"extends": source, **changes}), encoding="utf-8")
 
 
 def configurations(plan):
@@ -81,10 +81,10 @@ def check(folder, options):
     (folder / "data").mkdir()
     for name in [*CORPORA, *SAMPLES]:
         invented_table(name).to_parquet(folder / "data" / f"{name}.parquet")
-    write_profile(profile := folder / "miniature.yaml")
+    write_profile(profile := folder / "miniature.yaml", options.profile)
     chosen = {"only": options.only, "benchmarks": options.benchmark, "alphas": options.alpha}
     plan = make_plan(str(profile), seeds=[0], **chosen)
-    assert configurations(plan) == configurations(make_plan("paper", **chosen))
+    assert configurations(plan) == configurations(make_plan(options.profile, **chosen))
     flags = [f"--{name}={value}" for name in ("only", "benchmark", "alpha") for value in getattr(options, name)]
     faults = []
     try:
@@ -100,7 +100,7 @@ def check(folder, options):
         )
     except SystemExit as stop:
         faults += [f"The command ended with status {stop.code}."] if stop.code else []
-    reporting = {chapter.notebook for chapter in load_profile("paper").chapters if chapter.every_seed}
+    reporting = {chapter.notebook for chapter in load_profile(options.profile).chapters if chapter.every_seed}
     for job in plan.jobs:
         values = [value for table in job.folder.glob("*.csv") for value in pd.read_csv(table)["value"]]
         if not is_finished(job):  # the command forgives one that is skipped
@@ -115,6 +115,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     for flag, kind in (("--only", str), ("--benchmark", str), ("--alpha", float)):
         parser.add_argument(flag, type=kind, action="append", default=[])
+    parser.add_argument("--profile", default="paper")
     parser.add_argument("--device", default="auto")
     parser.add_argument("--jobs", type=int, default=2)
     asked, place = parser.parse_args(), Path(tempfile.mkdtemp(prefix="unconfound-paper-"))
