@@ -1,9 +1,10 @@
-"""Loading a model by Hub name or folder: safetensors only, and never its own code."""
+"""Loading a model and its tokenizer by Hub name or folder: safetensors only, and never its own code."""
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
@@ -28,6 +29,28 @@ def quiet_transformers(bars: bool = False) -> Iterator[None]:
             logging.enable_progress_bar()
 
 
+def _refusal(name: str, local: bool, error: Exception) -> str:
+    cause = first_line(error)
+    if isinstance(error, ImportError):
+        return f"The model {name!r} needs another package: {cause}. Install it with pip, or give another model."
+    if "trust_remote_code" in str(error):
+        return f"The model {name!r} needs code of its own, which is never run. Give one that transformers has built in."
+    if cause.startswith("Unrecognized configuration class"):
+        return (
+            f"The model {name!r} is of the wrong kind: {cause}. HyPA needs a decoder, such as openai-community/gpt2, "
+            "and CFT an encoder, such as google-bert/bert-base-uncased."
+        )
+    if local:
+        return (
+            f"Cannot load the model in {name!r}: {cause}. "
+            "The folder needs config.json, safetensors weights and tokenizer files, as save_pretrained writes them."
+        )
+    return (
+        f"Cannot download the model {name!r}: {cause}. "
+        "Check the name and the connection, or give a folder that holds the model in safetensors form."
+    )
+
+
 def _load(loader: Any, name: str | Path, **options: Any) -> Any:
     local = Path(name).is_dir()
     looks_local = isinstance(name, Path) or Path(name).is_absolute() or name.startswith(".") or name.count("/") > 1
@@ -37,15 +60,7 @@ def _load(loader: Any, name: str | Path, **options: Any) -> Any:
         with quiet_transformers(bars=not local and os.environ.get("UNCONFOUND_PROGRESS") != "off"):
             return loader.from_pretrained(str(name), trust_remote_code=False, **options)
     except Exception as error:  # every backend has its own kinds
-        if local:
-            raise ModelError(
-                f"Cannot load the model in {str(name)!r}: {first_line(error)}. "
-                "The folder needs config.json, safetensors weights and tokenizer files, as save_pretrained writes them."
-            ) from error
-        raise ModelError(
-            f"Cannot download the model {str(name)!r}: {first_line(error)}. "
-            "Check the name and the connection, or give a folder that holds the model in safetensors form."
-        ) from error
+        raise ModelError(_refusal(str(name), local, error)) from error
 
 
 def load_tokenizer(name: str | Path) -> Any:
@@ -56,6 +71,39 @@ def load_tokenizer(name: str | Path) -> Any:
     if len(tokenizer) <= len(tokenizer.all_special_ids):
         raise ModelError(f"The model {str(name)!r} has no tokenizer files. Save its tokenizer to the same folder.")
     return tokenizer
+
+
+class SaveableTokenizer:
+    """A tokenizer with the vocabulary files that it was read from, if it is one of those written in Python.
+
+    Some of these, such as BERTweet's, write files that they then read back as another vocabulary.
+    """
+
+    def __init__(self, name: str | Path) -> None:
+        self.tokenizer = tokenizer = load_tokenizer(name)
+        self.native = getattr(tokenizer, "is_fast", False)
+        names = {} if self.native else tokenizer.vocab_files_names
+        sources = {file: getattr(tokenizer, key, None) for key, file in names.items()}
+        self.files = {file: Path(source).read_bytes() for file, source in sources.items() if source}
+
+    def save(self, folder: Path) -> None:
+        with quiet_transformers():
+            self.tokenizer.save_pretrained(folder)
+        for file, content in self.files.items():
+            (folder / file).write_bytes(content)
+
+    def require_round_trip(self, texts: list[str]) -> None:
+        """Refuse a tokenizer whose saved copy would give ``texts`` other ids."""
+        if self.native:
+            return
+        with TemporaryDirectory() as folder:
+            self.save(Path(folder))
+            copy = load_tokenizer(folder)
+            if copy(texts, verbose=False)["input_ids"] != self.tokenizer(texts, verbose=False)["input_ids"]:
+                raise ModelError(
+                    f"This model's {type(copy).__name__} gives other tokens once it is saved and loaded, so the "
+                    "trained model could not be kept. Give a model that has a tokenizer.json."
+                )
 
 
 def load_model(name: str | Path, causal: bool, **options: Any) -> Any:

@@ -1,6 +1,7 @@
 """A BERT-like encoder that gives a sentence vector r, and the embeddings that Φ is made from."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -11,12 +12,31 @@ from torch import Tensor, nn
 from unconfound.cft.dropout import attend, dropout
 from unconfound.cft.tokens import Tokens
 from unconfound.errors import InputError, ModelError, unknown
+from unconfound.families import (
+    differ,
+    on_trial,
+    position_limit,
+    require_embedded_id,
+    vocabulary_size,
+    with_named_outputs,
+)
 from unconfound.pretrained import load_model
 from unconfound.products import linear
 from unconfound.progress import progress
-from unconfound.runtime import Runtime, choose_runtime
+from unconfound.runtime import Runtime, choose_runtime, seeded
 
 Sentence = Literal["pooler", "cls"]
+EXAMPLE = "google-bert/bert-base-uncased"
+
+
+def _not_an_encoder(model: Any, reason: str) -> ModelError:
+    return ModelError(
+        f"This {model.config.model_type} model is not a BERT-like encoder: {reason}. Give one such as {EXAMPLE}."
+    )
+
+
+def _on_trial(model: Any) -> AbstractContextManager[None]:
+    return on_trial(model, "a BERT-like encoder of texts", EXAMPLE)
 
 
 class Encoder(nn.Module):
@@ -26,50 +46,87 @@ class Encoder(nn.Module):
         super().__init__()
         if sentence not in ("pooler", "cls"):
             raise unknown("sentence vector", sentence, ["pooler", "cls"])
-        if not hasattr(model, "embeddings") or getattr(model.config, "is_decoder", False):
-            raise ModelError(
-                f"This {model.config.model_type} model is not a BERT-like encoder. "
-                "Give one such as google-bert/bert-base-uncased."
-            )
-        self.model, self.runtime = model.to(runtime.device), runtime
+        if getattr(model.config, "is_decoder", False) or getattr(model.config, "is_encoder_decoder", False):
+            raise _not_an_encoder(model, "it has a decoder")
+        self.model, self.runtime = with_named_outputs(model).to(runtime.device), runtime
         self.pooled = sentence == "pooler" and getattr(model, "pooler", None) is not None
-        self.width: int = model.config.hidden_size
-        self.embedding_width: int = model.get_input_embeddings().weight.shape[1]
-        table = getattr(model.embeddings, "position_embeddings", None)
-        reserved = getattr(table, "padding_idx", None)  # RoBERTa counts positions from after its padding id
-        self.max_positions: int = model.config.max_position_embeddings - (0 if reserved is None else reserved + 1)
+        self.sees_padding = False  # despite the mask, as a convolution or a Fourier transform does
+        self.has_embedding_layer = True  # one that runs alone; XLM's is part of the model's own ``forward``
+        with _on_trial(model):
+            self.max_positions, self.vocabulary_size = position_limit(model), vocabulary_size(model)
+            self.width, self.embedding_width = self._measure()
+
+    def _sample(self, lengths: list[int], positions: int) -> Tokens:
+        """Rows of ordinary tokens, to try the model on."""
+        ids = (self.vocabulary_size // 2 + np.arange(len(lengths) * positions)) % self.vocabulary_size
+        real = np.arange(positions) < np.array(lengths)[:, None]
+        padding = getattr(self.model.config, "pad_token_id", None) or 0
+        return Tokens(np.where(real, ids.reshape(real.shape), padding), np.array(lengths))
+
+    @torch.no_grad()
+    def _measure(self) -> tuple[int, int]:
+        """The widths of r and of the embeddings. Configs name these in many ways, so other models than BERT are run."""
+        if self.model.config.model_type in PackedEncoder.MODEL_TYPES:
+            return self.model.config.hidden_size, self.model.config.hidden_size
+        was_training, sample = self.model.training, self._sample([9], 12)
+        self.model.eval()
+        self.has_embedding_layer = False
+        with suppress(AttributeError, TypeError):
+            self.has_embedding_layer = self.model.embeddings(input_ids=self._ids(sample, 12)).dim() == 3
+        bare, padded = (self._run(sample, positions).last_hidden_state[:, :9] for positions in (9, 12))
+        self.sees_padding = differ(bare, padded, 1e-4)
+        widths = self(sample).shape[1], self.embeddings(sample, 12).shape[2]
+        self.model.train(was_training)
+        return widths
+
+    @torch.no_grad()
+    def require_bidirectional(self) -> None:
+        """Refuse a model whose first token cannot see the others: r would be the same for every text."""
+        sample = self._sample([12, 12], 12)
+        sample.ids[1, 0] = sample.ids[0, 0]
+        with _on_trial(self.model):
+            one, other = self._run(sample, 12).last_hidden_state[:, 0]
+        if not differ(one, other, 1e-6):
+            raise _not_an_encoder(self.model, "its first token does not see the later ones")
+
+    def rehearse(self, max_length: int) -> None:
+        """Go forwards and back through the shortest and the longest text, so that what would fail later fails now."""
+        with _on_trial(self.model), seeded(0), torch.enable_grad():
+            for length in (min(2, max_length), max_length):
+                with self.runtime.autocast():
+                    r = self(self._sample([length], max_length))
+                torch.autograd.grad(r.sum(), [p for p in self.parameters() if p.requires_grad], allow_unused=True)
 
     def _ids(self, tokens: Tokens, positions: int) -> Tensor:
-        if tokens.ids.shape[1] > self.max_positions:
+        if self.max_positions and tokens.ids.shape[1] > self.max_positions:
             raise InputError(
                 f"max_length = {tokens.ids.shape[1]} passes this model's limit of {self.max_positions}. Lower it."
             )
+        require_embedded_id(int(tokens.ids.max()), self.vocabulary_size)
         return self.runtime.put(tokens.ids[:, :positions].copy())
 
+    def _run(self, tokens: Tokens, positions: int, **options: Any) -> Any:
+        mask = self.runtime.put((np.arange(positions) < tokens.lengths[:, None]).astype(np.int64))
+        return self.model(input_ids=self._ids(tokens, positions), attention_mask=mask, **options)
+
     def forward(self, tokens: Tokens) -> Tensor:
-        """r, [rows, width]."""
-        longest = int(tokens.lengths.max())
-        mask = self.runtime.put((np.arange(longest) < tokens.lengths[:, None]).astype(np.int64))
-        output = self.model(input_ids=self._ids(tokens, longest), attention_mask=mask)
+        """r, [rows, width]. A model that sees padding is given all of it, so that r never depends on the batch."""
+        output = self._run(tokens, tokens.ids.shape[1] if self.sees_padding else int(tokens.lengths.max()))
         return output.pooler_output if self.pooled else output.last_hidden_state[:, 0]
 
-    @torch.no_grad()
     def embeddings(self, tokens: Tokens, positions: int) -> Tensor:
         """The embedding layer's output at the first ``positions``, padding included. No gradient flows back."""
-        return self.model.embeddings(input_ids=self._ids(tokens, positions))
+        return self.layer_states(tokens, positions, 0)
 
     @torch.no_grad()
     def layer_states(self, tokens: Tokens, positions: int, layer: int) -> Tensor:
         """As ``embeddings``, which is layer 0, from the output of any layer."""
-        if layer == 0:
-            return self.embeddings(tokens, positions)
-        length = tokens.ids.shape[1]
-        mask = self.runtime.put((np.arange(length) < tokens.lengths[:, None]).astype(np.int64))
-        output = self.model(input_ids=self._ids(tokens, length), attention_mask=mask, output_hidden_states=True)
-        return output.hidden_states[layer][:, :positions]
+        if layer == 0 and self.has_embedding_layer:
+            return self.model.embeddings(input_ids=self._ids(tokens, positions))
+        return self._run(tokens, tokens.ids.shape[1], output_hidden_states=True).hidden_states[layer][:, :positions]
 
     def layer_width(self, layer: int) -> int:
-        if layer > (layers := self.model.config.num_hidden_layers):
+        if layer and layer > (layers := self.model.config.num_hidden_layers):
             raise InputError(f"This encoder has no layer {layer}. Give 0, for the embeddings, to {layers}.")
         return self.width if layer else self.embedding_width
 
@@ -121,7 +178,10 @@ def wrap_encoder(model: Any, runtime: Runtime, sentence: Sentence = "pooler") ->
 
 def load_encoder(name: str | Path, runtime: Runtime | None = None, sentence: Sentence = "pooler") -> Encoder:
     """``name`` is a Hub name or a folder."""
-    return wrap_encoder(load_model(name, causal=False), runtime or choose_runtime(), sentence)
+    encoder = wrap_encoder(load_model(name, causal=False), runtime or choose_runtime(), sentence)
+    if not isinstance(encoder, PackedEncoder):
+        encoder.require_bidirectional()
+    return encoder
 
 
 @torch.no_grad()

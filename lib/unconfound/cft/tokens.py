@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from unconfound.errors import InputError
+from unconfound.long_texts import batches, shared_start, shorten_to_start
 
 
 @dataclass(frozen=True)
@@ -25,8 +27,17 @@ class Tokens:
         return Tokens(self.ids[rows], self.lengths[rows])
 
 
+def _closing_markers(tokenizer: Any) -> int:
+    """How many of its markers the tokenizer puts after a text."""
+    markers, marked = tokenizer(["", "a"])["input_ids"]
+    return shared_start(markers[::-1], marked[::-1])
+
+
 def encode(tokenizer: Any, texts: Sequence[str], max_length: int) -> Tokens:
-    """The first ``max_length`` tokens of each text, the tokenizer's own markers included."""
+    """The first ``max_length`` tokens of each text, the tokenizer's own markers included.
+
+    The cut is made here, since only some tokenizers say that they cut, and some are set to cut the start.
+    """
     markers = tokenizer.num_special_tokens_to_add()
     if not isinstance(max_length, int | np.integer) or max_length <= markers:
         raise InputError(f"max_length = {max_length!r} leaves no room for text. Give a whole number above {markers}.")
@@ -34,14 +45,13 @@ def encode(tokenizer: Any, texts: Sequence[str], max_length: int) -> Tokens:
         raise InputError("This tokenizer has no padding token. CFT needs a BERT-like encoder.")
     if not len(texts):
         raise InputError("There are no texts. Give at least one.")
-    found = tokenizer(
-        list(texts),
-        max_length=max_length,
-        truncation=True,
-        padding="max_length",
-        padding_side="right",
-        split_special_tokens=True,
-        return_attention_mask=True,
-    )
-    truncated = sum(bool(encoding.overflowing) for encoding in found.encodings or [])
-    return Tokens(np.array(found["input_ids"], dtype=np.int64), np.sum(found["attention_mask"], axis=1), truncated)
+    ids = np.full((len(texts), max_length), tokenizer.pad_token_id, dtype=np.int64)
+    closing, lengths, truncated = _closing_markers(tokenizer), np.zeros(len(texts), dtype=np.int64), 0
+    shortened = ([shorten_to_start(tokenizer, text, max_length) for text in batch] for batch in batches(texts))
+    found = (tokenizer(batch, split_special_tokens=True, verbose=False)["input_ids"] for batch in shortened)
+    for place, row in enumerate(chain.from_iterable(found)):
+        if len(row) > max_length:
+            row = row[: max_length - closing] + row[len(row) - closing :]
+            truncated += 1
+        ids[place, : len(row)], lengths[place] = row, len(row)
+    return Tokens(ids, lengths, truncated)

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from unconfound.errors import InputError, ModelError
+from unconfound.families import differ, position_limit, require_embedded_id, with_named_outputs
 from unconfound.hypa.tokens import TokenRows
 from unconfound.progress import progress
 from unconfound.runtime import Runtime
@@ -22,12 +23,13 @@ class Backbone:
     """Prompts are [prompt length, width] in float32; ``rows`` are lists of token ids, of any lengths."""
 
     def __init__(self, model: Any, label_ids: tuple[int, int], runtime: Runtime, tokenizer: Any = None) -> None:
-        self.model = model.eval().requires_grad_(False).to(runtime.device)
+        self.model = with_named_outputs(model).eval().requires_grad_(False).to(runtime.device)
         self.label_ids, self.runtime, self.tokenizer = label_ids, runtime, tokenizer
         self.embed = self.model.get_input_embeddings()
         self.width: int = self.embed.weight.shape[1]
         self.chunk_tokens = 1024 if runtime.device.type == "cpu" else 8192
-        self.max_positions = _position_limit(model.config)
+        self.max_positions = position_limit(model)
+        require_embedded_id(max(label_ids), len(self.embed.weight))
 
     def check(self, prompt: Tensor, rows: TokenRows) -> Tensor:
         """``prompt`` on the device, once it is known to fit the model together with ``rows``."""
@@ -35,13 +37,15 @@ class Backbone:
             raise InputError(f"A prompt of shape {tuple(prompt.shape)} does not fit. Give [length, {self.width}].")
         if not len(rows) or not all(len(row) for row in rows):
             raise InputError("There are no texts, or one has no tokens. Give at least one text, and none empty.")
-        longest = max(map(len, rows))
-        if self.max_positions and len(prompt) + longest > self.max_positions:
+        self.require_room(len(prompt), max(map(len, rows)))
+        return self.runtime.put(prompt)
+
+    def require_room(self, prompt_length: int, text_length: int) -> None:
+        if self.max_positions and prompt_length + text_length > self.max_positions:
             raise InputError(
-                f"A prompt of {len(prompt)} and a text of {longest} tokens pass this model's limit of "
+                f"A prompt of {prompt_length} and a text of {text_length} tokens pass this model's limit of "
                 f"{self.max_positions} positions. Lower max_length or prompt_length."
             )
-        return self.runtime.put(prompt)
 
     def _run(self, prompts: Tensor, rows: TokenRows, **options: Any) -> tuple[Any, tuple[Tensor, Tensor]]:
         """The model's output for a prompt per row, and the index of the read-out positions in it.
@@ -124,22 +128,30 @@ class Backbone:
     @torch.no_grad()
     def require_causal(self) -> None:
         """Refuse a model whose tokens see later ones: its scores would depend on their batch mates."""
-        prompt = self.token_prompt([self.label_ids[0]])
-        first, second = (self.margins(prompt, [[1], [1, 1, 1]]), self.margins(prompt, [[1]]))
-        if not torch.allclose(first[:1], second, rtol=1e-4, atol=1e-3):
+        no, yes = self.label_ids
+        prompt = self.token_prompt([no])[None]
+        alone, followed = (self._run(prompt, [row])[0].logits[:, :2] for row in ([no], [no, *[yes] * 6]))
+        if differ(alone, followed, 1e-4):
             raise ModelError(
                 f"This {self.model.config.model_type} model is not causal: a token's output depends on later tokens. "
                 "HyPA needs a decoder, such as openai-community/gpt2."
             )
 
+    def require_promptable(self) -> None:
+        """Refuse a model that reads embeddings otherwise than the tokens they stand for, or gives them no gradient."""
+        ids = [*self.label_ids, *self.label_ids]
+        prompt, kind = self.token_prompt(ids[:2]), self.model.config.model_type
+        with torch.no_grad():
+            expected = self.model(input_ids=self.runtime.put([ids]), use_cache=False).logits
+            found = self._run(prompt[None], [ids[2:]])[0].logits
+        if differ(expected, found, 1e-3):
+            raise ModelError(
+                f"This {kind} model does not read a token's embedding as it reads the token, so it cannot take a soft "
+                "prompt. Give another decoder, such as openai-community/gpt2."
+            )
+        self.margins_and_gradients(prompt, [ids[2:]])
+
     def token_prompt(self, ids: Sequence[int]) -> Tensor:
         """The prompt that equals writing these tokens before the text."""
+        require_embedded_id(max(ids, default=0), len(self.embed.weight))
         return self.embed(self.runtime.put(list(ids))).detach().float()
-
-
-def _position_limit(config: Any) -> int | None:
-    """The longest sequence allowed. Some rotary schemes change with the batch's longest row past a threshold."""
-    rope = getattr(config, "rope_parameters", None) or {}
-    if rope.get("rope_type") == "longrope":
-        return rope.get("original_max_position_embeddings") or config.original_max_position_embeddings
-    return getattr(config, "max_position_embeddings", None) or getattr(config, "max_seq_len", None)

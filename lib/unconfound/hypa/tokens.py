@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from unconfound.errors import InputError, unknown
+from unconfound.long_texts import batches, shared_start, shorten, text_tokens
 
 TokenRows = Sequence[Sequence[int]]
-_CHUNK = 1024  # texts tokenised at once: offsets of long texts take far more room than the ids we keep
 
 
 @dataclass(frozen=True)
@@ -25,14 +25,25 @@ def label_token_ids(tokenizer: Any, label_words: Sequence[str]) -> tuple[int, in
         tokens = tokenizer.encode(word, add_special_tokens=False)
         if len(tokens) != 1:
             pieces = [tokenizer.decode([token]) for token in tokens]
+            cure = "Choose a more common word, with its leading space, such as ' no' or ' yes'."
+            if len(tokenizer.encode(word.strip(), add_special_tokens=False)) == 1:
+                cure = f"This tokenizer reads {word.strip()!r}, without the space, as one: give that, or another word."
             raise InputError(
-                f"The label word {word!r} is {len(tokens)} tokens {pieces}, and the margin is read from one. "
-                "Choose a more common word, with its leading space, such as ' no' or ' yes'."
+                f"The label word {word!r} is {len(tokens)} tokens {pieces}, and the margin is read from one. {cure}"
             )
         ids += tokens
     if ids[0] == ids[1]:
         raise InputError(f"The label words {tuple(label_words)!r} are the same token. Choose two different words.")
     return ids[0], ids[1]
+
+
+def _between(tokenizer: Any, whole: str, ids: list[int], start: int, end: int) -> range:
+    """The places in ``ids`` of ``whole[start:end]``, for a tokenizer that gives no offsets.
+
+    They are the tokens that stay as they are without the words before, and also without the words after.
+    """
+    first = len(ids) - shared_start(ids[::-1], text_tokens(tokenizer, whole[start:])[::-1]) if start else 0
+    return range(first, shared_start(ids, text_tokens(tokenizer, whole[:end])))
 
 
 def encode(
@@ -44,20 +55,24 @@ def encode(
     if keep not in ("first", "last"):
         raise unknown("part to keep", keep, ["first", "last"])
     before, after = template.split("{text}")
-    texts = list(texts)
+    offsets = getattr(tokenizer, "is_fast", False)
     rows: list[list[int]] = []
     truncated = 0
-    for at in range(0, len(texts), _CHUNK):
-        filled = [before + text + after for text in texts[at : at + _CHUNK]]
+    for batch in batches(texts):
+        filled = [before + shorten(tokenizer, text, max_length) + after for text in batch]
         found = tokenizer(
-            filled, add_special_tokens=False, split_special_tokens=True, return_offsets_mapping=True, verbose=False
+            filled, add_special_tokens=False, split_special_tokens=True, return_offsets_mapping=offsets, verbose=False
         )
-        for whole, ids, spans in zip(filled, found["input_ids"], found["offset_mapping"], strict=True):
+        for place, (whole, ids) in enumerate(zip(filled, found["input_ids"], strict=True)):
             if not ids:
                 raise InputError(f"Text {len(rows)} is empty and the template adds no word. Drop it, or add a cloze.")
             if (excess := len(ids) - max_length) > 0:
                 start, end = len(before.rstrip()), len(whole) - len(after)
-                own = [i for i, (left, right) in enumerate(spans) if left >= start and right <= end]
+                if offsets:
+                    spans = found["offset_mapping"][place]
+                    own = [i for i, (left, right) in enumerate(spans) if left >= start and right <= end]
+                else:
+                    own = list(_between(tokenizer, whole, ids, start, end))
                 if excess >= len(own):
                     raise InputError(
                         f"max_length = {max_length} leaves no room for text: the template takes "
