@@ -1,8 +1,10 @@
 import json
+import re
 
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 
 from unconfound import load, read_table
 from unconfound.cli import main
@@ -117,3 +119,54 @@ def test_a_mistake_gives_one_line_and_changes_nothing(run, fitted, tmp_path, arg
     assert (code, len(errors)) == (1, 1)
     assert message in errors[0]
     assert {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")} == before
+
+
+def test_fit_refuses_a_model_that_diverged(run, tmp_path, tiny_bert):
+    flags = ["--method", "cft", "--model", tiny_bert, "--learning-rate", 5, "--epochs", 2]
+    code, _, err = run("fit", "notes.csv", *COLUMNS, *flags, "--out", "m")
+    assert (code, (tmp_path / "m").exists()) == (1, False)
+    assert re.search(r"^error: CFT diverged: .* Lower the learning rate \(now 5\)\.$", err, re.MULTILINE)
+
+
+def test_fit_keeps_its_model_when_the_folder_was_taken_meanwhile(run, tmp_path, tiny_bert, monkeypatch):
+    monkeypatch.setattr("unconfound.estimators.cft.check_training", lambda *_: (tmp_path / "m").write_text("mine"))
+    code, _, err = run(
+        "fit", "notes.csv", *COLUMNS, "--method", "cft", "--model", tiny_bert, "--epochs", 1, "--out", "m"
+    )
+    assert (code, (tmp_path / "m").read_text(), "m-rescued-cft-1" in err) == (1, "mine", True)
+    assert load("m-rescued-cft-1").METHOD == "CFT"
+
+
+@pytest.fixture
+def compare(run, tiny_gpt2, tiny_bert):
+    models = ["--hypa-model", tiny_gpt2, "--cft-model", tiny_bert, "--epochs", 1]
+    return lambda *flags: run("compare", "notes.csv", *COLUMNS, *SITE, "--out", "c", *models, "--resamples", 40, *flags)
+
+
+def failing(error):
+    def fail(*_):
+        raise error
+
+    return fail
+
+
+@pytest.mark.parametrize("order", ["hypa,cft", "cft,hypa"])
+def test_compare_reports_the_method_that_finished(compare, tmp_path, order):
+    code, _, err = compare("--cft-learning-rate", 1e6, "--methods", order)
+    assert (code, load("c/hypa").METHOD, (tmp_path / "c/cft").exists()) == (1, "HyPA", False)
+    for shown in (err.splitlines()[-1], (tmp_path / "c/report.html").read_text()):
+        assert re.search("CFT is left out.*Lower the learning rate", shown)
+
+
+def test_compare_keeps_a_model_whose_control_failed(compare, tmp_path, monkeypatch):
+    monkeypatch.setattr("unconfound.comparison.methods.tune_sft", failing(torch.OutOfMemoryError()))
+    code, _, err = compare("--methods", "cft")
+    assert (code, load("c-rescued-cft-1").METHOD, (tmp_path / "c").exists()) == (1, "CFT", False)
+    assert "Lower --batch-size" in err
+
+
+def test_compare_keeps_the_finished_model_when_it_is_stopped(compare, tmp_path, monkeypatch):
+    (tmp_path / "c-rescued-hypa-1").write_text("mine")
+    monkeypatch.setattr("unconfound.estimators.cft.tune_cft", failing(KeyboardInterrupt()))
+    code, _, err = compare()
+    assert (code != 0, "c-rescued-hypa-2" in err, load("c-rescued-hypa-2").METHOD) == (True, True, "HyPA")

@@ -15,9 +15,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from unconfound import UnconfoundWarning, shift_report
-from unconfound.errors import InputError
+from unconfound.errors import InputError, TrainingError
+from unconfound.estimators.divergence import check_training
 from unconfound.estimators.hypa import warn_near_chance
 from unconfound.estimators.inputs import code_confounder, code_labels, hold_out
+from unconfound.training import History
 
 pytestmark = pytest.mark.filterwarnings("ignore::unconfound.UnconfoundWarning")
 
@@ -176,3 +178,16 @@ def test_bad_input_is_refused_before_a_model_is_loaded(make, notes, tmp_path, ch
     with pytest.raises(InputError, match=message):
         model.fit(**{"X": notes["note"], "y": notes["outcome"], "confounder": notes["site"], **spoil})
     assert not hasattr(model, "classes_")
+
+
+@pytest.mark.parametrize(("train", "validation"), [([2, 900, 2], [5, 0.7]), ([2], [40])])
+def test_a_loss_that_blew_up_and_left_nothing_is_an_error(train, validation):
+    with pytest.raises(TrainingError, match=r"diverged.*Lower the learning rate \(now 5\)"):
+        check_training("CFT", History(train, [], validation), [0, 1], 5)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_model_is_held_to_the_best_constant_score():
+    check_training("CFT", History([2, 900, 1], [], [5, 0.5]), [0, 1], 5)  # it recovered
+    with pytest.warns(UnconfoundWarning, match=r"no better than a constant.* 0\.5, .* 0\.325"):
+        check_training("CFT", History([2, 1], [], [0.5]), [0] * 9 + [1], 5)

@@ -1,18 +1,25 @@
 """``unconfound compare``: HyPA and CFT against their controls on one table, as an HTML report."""
 
+from __future__ import annotations
+
 import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from unconfound.cli import options
 from unconfound.cli import training_options as training
 from unconfound.cli.output import aligned, positive_line, print_lines
-from unconfound.errors import InputError, UnconfoundWarning
+from unconfound.cli.rescue import rescuing
+from unconfound.errors import InputError, TrainingError, UnconfoundError, UnconfoundWarning
+
+if TYPE_CHECKING:
+    from unconfound.comparison import Split
+    from unconfound.comparison.methods import Estimator, Scores
 
 
 @contextmanager
@@ -29,6 +36,30 @@ def noting(notes: list[str], prefix: str = "") -> Iterator[None]:
         warnings.simplefilter("always", UnconfoundWarning)
         warnings.showwarning = keep  # type: ignore[assignment]
         yield
+
+
+def train_each(
+    split: Split, estimators: list[Estimator], models: list[Estimator], notes: list[str]
+) -> tuple[Scores, list[str]]:
+    """The scores, and why any method has none. A failure stops no other method. Each that finishes joins ``models``."""
+    from torch import OutOfMemoryError
+
+    from unconfound.comparison import fit_on, method_scores
+
+    scores: Scores = {}
+    failures = []
+    for estimator in estimators:
+        try:
+            with noting(notes, f"{estimator.METHOD}: "):
+                models.append(fit_on(split, estimator))
+                scores |= method_scores(split, models[-1])
+        except UnconfoundError as error:
+            failures.append(f"{estimator.METHOD} is left out. {error}")
+        except OutOfMemoryError:
+            failures.append(
+                f"{estimator.METHOD} is left out. It ran out of memory. Lower --batch-size or --max-length."
+            )
+    return scores, failures
 
 
 def command(
@@ -86,7 +117,7 @@ def command(
             layout=Layout(encoding, delimiter, sheet, header_row, quote, verbatim),
         )
 
-    from unconfound.comparison import fit_on, judge, method_scores, plan_methods, save_comparison, split_examples
+    from unconfound.comparison import judge, plan_methods, save_comparison, split_examples
     from unconfound.comparison.verdict import LEAST_RESAMPLES
     from unconfound.estimators.folders import check_destination
     from unconfound.estimators.inputs import whole_number
@@ -125,19 +156,21 @@ def command(
         raise InputError(f"No method fits in {minutes:g} minutes on this machine. {plan.cure()}")
     notes += plan.lines()[len(plan.affordable) :]
 
-    models = []
-    scores: dict[str, Any] = {}
-    for estimator in estimators:
-        if estimator.METHOD in plan.affordable:
-            with noting(notes, f"{estimator.METHOD}: "):
-                models.append(fit_on(split, estimator))
-                scores |= method_scores(split, models[-1])
-    comparison = judge(split, scores, resamples, seed)
-    about = {"table": file.name, "text": text, "label": label, "confounder": confounder, "seed": seed}
-    report = save_comparison(comparison, out, models, about, notes)
+    models: list[Estimator] = []
+    with rescuing(models, out):
+        scores, failures = train_each(
+            split, [each for each in estimators if each.METHOD in plan.affordable], models, notes
+        )
+        if not scores:
+            raise TrainingError(f"There is nothing to compare. {' '.join(failures)}")
+        comparison = judge(split, scores, resamples, seed)
+        about = {"table": file.name, "text": text, "label": label, "confounder": confounder, "seed": seed}
+        report = save_comparison(comparison, out, models, about, failures + notes)
 
     table = [["test rows", "AUSC", "worst point", "in distribution", "OOD"]]
     table += [[str(name), *(f"{value:.3f}" for value in row.iloc[:4])] for name, row in comparison.table().iterrows()]
     advice, saved = comparison.recommendation, ", ".join(str(out / model.METHOD.lower()) for model in models)
     verdict = [advice.headline, advice.reason, comparison.check]
     print_lines(["", *aligned(table), "", *verdict, "", f"Report: {report}", f"Models: {saved}"])
+    if failures:
+        raise TrainingError(f"The report is incomplete. {' '.join(failures)}")

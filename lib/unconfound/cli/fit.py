@@ -8,6 +8,7 @@ import typer
 from unconfound.cli import options
 from unconfound.cli import training_options as training
 from unconfound.cli.output import positive_line, print_lines
+from unconfound.cli.rescue import rescuing
 from unconfound.errors import InputError
 
 
@@ -96,7 +97,8 @@ def command(
     (estimator,) = training.build_estimators({method: {"positive_label": examples.label_values[1]}}, flags)
     labels = [examples.label_values[code] for code in examples.labels]
     estimator.fit(examples.texts, labels, confounder=[examples.confounder_values[code] for code in examples.confounder])
-    estimator.save(out)
+    with rescuing([estimator], out):
+        estimator.save(out)
 
     lines = [f"Fitted {estimator.METHOD} on {len(labels):,} rows, {len(estimator.validation_rows_):,} for validation."]
     if isinstance(estimator, HyPAClassifier):

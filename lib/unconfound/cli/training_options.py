@@ -20,7 +20,12 @@ MaxLength = Annotated[
 BatchSize = Annotated[int | None, typer.Option(metavar="N", help="Rows a step. Default: 8 for HyPA, 32 for CFT.")]
 Seed = Annotated[int, typer.Option(metavar="N", help="For the split, the initialisation and the batch order.")]
 Device = Annotated[str | None, typer.Option(metavar="NAME", help="auto, cpu, cuda, cuda:N or mps.")]
-Precision = Annotated[str | None, typer.Option(metavar="NAME", help="auto, float32 or bf16.")]
+Precision = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME", help="auto (bf16 on CUDA), float32, bf16, or fastest: bf16 wherever the hardware has it."
+    ),
+]
 PromptLength = Annotated[int | None, typer.Option(metavar="N", help="HyPA: the prompt's tokens. Default: 20.")]
 Template = Annotated[str | None, typer.Option(metavar="TEXT", help="HyPA: default '{text} Answer:'.")]
 Instruction = Annotated[str | None, typer.Option(metavar="TEXT", help="HyPA: the words that the prompt starts as.")]

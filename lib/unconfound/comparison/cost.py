@@ -8,18 +8,16 @@ from itertools import accumulate
 
 import torch
 
-from unconfound.cft.encoder import load_encoder, sentence_vectors
+from unconfound.cft.encoder import sentence_vectors
 from unconfound.cft.model import CftModel
 from unconfound.cft.tokens import encode
 from unconfound.comparison.methods import Estimator
 from unconfound.comparison.split import Split
 from unconfound.errors import InputError
 from unconfound.estimators.base import Settings
-from unconfound.estimators.cft import schedule_of
-from unconfound.estimators.hypa import KAPPAS, tokenise
-from unconfound.hypa.loading import load_backbone
+from unconfound.estimators.cft import encoder_to_train, schedule_of
+from unconfound.estimators.hypa import KAPPAS, backbone_to_train, tokenise
 from unconfound.hypa.tuning import start_prompt
-from unconfound.pretrained import load_tokenizer
 from unconfound.runtime import Runtime, choose_runtime
 from unconfound.training import make_optimiser, take_step
 
@@ -38,7 +36,7 @@ def _seconds_per_row(work: Callable[[int], object], rows: int) -> float:
 
 
 def _hypa_seconds(settings: Settings, runtime: Runtime, texts: list[str], train: int, held: int, scored: int) -> float:
-    backbone = load_backbone(settings["model"], settings["label_words"], runtime)
+    backbone = backbone_to_train(settings, runtime)
     rows = tokenise(backbone, texts, settings).rows
     prompt = start_prompt(backbone, settings["prompt_length"], settings["instruction"]).requires_grad_()
     step = _seconds_per_row(lambda n: backbone.margins(prompt, rows[:n]).sum().backward(), len(rows))
@@ -50,8 +48,8 @@ def _hypa_seconds(settings: Settings, runtime: Runtime, texts: list[str], train:
 
 
 def _cft_seconds(settings: Settings, runtime: Runtime, texts: list[str], train: int, held: int, scored: int) -> float:
-    tokens = encode(load_tokenizer(settings["model"]), texts, settings["max_length"])
-    model = CftModel(load_encoder(settings["model"], runtime, settings["sentence"]))
+    saveable, encoder = encoder_to_train(settings, runtime, texts)
+    tokens, model = encode(saveable.tokenizer, texts, settings["max_length"]), CftModel(encoder)
     optimiser = make_optimiser(list(model.parameters()), schedule_of(settings))
 
     def train_on(n: int) -> float:

@@ -12,6 +12,7 @@ from unconfound.cft.tokens import encode
 from unconfound.comparison.split import Split
 from unconfound.estimators import CFTClassifier, HyPAClassifier
 from unconfound.estimators.cft import schedule_of
+from unconfound.estimators.divergence import check_training
 from unconfound.pretrained import load_tokenizer
 from unconfound.runtime import choose_runtime
 from unconfound.seeds import derive_seed
@@ -38,7 +39,8 @@ def _plain_fine_tuning(split: Split, cft: CFTClassifier) -> NDArray[np.float64]:
     runtime = choose_runtime(settings["device"], settings["precision"])
     encoder = load_encoder(settings["model"], runtime, settings["sentence"])
     model = SftModel(encoder, derive_seed(seed, "initialisation"))
-    tune_sft(model, tokens[train], labels[train], tokens[held], labels[held], schedule_of(settings), seed)
+    history = tune_sft(model, tokens[train], labels[train], tokens[held], labels[held], schedule_of(settings), seed)
+    check_training("The control SFT", history, labels[held], settings["learning_rate"])
     return model.score(encode(tokenizer, split.held_out_texts, settings["max_length"])).astype(np.float64)
 
 

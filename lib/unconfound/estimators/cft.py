@@ -7,14 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
-from unconfound.cft.encoder import load_encoder
+from unconfound.cft.encoder import Encoder, load_encoder, wrap_encoder
 from unconfound.cft.model import CftModel, Design
 from unconfound.cft.tokens import encode
 from unconfound.cft.tuning import tune_cft
 from unconfound.data.binary import require_same_length
 from unconfound.estimators.base import Settings, TextClassifier, warn_truncated
+from unconfound.estimators.divergence import check_training
 from unconfound.estimators.inputs import as_texts, code_labels, hold_out, whole_number
-from unconfound.pretrained import load_tokenizer, quiet_transformers
+from unconfound.families import require_embedded_vocabulary
+from unconfound.pretrained import SaveableTokenizer, load_model, quiet_transformers
 from unconfound.runtime import Runtime, choose_runtime
 from unconfound.seeds import derive_seed
 from unconfound.training import Schedule
@@ -24,6 +26,17 @@ ENCODER = "encoder"  # the saved model's subfolder, and the prefix of the weight
 
 def schedule_of(settings: Settings) -> Schedule:
     return Schedule(settings["epochs"], settings["batch_size"], settings["learning_rate"], weight_decay=0.01)
+
+
+def encoder_to_train(settings: Settings, runtime: Runtime, texts: list[str]) -> tuple[SaveableTokenizer, Encoder]:
+    """What would fail in training, in saving or on some later text is refused here."""
+    saveable = SaveableTokenizer(settings["model"])
+    encoder, tokenizer = load_encoder(settings["model"], runtime, settings["sentence"]), saveable.tokenizer
+    markers = encode(tokenizer, [""], settings["max_length"]).ids[0].tolist()  # and the padding
+    require_embedded_vocabulary(encoder.model, tokenizer, markers)
+    encoder.rehearse(settings["max_length"])
+    saveable.require_round_trip([text[:1000] for text in texts[:100]])
+    return saveable, encoder
 
 
 class CFTClassifier(TextClassifier):
@@ -79,20 +92,20 @@ class CFTClassifier(TextClassifier):
         seed = settings["random_state"]
         train, held = hold_out(texts, labels, names, settings["validation_fraction"], seed)
 
-        tokenizer = load_tokenizer(settings["model"])
-        encoder = load_encoder(settings["model"], choose_runtime(settings["device"], self.precision), self.sentence)
-        tokens = encode(tokenizer, texts, settings["max_length"])
+        saveable, encoder = encoder_to_train(settings, choose_runtime(settings["device"], self.precision), texts)
+        tokens = encode(saveable.tokenizer, texts, settings["max_length"])
         warn_truncated(tokens.truncated, len(texts), settings["max_length"])
         network = CftModel(encoder, Design(samples=settings["samples"]), derive_seed(seed, "initialisation"))
         tuned = tune_cft(network, tokens[train], labels[train], tokens[held], labels[held], schedule_of(settings), seed)
+        check_training("CFT", tuned.history, labels[held], settings["learning_rate"])
 
-        self._tokenizer, self._network = tokenizer, network.requires_grad_(False)
+        self._saveable, self._network = saveable, network.requires_grad_(False)
         self.settings_, self.validation_rows_ = settings, np.sort(held)
         self.validation_loss_ = tuned.history.validation_loss
         return self._set_labels(classes, positive)
 
     def _score(self, texts: list[str]) -> tuple[NDArray[np.float32], int]:
-        tokens = encode(self._tokenizer, texts, self.settings_["max_length"])
+        tokens = encode(self._saveable.tokenizer, texts, self.settings_["max_length"])
         return self._network.score(tokens), tokens.truncated
 
     def _state(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
@@ -102,11 +115,11 @@ class CFTClassifier(TextClassifier):
     def _save_extras(self, folder: Path) -> None:
         with quiet_transformers():
             self._network.encoder.model.save_pretrained(folder / ENCODER)
-            self._tokenizer.save_pretrained(folder / ENCODER)
+        self._saveable.save(folder / ENCODER)
 
     def _restore(self, folder: Path, fitted: dict[str, Any], weights: dict[str, Tensor], runtime: Runtime) -> None:
-        encoder = load_encoder(folder / ENCODER, runtime, self.settings_["sentence"])
+        encoder = wrap_encoder(load_model(folder / ENCODER, causal=False), runtime, self.settings_["sentence"])
         network = CftModel(encoder, Design(**fitted["design"]))
         network.load_state_dict({**encoder.state_dict(prefix=f"{ENCODER}."), **weights})
-        self._tokenizer, self._network = load_tokenizer(folder / ENCODER), network.requires_grad_(False)
+        self._saveable, self._network = SaveableTokenizer(folder / ENCODER), network.requires_grad_(False)
         self.validation_loss_ = fitted["validation_loss"]

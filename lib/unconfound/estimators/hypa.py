@@ -18,12 +18,13 @@ from unconfound.data.binary import as_vector, require_same_length, to_binary
 from unconfound.data.cells import cell_counts, cell_of, measure_alpha
 from unconfound.errors import InputError, ModelError, unknown
 from unconfound.estimators.base import Settings, TextClassifier, plain, warn, warn_truncated
+from unconfound.estimators.divergence import check_training
 from unconfound.estimators.folders import writing
 from unconfound.estimators.inputs import Rows, as_texts, code_confounder, code_labels, hold_out, whole_number
 from unconfound.evaluation.selection import NEAR_CHANCE_AUROC, choose
 from unconfound.hypa.arithmetic import compose, shrink
 from unconfound.hypa.backbone import Backbone
-from unconfound.hypa.loading import load_backbone
+from unconfound.hypa.loading import load_backbone, require_trainable
 from unconfound.hypa.tangent import linearise, tune_vector
 from unconfound.hypa.tokens import Encoded, TokenRows, encode
 from unconfound.hypa.tuning import start_prompt, tune_prompt
@@ -35,9 +36,16 @@ from unconfound.training import Schedule
 SELECTIONS = ("reweighted", "worst_group")
 KAPPAS = (0.0, 0.33, 0.67, 1.0)
 ENOUGH_TO_CHOOSE = 40  # validation rows in each cell
+ROUNDING = 1e-5  # margins no further apart are ranked by their place in the batch alone
 PROMPTS = ("start_prompt", "task_prompt", "confounder_vector", "prompt")
 # τ must stay short, or the non-linear model lags its linearisation.
 CONFOUNDER_SCHEDULE = Schedule(5, 16, 1e-3, warmup_steps=10, linear_decay=True, patience=2)
+
+
+def backbone_to_train(settings: Settings, runtime: Runtime) -> Backbone:
+    backbone = load_backbone(settings["model"], settings["label_words"], runtime)
+    require_trainable(backbone, settings["prompt_length"], settings["max_length"])
+    return backbone
 
 
 def tokenise(backbone: Backbone, texts: list[str], settings: Settings) -> Encoded:
@@ -50,7 +58,8 @@ def weight_sum(backbone: Backbone) -> float:
 
 
 def warn_near_chance(y: Rows, margins: NDArray[np.float32], z: Rows, groups: list[Any]) -> list[float]:
-    within = [float(roc_auc_score(y[z == code], margins[z == code])) for code in (0, 1)]
+    parts = [(y[z == code], margins[z == code]) for code in (0, 1)]
+    within = [float(roc_auc_score(truth, scores)) if np.ptp(scores) > ROUNDING else 0.5 for truth, scores in parts]
     if min(within) < NEAR_CHANCE_AUROC:
         warn(
             f"The task prompt is near chance inside a group (validation AUROC {within[0]:.2f} in {groups[0]!r}, "
@@ -151,8 +160,7 @@ class HyPAClassifier(TextClassifier):
                 f"and {ENOUGH_TO_CHOOSE} are advised. Add such rows."
             )
 
-        runtime = choose_runtime(settings["device"], self.precision)
-        backbone = load_backbone(settings["model"], self.label_words, runtime)
+        backbone = backbone_to_train(settings, choose_runtime(settings["device"], self.precision))
         encoded = tokenise(backbone, texts, settings)
         warn_truncated(encoded.truncated, len(texts), settings["max_length"])
         train_rows, held_rows = ([encoded.rows[i] for i in part] for part in (train, held))
@@ -160,7 +168,9 @@ class HyPAClassifier(TextClassifier):
         start = start_prompt(backbone, settings["prompt_length"], self.instruction, seed)
         warmup = min(10, settings["epochs"] * len(train) // settings["batch_size"] // 10)
         schedule = Schedule(settings["epochs"], settings["batch_size"], settings["learning_rate"], warmup, True)
-        task = tune_prompt(backbone, start, train_rows, labels[train], held_rows, labels[held], schedule, seed).value
+        tuned = tune_prompt(backbone, start, train_rows, labels[train], held_rows, labels[held], schedule, seed)
+        check_training("The task prompt", tuned.history, labels[held], settings["learning_rate"])
+        task = tuned.value
         task_margins = backbone.score(task, held_rows)
         within = warn_near_chance(labels[held], task_margins, z[held], groups.tolist())
 
