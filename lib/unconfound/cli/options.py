@@ -10,23 +10,43 @@ File = Annotated[
 ]
 
 _CONFOUNDER = typer.Option("--confounder", metavar="COL", help="The column of sources, such as the site.")
-Text = Annotated[str, typer.Option("--text", metavar="COL", help="The column of texts.")]
+Text = Annotated[
+    list[str], typer.Option("--text", metavar="COL", help="The column of texts. Repeat it to join several.")
+]
 Label = Annotated[str, typer.Option("--label", metavar="COL", help="The column of true labels.")]
 Confounder = Annotated[str, _CONFOUNDER]
 OptionalConfounder = Annotated[str | None, _CONFOUNDER]
-Score = Annotated[str, typer.Option("--score", metavar="COL", help="The column of scores; higher means label 1.")]
+Group = Annotated[
+    str | None,
+    typer.Option("--group", metavar="COL", help="A column of ids, such as the patient's, whose rows stay together."),
+]
+Score = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--score", metavar="COL", help="The column of scores; higher means the positive label. Repeat it to compare."
+    ),
+]
+Prediction = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--prediction",
+        metavar="COL",
+        help="The column of predicted labels, needed for more than two classes. Repeat it to compare.",
+    ),
+]
 
 # These three are the arguments of the same name in ``load_examples``.
 PositiveLabel = Annotated[
-    str | None,
+    list[str] | None,
     typer.Option(
         "--positive-label",
         metavar="VALUE",
-        help="The label that is 1, against the rest. Default: the second in sorted order, unless it negates the first.",
+        help="The label that is 1, against the rest. Repeat it for several, or cut numbers with '>=7'. "
+        "Default: of two labels the second in sorted order, unless it negates the first; more stay apart.",
     ),
 ]
 PositiveConfounder = Annotated[
-    str | None, typer.Option("--positive-confounder", metavar="VALUE", help="The same for the confounder.")
+    list[str] | None, typer.Option("--positive-confounder", metavar="VALUE", help="The same for the confounder.")
 ]
 DropMissing = Annotated[bool, typer.Option("--drop-missing", help="Leave out, and count, rows that lack a value.")]
 

@@ -1,9 +1,33 @@
 """A command's result on standard output, whatever the terminal's encoding."""
 
 import json
+import os
+import re
+import shlex
 import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
+
+# What a terminal would obey and not show: control characters but the tab and the line break, and changes of direction.
+CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+CLASSES_SHOWN = 20
+
+
+def printable(text: object) -> str:
+    """``text`` with its control characters spelt out."""
+    return CONTROLS.sub(lambda found: ascii(found[0])[1:-1], str(text))
+
+
+def shell_command(words: Iterable[object]) -> str:
+    """A line that a POSIX shell splits into these words. One that cannot be shown is spelt as ``$'...'``."""
+
+    def quoted(word: str) -> str:
+        if word.isprintable():
+            return shlex.quote(word)
+        plain = set(range(32, 127)) - set(b"'\\")
+        return "$'" + "".join(chr(byte) if byte in plain else f"\\{byte:03o}" for byte in os.fsencode(word)) + "'"
+
+    return " ".join(quoted(str(word)) for word in words)
 
 
 def print_json(result: dict[str, Any]) -> None:
@@ -12,11 +36,19 @@ def print_json(result: dict[str, Any]) -> None:
 
 def print_lines(lines: Iterable[str]) -> None:
     encoding = sys.stdout.encoding or "utf-8"
-    print("\n".join(lines).encode(encoding, "backslashreplace").decode(encoding))
+    print(printable("\n".join(lines)).encode(encoding, "backslashreplace").decode(encoding))
 
 
 def positive_line(positive: object, other: object) -> str:
     return f"The positive label is {positive!r}, against {other!r}."
+
+
+def classes_line(label_values: Sequence[object]) -> str:
+    """Of two ``label_values``, the second is the positive."""
+    if len(label_values) == 2:
+        return positive_line(label_values[1], label_values[0])
+    shown = [*map(repr, label_values[:CLASSES_SHOWN]), *["..."] * (len(label_values) > CLASSES_SHOWN)]
+    return f"The {len(label_values)} classes are {', '.join(shown)}."
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:

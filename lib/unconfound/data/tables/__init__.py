@@ -1,6 +1,6 @@
 """Users' tables, read as people save them and written without loss. ``docs/files.md`` is the manual."""
 
-from unconfound.data.tables.examples import Examples, load_examples
+from unconfound.data.tables.examples import Examples, join_texts, load_examples
 from unconfound.data.tables.reading import open_table, read_table
 from unconfound.data.tables.table import Layout, Table
 from unconfound.data.tables.values import to_texts
@@ -11,6 +11,7 @@ __all__ = [
     "Layout",
     "Table",
     "check_output",
+    "join_texts",
     "load_examples",
     "open_table",
     "read_table",
