@@ -53,5 +53,8 @@ def classes_line(label_values: Sequence[object]) -> str:
 
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     """A small table: the first column to the left, the others to the right."""
+    rows = [[re.sub("[\t\n]", " ", printable(cell)) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  " + "   ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows]
+    return [
+        ("  " + "   ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])])).rstrip() for row in rows
+    ]

@@ -13,7 +13,8 @@ import pyarrow.compute as pc
 from numpy.typing import ArrayLike, NDArray
 
 from unconfound.data.binary import require_same_length
-from unconfound.data.cells import cell_counts, measure_alpha, require_all_cells
+from unconfound.data.cells import cell_table, is_two_by_two, measure_alpha, require_all_cells
+from unconfound.data.link import design_effect
 
 BATCH_ROWS = 10_000
 LOWER_CASE_IS_NOT_ENOUGH = r"[^\x00-\xff\x{2010}-\x{2027}]|[ßµ]"  # all but plain Latin-1 and its punctuation
@@ -22,30 +23,41 @@ ENOUGH_PER_CELL = 200  # a fifth held out then leaves 40 in each cell, the least
 
 @dataclass(frozen=True)
 class Inspection:
-    """Cells are in the order 2y + z. ``duplicates`` counts rows that repeat an earlier text."""
+    """Cells are in order of class and then of source. α is NaN unless there are two of each.
+
+    ``duplicates`` counts rows that repeat an earlier text.
+    """
 
     cells: tuple[int, ...]
     distinct_cells: tuple[int, ...]
     alpha: float
     alpha_interval: tuple[float, float]
     duplicates: int
-    conflicting_texts: int  # texts that occur with both labels
+    conflicting_texts: int  # texts that occur with more than one label
 
     @property
     def rows(self) -> int:
         return sum(self.cells)
 
     @property
+    def smallest_cell(self) -> int:
+        """In distinct texts, of the cells that have rows."""
+        return min(distinct for rows, distinct in zip(self.cells, self.distinct_cells, strict=True) if rows)
+
+    @property
     def enough_rows(self) -> bool:
-        return min(self.distinct_cells) >= ENOUGH_PER_CELL
+        return self.smallest_cell >= ENOUGH_PER_CELL
 
 
-def alpha_interval(counts: NDArray[np.int64]) -> tuple[float, float]:
-    """The 95% interval of α from the four cell counts: Katz's, normal on the logarithm of a ratio of proportions."""
+def alpha_interval(counts: NDArray[np.int64], inflation: float = 1) -> tuple[float, float]:
+    """The 95% interval of α from the four cell counts: Katz's, normal on the logarithm of a ratio of proportions.
+
+    ``inflation`` multiplies the variance, for rows that are not independent.
+    """
     require_all_cells(counts)
     positives, totals = counts[2:], counts[:2] + counts[2:]
     rates = positives / totals
-    margin = NormalDist().inv_cdf(0.975) * math.sqrt((1 / positives - 1 / totals).sum())
+    margin = NormalDist().inv_cdf(0.975) * math.sqrt(inflation * (1 / positives - 1 / totals).sum())
     return float(rates[1] / rates[0] * math.exp(-margin)), float(rates[1] / rates[0] * math.exp(margin))
 
 
@@ -68,17 +80,22 @@ def text_ids(texts: Sequence[str]) -> NDArray[np.int64]:
     return pd.factorize(np.array(hashes, dtype=np.int64))[0]
 
 
-def inspect_examples(texts: Sequence[str], labels: ArrayLike, confounder: ArrayLike) -> Inspection:
-    """``labels`` and ``confounder`` are 0 and 1."""
-    y, z = np.asarray(labels), np.asarray(confounder)
-    require_same_length(texts=texts, labels=y, confounder=z)
-    counts, ids = cell_counts(y, z), text_ids(texts)
+def inspect_examples(
+    texts: Sequence[str], labels: ArrayLike, confounder: ArrayLike, groups: NDArray[np.int64] | None = None
+) -> Inspection:
+    """``labels``, ``confounder`` and ``groups`` are codes 0, 1, ... The groups widen the interval of α."""
+    y, z = np.asarray(labels, dtype=np.int64), np.asarray(confounder, dtype=np.int64)
+    require_same_length(texts=texts, labels=y, confounder=z, **({} if groups is None else {"groups": groups}))
+    counts, ids = cell_table(y, z), text_ids(texts)
     first = ~pd.Series(ids).duplicated().to_numpy()
+    alpha, interval = math.nan, (math.nan, math.nan)
+    if is_two_by_two(y, z):
+        alpha, interval = measure_alpha(y, z), alpha_interval(counts.ravel(), design_effect(y, z, groups))
     return Inspection(
-        cells=tuple(counts.tolist()),
-        distinct_cells=tuple(cell_counts(y[first], z[first]).tolist()),
-        alpha=measure_alpha(y, z),
-        alpha_interval=alpha_interval(counts),
+        cells=tuple(counts.ravel().tolist()),
+        distinct_cells=tuple(cell_table(y[first], z[first], (len(counts), counts.shape[1])).ravel().tolist()),
+        alpha=alpha,
+        alpha_interval=interval,
         duplicates=int((~first).sum()),
-        conflicting_texts=len(np.intersect1d(ids[y == 0], ids[y == 1])),
+        conflicting_texts=len(np.unique(ids[y != y[first][ids]])),
     )

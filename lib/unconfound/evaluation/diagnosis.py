@@ -1,0 +1,192 @@
+"""Is there a shortcut? That takes a label that is linked to the source, and a source that shows in the text."""
+
+import math
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from unconfound.data.binary import as_vector, require_same_length, value_codes
+from unconfound.data.cells import cell_numbers
+from unconfound.data.inspection import text_ids
+from unconfound.data.link import Link, measure_link
+from unconfound.errors import InputError
+from unconfound.evaluation.source_signs import count_tokens, source_aurocs, source_words
+from unconfound.seeds import random_stream
+
+MOST_ROWS = 10_000
+MOST_CHARACTERS = 15_000_000  # shared evenly among the rows that are read
+MOST_SOURCES = 20  # the largest are each set against all others
+READABLE_AUROC = 0.55
+UNSEEN_AUROC = 0.7  # if luck alone could reach this, a source that seems unreadable may not be
+
+
+@dataclass(frozen=True, eq=False)
+class Diagnosis:
+    """``source_auroc`` is how well the source can be told from the text within a class: 0.5 is guessing, 1 is always.
+
+    It is the mean of ``by_source``, each source against the rest, and NaN if no rows can be compared. ``readable`` is
+    None if the rows are too few to say. ``words`` has each ``word``, the ``source`` that it marks, the ``share`` of
+    that source's rows that have it, and its ``share_elsewhere``. ``rows`` different texts were read, of ``all_rows``.
+    """
+
+    source_auroc: float
+    by_source: dict[Any, float]
+    readable: bool | None
+    words: pd.DataFrame
+    link: Link
+    classes: list[Any]
+    sources: list[Any]
+    rows: int
+    all_rows: int
+
+    @property
+    def linked(self) -> bool:
+        return self.link.clear
+
+    @property
+    def shortcut(self) -> bool | None:
+        """None if label and source are linked, and the rows cannot show whether the text gives the source away."""
+        return self.linked and self.readable
+
+    def sentences(self) -> list[str]:
+        """The verdict, then the link between label and source, then how readable the source is. They quote no text."""
+        return [self._verdict(), self._link(), self._reading()]
+
+    def _verdict(self) -> str:
+        if self.shortcut:
+            return (
+                "There is a shortcut: the label is linked to the source, and the text gives the source away. "
+                "A classifier can score well by recognising the source, and then fail when the mix changes."
+            )
+        if self.shortcut is None:
+            return (
+                "These rows cannot show whether there is a shortcut. The label is linked to the source, but too few "
+                "independent texts share a class and differ in source."
+            )
+        if self.linked:
+            return (
+                "No shortcut was found: the label is linked to the source, but the words hardly give the source away. "
+                "A model that reads more than single words may still find it."
+            )
+        if self.readable:
+            return (
+                "No shortcut was found: the text gives the source away, but the source is not clearly linked to the "
+                "label, so recognising it gains a classifier little."
+            )
+        return "No shortcut was found: the source is not clearly linked to the label."
+
+    def _link(self) -> str:
+        link = self.link
+        here, there = (f"{share:.{int(link.share < 0.1)}%}" for share in (link.share, link.share_elsewhere))
+        luck = "" if self.linked else ", which is too small a gap to count, or may be luck"
+        return (
+            f"The label {self.classes[link.label]!r:.60} is on {here} of the rows from "
+            f"{self.sources[link.source]!r:.60} and on {there} of the others{luck}."
+        )
+
+    def _reading(self) -> str:
+        if math.isnan(self.source_auroc):
+            return "No texts of one class from different sources could be compared, so add such rows."
+        how = {True: "tell the sources apart", False: "hardly tell the sources apart", None: "give no clear answer"}
+        sentence = (
+            f"Among texts with the same label, the words {how[self.readable]}: the AUROC on held-out rows is "
+            f"{self.source_auroc:.2f}, where 0.5 is guessing and 1 is never wrong."
+        )
+        if self.readable and len(self.sources) > 2:
+            best = max(self.by_source, key=self.by_source.__getitem__)
+            sentence += f" The easiest to recognise is {best!r:.60}, at {self.by_source[best]:.2f}."
+        if self.rows < self.all_rows:
+            sentence += f" This rests on {self.rows:,} different texts from the {self.all_rows:,} rows."
+        return sentence
+
+    def __repr__(self) -> str:
+        return f"Diagnosis(shortcut={self.shortcut}, source_auroc={self.source_auroc:.3f}, {len(self.words)} words)"
+
+
+def codes_of(values: Any, name: str) -> tuple[NDArray[np.int64], list[Any]]:
+    """Codes for two or more different values, which need only be hashable."""
+    if isinstance(values, list | pd.Series) and all(isinstance(value, tuple) for value in values):
+        codes, found = pd.factorize(pd.Series(values, dtype=object).to_numpy())
+    else:
+        vector = as_vector(values, name)
+        try:
+            codes, found = value_codes(vector, name)
+        except TypeError:  # they have no order
+            if not all(map(pd.api.types.is_hashable, vector)):
+                raise InputError(f"{name} holds dicts or the like. Give a name or a number for each row.") from None
+            codes, found = pd.factorize(vector)
+    if len(found) < 2:
+        raise InputError(f"{name} must take two values or more, but has {found.tolist()!r:.40}. Add rows of another.")
+    return codes.astype(np.int64), found.tolist()
+
+
+def texts_of(values: Any) -> NDArray[Any]:
+    texts = as_vector(values, "texts")
+    for position, text in enumerate(texts):
+        if not isinstance(text, str):
+            raise InputError(f"The text at position {position} is {text!r:.40}, not a string. Fill it in or drop it.")
+    return texts
+
+
+def even_sample(cells: NDArray[np.int64], most: int, rng: np.random.Generator) -> NDArray[np.int64]:
+    """Up to ``most`` rows in random order. The cells take turns, so that a small one is read whole."""
+    order = rng.permutation(len(cells))
+    turn = pd.Series(order).groupby(cells[order]).cumcount().to_numpy()
+    return order[np.sort(turn.argsort(kind="stable")[:most])]
+
+
+def shortened(text: str, most: int) -> str:
+    """The whole words at both ends of a long text, where headings and signatures are."""
+    if len(text) > most:
+        text = f"{text[: most // 2].rsplit(' ', 1)[0]} {text[-most // 2 :].split(' ', 1)[-1]}"
+    return text.encode(errors="replace").decode()
+
+
+def diagnose(
+    texts: Any, labels: Any, sources: Any, groups: Any = None, *, words: int = 12, random_state: int = 0
+) -> Diagnosis:
+    """Whether a classifier could learn the source of these ``texts`` in place of their label, and from which words.
+
+    The columns are matched by position, and may have any number of classes and sources. Rows that share one of the
+    ``groups``, such as a patient, are held out together and count as one piece of evidence. Copies of a text are read
+    once, and a large table is sampled. Up to ``words`` words are shown, and only such as many texts and groups have.
+    """
+    for name, number in {"words": words, "random_state": random_state}.items():
+        if isinstance(number, bool) or not isinstance(number, Integral) or number < 0:
+            raise InputError(f"{name} = {number!r} is impossible. Give a whole number, 0 or more.")
+    texts, (y, classes), (z, names) = texts_of(texts), codes_of(labels, "labels"), codes_of(sources, "sources")
+    units = None if groups is None else codes_of(groups, "groups")[0]
+    require_same_length(texts=texts, labels=y, sources=z, **({} if units is None else {"groups": units}))
+    if len(names) > 2 and 2 * len(names) > len(z):
+        raise InputError(
+            f"sources has {len(names):,} values in {len(z):,} rows. If they are ids, such as patients', give them as "
+            "groups, and give the site or the like as sources."
+        )
+
+    rng, cells = random_stream(int(random_state), "diagnosis"), cell_numbers(y, z)
+    read = even_sample(cells, MOST_ROWS, rng)
+    cut = [shortened(text, MOST_CHARACTERS // len(read)) for text in texts[read]]
+    rows = pd.DataFrame({"text": cut, "label": y[read], "source": z[read], "cell": cells[read], "row": read})
+    rows = rows[~pd.Series(text_ids(cut)).duplicated()].reset_index(drop=True)
+    rows["group"] = rows.index if units is None else pd.factorize(units[rows["row"]])[0]
+    rows["weight"] = np.bincount(cells)[rows["cell"]] / np.bincount(rows["cell"])[rows["cell"]]
+
+    judged = np.argsort(-np.bincount(z), kind="stable")[:MOST_SOURCES].tolist()
+    counts, tokens = count_tokens(rows["text"].tolist())
+    found, marks = source_aurocs(rows, counts, judged, rng), source_words(rows, counts, tokens, judged).head(words)
+    clear = (found["auroc"] >= READABLE_AUROC) & (found["auroc"] > 0.5 + found["reach"])
+    return Diagnosis(
+        source_auroc=float(found["auroc"].mean()),
+        by_source={names[source]: auroc for source, auroc in found["auroc"].sort_index().items()},
+        readable=True if clear.any() else False if (0.5 + found["reach"] < UNSEEN_AUROC).any() else None,
+        words=marks.assign(source=[names[source] for source in marks["source"]]),
+        link=measure_link(y, z, units),
+        classes=classes,
+        sources=names,
+        rows=len(rows),
+        all_rows=len(y),
+    )
