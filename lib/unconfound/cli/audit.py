@@ -1,72 +1,53 @@
-"""``unconfound audit``: the shift curve and the fairness gaps of any model's scores."""
+"""``unconfound audit``: how far any model's scores or predictions lean on the confounder."""
 
 from __future__ import annotations
 
-import warnings
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from unconfound.cli import options
-from unconfound.cli.output import aligned, positive_line, print_json, print_lines
-from unconfound.errors import InputError, UnconfoundWarning
+from unconfound.cli.output import print_json, print_lines, printable
+from unconfound.errors import InputError
 from unconfound.storage import atomic
 
 if TYPE_CHECKING:
-    from unconfound.evaluation.fairness import FairnessGaps
-    from unconfound.evaluation.shift import ShiftReport
+    from unconfound.cli.audit_report import AuditReport
 
 FIGURE_FORMATS = (".png", ".svg", ".pdf")
-BAR_WIDTH = 40
-FEW_ROWS = 40  # in a cell
-BACKWARDS_AUSC = 0.47  # chance is 0.5
 
 
-def describe(report: ShiftReport, gaps: FairnessGaps, groups: list[str]) -> list[str]:
-    curve = report.curve.iloc[::2].itertuples(index=False)
-    summary = [
-        [f"in distribution (AUPRC at alpha {report.alpha_train:.3g})", f"{report.in_distribution:.3f}"],
-        [f"out of distribution (at alpha {1 / report.alpha_train:.3g})", f"{report.ood:.3f}"],
-        ["slope (0 is flat)", f"{report.slope:.3f}"],
-        ["area under the curve (higher is better)", f"{report.ausc:.3f}"],
-        ["adjusted integral (lower is better)", f"{report.adjusted_integral:.3f}"],
-    ]
-    rates = [
-        [f"score above {gaps.threshold:g}", *groups, "gap"],
-        ["false positive rate", *(f"{rate:.3f}" for rate in (*gaps.fpr, gaps.delta_fpr))],
-        ["true positive rate", *(f"{rate:.3f}" for rate in (*gaps.tpr, gaps.delta_tpr))],
-    ]
-    bars = [f"  {alpha:5.2f}  {auprc:.3f}  {'#' * round(BAR_WIDTH * auprc)}" for alpha, auprc in curve]
-    return ["  alpha  AUPRC", *bars, "", *aligned(summary), "", *aligned(rates)]
-
-
-def draw(report: ShiftReport, gaps: FairnessGaps, name: str, groups: list[str], path: Path) -> None:
-    from matplotlib.figure import Figure
-
-    from unconfound.plots.curves import plot_shift_curves
-    from unconfound.plots.fairness import plot_group_rates
+def draw(report: AuditReport, path: Path) -> None:
+    from unconfound.plots.audit import audit_figure
     from unconfound.plots.theme import use_theme
 
     use_theme()
-    figure = Figure(figsize=(10, 3.8))
-    plot_shift_curves({name: report}, ax=figure.add_subplot(1, 2, 1))
-    plot_group_rates(gaps, groups, ax=figure.add_subplot(1, 2, 2))
+    names = {model: printable(model) for model in report.models}
+    figure = audit_figure(report.audit, names, report.classes, report.sources, report.gaps)
     with atomic(path) as scratch:
         figure.savefig(scratch, dpi=150)
 
 
 def command(
     file: options.File,
-    score: options.Score,
     label: options.Label,
     confounder: options.Confounder,
+    score: options.Score = None,
+    prediction: options.Prediction = None,
+    group: options.Group = None,
     alpha_train: Annotated[
         float | None, typer.Option(metavar="A", help="The alpha the model was trained at. Default: these rows' own.")
     ] = None,
     threshold: Annotated[
-        float | None, typer.Option(metavar="T", help="For the gaps. Default: 0.5 if all scores are in [0, 1], else 0.")
+        float | None,
+        typer.Option(
+            metavar="T", help="A score above it predicts 1. Default: 0.5 if all scores are in [0, 1], else 0."
+        ),
     ] = None,
+    resamples: Annotated[int, typer.Option(metavar="N", help="Redraws of the rows, for the intervals.")] = 500,
+    seed: Annotated[int, typer.Option(metavar="N", help="For the redraws.")] = 0,
     plot: Annotated[Path | None, typer.Option(metavar="FILE", help="Also draw to a PNG, SVG or PDF file.")] = None,
     positive_label: options.PositiveLabel = None,
     positive_confounder: options.PositiveConfounder = None,
@@ -79,66 +60,69 @@ def command(
     quote: options.Quote = None,
     verbatim: options.Verbatim = False,
 ) -> None:
-    """Show how far a model's scores lean on the confounder."""
-    from unconfound.data.cells import cell_counts, check_alpha
-    from unconfound.data.tables import Layout, load_examples
-    from unconfound.evaluation.fairness import fairness_gaps
-    from unconfound.evaluation.shift import shift_report
+    """Show how far a model leans on the confounder, or compare several."""
+    import pandas as pd
 
+    from unconfound.cli.audit_report import AuditReport
+    from unconfound.data.cells import check_alpha
+    from unconfound.data.tables import Layout, load_examples
+    from unconfound.data.tables.table import tell
+    from unconfound.evaluation.audit import audit
+    from unconfound.evaluation.bootstrap import LEAST_RESAMPLES
+    from unconfound.evaluation.fairness import fairness_gaps
+
+    if not score and not prediction:
+        raise InputError("There is nothing to audit. Give --score COL, or --prediction COL for predicted labels.")
     if alpha_train is not None:
         check_alpha(alpha_train)
+    if threshold is not None and not math.isfinite(threshold):
+        raise InputError(f"The threshold {threshold} separates nothing. Give 0.5 for probabilities, or 0 for margins.")
+    for flag, number, least in (("--resamples", resamples, LEAST_RESAMPLES), ("--seed", seed, 0)):
+        if number < least:
+            raise InputError(f"{flag} {number} is too low. Give {least} or more.")
     if plot is not None and plot.suffix.lower() not in FIGURE_FORMATS:
         raise InputError(f"Cannot draw to {plot}. End the name in one of {', '.join(FIGURE_FORMATS)}.")
     examples = load_examples(
         file,
         score=score,
+        prediction=prediction,
         label=label,
         confounder=confounder,
+        group=group,
+        many=True,
         positive_label=positive_label,
         positive_confounder=positive_confounder,
         drop_missing=drop_missing,
         layout=Layout(encoding, delimiter, sheet, header_row, quote, verbatim),
     )
-    y, s, z = examples.labels, examples.scores, examples.confounder
-    if threshold is None:
-        threshold = 0.5 if s.min() >= 0 and s.max() <= 1 else 0.0
-    report, gaps = shift_report(y, s, z, alpha_train), fairness_gaps(y, s, z, threshold=threshold)
-    positive, smallest = examples.label_values[1], cell_counts(y, z).min()
-    doubts = {
-        f"The smallest cell has only {smallest} of the rows, so these figures are noisy.": smallest < FEW_ROWS,
-        f"The scores rank {positive!r} low. If they are for the other label, give --positive-label.": (
-            report.ausc < BACKWARDS_AUSC
-        ),
-        f"All scores are on one side of {threshold:g}, so the gaps say nothing. Give --threshold.": (
-            not s.min() <= threshold < s.max()
-        ),
-    }
-    for message in filter(doubts.get, doubts):
-        warnings.warn(message, UnconfoundWarning, stacklevel=1)
-
-    groups = [f"{confounder} = {value!r}" for value in examples.confounder_values]
-    if plot is not None:
-        draw(report, gaps, score, groups, plot)
-    if as_json:
-        print_json(
-            {
-                "rows": len(y),
-                "rows_left_out": examples.rows_left_out,
-                "label_values": examples.label_values,
-                "positive_label": positive,
-                "confounder_values": examples.confounder_values,
-                "alpha_train": report.alpha_train,
-                **report.metrics(),
-                "threshold": gaps.threshold,
-                "fpr": gaps.fpr,
-                "tpr": gaps.tpr,
-                **gaps.metrics(),
-                "curve": report.curve.to_dict("records"),
-            }
+    y, z, scores = examples.labels, examples.confounder, examples.score_columns
+    curves = bool(scores) and len(examples.confounder_values) == 2
+    if alpha_train is not None and not curves:
+        raise InputError(
+            "--alpha-train needs scores, two classes and two sources. "
+            "Leave it out, or make two of each with --positive-label and --positive-confounder."
         )
-        return
-    opening = [f"{len(y):,} rows. A high score means {positive!r}; alpha is its rate at {groups[1]} over {groups[0]}."]
-    opening.append(positive_line(positive, examples.label_values[0]))
-    if alpha_train is None:
-        opening.append("The training alpha is taken to be these rows' own. Give --alpha-train if it was another.")
-    print_lines([*opening, "", *describe(report, gaps, groups)])
+    if threshold is not None and not scores:
+        raise InputError("--threshold cuts scores, but these columns hold predicted labels. Leave it out.")
+
+    cuts = {name: 0.5 if s.min() >= 0 and s.max() <= 1 else 0.0 for name, s in scores.items()}
+    cuts = cuts if threshold is None else dict.fromkeys(scores, threshold)
+    rows = pd.DataFrame({"label": y, "confounder": z} | ({"group": examples.groups} if len(examples.groups) else {}))
+    scored = {name: (scores[name], cuts[name]) for name in scores}
+    report = AuditReport(
+        examples,
+        audit(rows, scored, examples.predictions, alpha_train, resamples, seed),
+        thresholds=cuts,
+        gaps={name: fairness_gaps(y, scores[name], z, threshold=cuts[name]) for name in scores if curves},
+        classes=[printable(f"{label} = {value!r:.60}") for value in examples.label_values],
+        sources=[printable(f"{confounder} = {value!r:.60}") for value in examples.confounder_values],
+        resamples=resamples,
+    )
+    for doubt in report.doubts():
+        tell(doubt)
+    if plot is not None:
+        draw(report, plot)
+    if as_json:
+        print_json(report.as_object())
+    else:
+        print_lines(report.lines(alpha_given=alpha_train is not None))
