@@ -1,8 +1,10 @@
 """Invented files in each upstream layout, and a loopback server. No test here can reach another host."""
 
 import gzip
+import io
 import json
 import socket
+import tarfile
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
@@ -238,7 +240,23 @@ def mimic():
     }
 
 
-LAYOUTS = (hate_speech, civil_comments, amazon_reviews, hatexplain, amazon_polarity, yelp_polarity, shac, mimic)
+def vader():
+    files = {
+        "amazonReviewSnippets": '1_1\t-0.5\t"it broke\r\n1_2\t-0.45\tit is grey\r\n2_1\t0.5\tit works',
+        "movieReviewSnippets": "1\t2.25\ta fine café scene\r\n",
+        "nytEditorialSnippets": "1_1\t0.45\tthe vote is on Monday",
+        "tweets": "1\t-3\tlate\tagain",
+    }
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w:gz") as archive:
+        for name, content in files.items():
+            member = tarfile.TarInfo(f"hutto_ICWSM_2014/{name}_GroundTruth.txt")
+            member.size = len(content.encode())
+            archive.addfile(member, io.BytesIO(content.encode()))
+    return {"hutto_ICWSM_2014.tar.gz": packed.getvalue()}
+
+
+LAYOUTS = (hate_speech, civil_comments, amazon_reviews, hatexplain, vader, amazon_polarity, yelp_polarity, shac, mimic)
 
 
 @pytest.fixture

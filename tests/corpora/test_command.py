@@ -23,6 +23,13 @@ def test_statistics_are_printed_beside_the_papers_without_any_text(run, upstream
     assert run("shac") == (0, out, "")
 
 
+@pytest.mark.filterwarnings("ignore:.*were expected")
+def test_a_corpus_with_more_classes_shows_its_cells(run, upstream):
+    lines = [line.split() for line in run("vader", "--from", upstream("vader"))[1].splitlines()]
+    assert lines[1][:4] == ["vader", "6", "-", "-"]
+    assert lines[3:5] == [["amazon", "movie", "nyt", "tweets"], ["negative", "1", "0", "0", "1"]]
+
+
 def test_the_list_shows_what_is_absent_and_how_to_get_it(run):
     status, out, _ = run()
     rows = {line.split()[0]: line.split()[1:] for line in out.splitlines() if line}

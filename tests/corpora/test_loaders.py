@@ -1,5 +1,6 @@
 import gzip
 import shutil
+import tarfile
 import traceback
 
 import pandas as pd
@@ -7,6 +8,9 @@ import pytest
 
 from unconfound.data.corpora import amazon_reviews, corpus_statistics, files, load_corpus, prepare_corpus
 from unconfound.data.corpora.registry import CORPORA
+from unconfound.data.injection import suffix_benchmark
+from unconfound.data.sampling import Sizes, draw_splits
+from unconfound.data.sources import source_benchmark
 from unconfound.errors import InputError, UnconfoundWarning
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*were expected")
@@ -33,6 +37,14 @@ EXPECTED = {
         ("half an emoji ?", 1, 0, "product-ring"),
     ],
     "hatexplain": [("two name it", 1, 1), ("one names it", 1, 0), ("merely rude", 0, 1), ("fine weather", 0, 0)],
+    "vader": [
+        ('"it broke', 0, 0, "amazon-1"),
+        ("it is grey", 1, 0, "amazon-1"),
+        ("it works", 2, 0, "amazon-2"),
+        ("a fine café scene", 2, 1, "movie-1"),
+        ("the vote is on Monday", 1, 2, "nyt-1"),
+        ("late again", 0, 3, "tweets-1"),
+    ],
     "amazon_polarity": [("it broke", 0), ("it works", 1), ("it lasts", 1)],
     "yelp_polarity": [('cold soup. The "chef" left', 0), ("warm bread", 1)],
     "shac": [
@@ -78,6 +90,34 @@ def test_the_forum_may_be_a_zip(upstream):
     shutil.make_archive(folder / "hate-speech-dataset-master", "zip", folder, "hate-speech-dataset")
     shutil.rmtree(folder / "hate-speech-dataset")
     assert prepared_rows("hate_speech", folder) == sorted(EXPECTED["hate_speech"])
+
+
+@pytest.mark.parametrize("damage", ["", "1\tPRIVATE\ttext", "1\tnan\tPRIVATE", "1\t2"])
+def test_vader_may_be_unpacked_and_its_lines_are_checked(damage, upstream, tmp_path):
+    with tarfile.open(upstream("vader") / "hutto_ICWSM_2014.tar.gz") as archive:
+        (folder := tmp_path / "unpacked").mkdir()
+        for member in archive:
+            (folder / member.name.split("/")[1]).write_bytes(archive.extractfile(member).read())
+    assert prepared_rows("vader", folder) == sorted(EXPECTED["vader"])
+    (folder / "tweets_GroundTruth.txt").write_text(damage)
+    error = refusal("vader", folder)
+    assert "tweets_GroundTruth.txt is damaged" in str(error)
+    assert "PRIVATE" not in "".join(traceback.format_exception(error))
+
+
+def test_three_classes_have_statistics_but_no_two_class_benchmark(upstream):
+    prepare_corpus("vader", upstream("vader"))
+    (found,) = corpus_statistics("vader").itertuples()
+    assert (found.rows, found.classes, found.sources, pd.isna(found.p_label)) == (6, 3, 4, True)
+    table, sizes = load_corpus("vader"), Sizes(4, 4, 4)
+    for draw in (
+        lambda: draw_splits(table, 1, sizes, 0),
+        lambda: draw_splits(table.assign(label=table["label"] // 2), 1, sizes, 0),
+        lambda: suffix_benchmark(table, sizes, 0),
+        lambda: source_benchmark(table, table, sizes, 0),
+    ):
+        with pytest.raises(InputError, match=r"needs a (label|confounder) of 0 or 1.*Choose a corpus with two"):
+            draw()
 
 
 def test_civil_comments_may_be_one_parquet_file(upstream, tmp_path):
@@ -161,7 +201,9 @@ def test_a_note_without_annotations_is_not_called_negative(upstream):
     assert "current.ann" in str(refusal("shac", folder))
 
 
-@pytest.mark.parametrize(("name", "file"), [("mimic", "NOTEEVENTS.csv.gz"), ("amazon_reviews", "Clothing*.gz")])
+@pytest.mark.parametrize(
+    ("name", "file"), [("mimic", "NOTEEVENTS.csv.gz"), ("amazon_reviews", "Clothing*.gz"), ("vader", "*.gz")]
+)
 def test_a_truncated_archive_is_refused(name, file, upstream):
     folder = upstream(name)
     (path,) = folder.glob(file)

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from unconfound.cli.output import aligned
 from unconfound.errors import InputError
 
 
@@ -34,7 +35,7 @@ def command(
     from unconfound.data.corpora import corpus_names, prepare_corpus
     from unconfound.data.corpora.loading import how_to_get
     from unconfound.data.corpora.prepared import find_prepared, read_record
-    from unconfound.data.corpora.summary import describe
+    from unconfound.data.corpora.summary import describe, named_cells
 
     if name is None:
         if source is not None:
@@ -49,6 +50,10 @@ def command(
     path = prepare_corpus(name, source)
     row = describe(name, path)
     _print_table([row])
+    if path and row["sources"] and max(row["classes"], row["sources"]) > 2:
+        cells = named_cells(name, path)
+        lines = [[str(label), *(f"{rows:,}" for rows in counts)] for label, *counts in cells.itertuples()]
+        print("", *aligned([["", *cells.columns], *lines]), sep="\n")
     print(f"\n{row['kept_rows']:,} rows are in {path or 'the installed package'}")
     for upstream, digest in (read_record(path).get("sources", {}) if path else {}).items():
         print(f"read {upstream} ({digest})")

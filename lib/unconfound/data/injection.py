@@ -9,7 +9,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from unconfound.data.sampling import Sizes, Sizing, TestRows, fit_counts, split_pools, take_counts, text_key
+from unconfound.data.sampling import (
+    Sizes,
+    Sizing,
+    TestRows,
+    fit_counts,
+    require_two,
+    split_pools,
+    take_counts,
+    text_key,
+)
 from unconfound.errors import InputError, unknown
 from unconfound.seeds import random_stream
 
@@ -87,6 +96,7 @@ def suffix_benchmark(
     """Class-balanced splits with the suffix at ``ratio``. The test texts are the same for every seed."""
     if level < 1 or min_count < 1:
         raise InputError(f"level = {level} and min_count = {min_count} leave no suffix to learn. Give 1 or more.")
+    require_two(table, "label")
     pools = split_pools(table, sizes, seed, test_rows)
     usable: dict[str, pd.DataFrame] = {}
     seen: set[str] = set()

@@ -70,6 +70,17 @@ def _units(table: pd.DataFrame) -> tuple[NDArray[np.float64], NDArray[np.bool_]]
     return unit, ~pd.Series(keys).duplicated().to_numpy()
 
 
+def require_two(table: pd.DataFrame, *columns: str) -> None:
+    """The papers' benchmarks are defined for two classes and two sources."""
+    for column in columns:
+        if not table[column].isin([0, 1]).all():
+            raise InputError(
+                f"This benchmark needs a {column} of 0 or 1, but the corpus has {table[column].nunique()} values from "
+                f"{table[column].min()} to {table[column].max()}. Choose a corpus with two, or give its table to "
+                "`unconfound compare`."
+            )
+
+
 def split_pools(table: pd.DataFrame, sizes: Sizes, seed: int, test_rows: TestRows) -> Splits:
     """Three disjoint pools to draw from. The test pool depends on the rows alone, never on the seed."""
     if test_rows not in ("development", "final"):
@@ -138,6 +149,7 @@ def draw_splits(
     shares = cell_shares(alpha)
     if "confounder" not in table:
         raise InputError("This corpus has no confounder column, so α cannot be set. Inject a shortcut instead.")
+    require_two(table, "label", "confounder")
     split = split_pools(table, sizes, seed, test_rows)
     pools = {"train": split.train, "validation": split.validation, "test": split.test}
     wanted = [whole_counts(sizes.train, shares), whole_counts(sizes.validation, shares)]

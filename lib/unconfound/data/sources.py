@@ -12,6 +12,7 @@ from unconfound.data.sampling import (
     TestRows,
     fit_counts,
     fitting_shares,
+    require_two,
     split_pools,
     take_counts,
     text_key,
@@ -68,6 +69,8 @@ def source_benchmark(
     """
     if not 0 < ratio < 1:
         raise InputError(f"A spurious ratio of {ratio!r} leaves a source with one label. Give a share such as 0.9.")
+    for table in (negative_source, positive_source):
+        require_two(table, "label")
     split = [split_pools(table, sizes, seed, test_rows) for table in (negative_source, positive_source)]
     pools: dict[str, pd.DataFrame] = {}
     seen: set[str] = set()

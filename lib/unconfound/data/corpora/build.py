@@ -51,9 +51,10 @@ def build(corpus: Corpus, local: Path | None) -> Path:
     if corpus.max_rows and "group" in table:
         # Splitting joins groups that share a text, and "Love it" beside "love it" would chain many products into one.
         table = table[~text_key(table["text"]).duplicated()]
-    table = validated(table, f"{corpus.name} from {local or 'the download'}", "Give the whole release.")
+    table = validated(table, f"{corpus.name} from {local or 'the download'}", "Give the whole release.", corpus.codes)
     rows, expected = totals["rows"], corpus.expected_rows
-    release = Statistics(rows, totals["label"] / rows, totals["confounder"] / rows if "confounder" in table else None)
+    shares = (totals[column] / rows if column in table and size == 2 else None for column, size in corpus.codes.items())
+    release = Statistics(rows, *shares)
     path = write_prepared(corpus.name, table, {"sources": source.seen, "release": asdict(release)}, corpus.credentialed)
     if expected and abs(rows - expected) > ROW_TOLERANCE * expected:
         message = f"{corpus.name} has {rows:,} rows where {expected:,} were expected. Check that the copy is whole."

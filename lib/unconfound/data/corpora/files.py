@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import tarfile
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
@@ -27,7 +28,7 @@ def reading(path: object, cure: str = _CURE) -> Iterator[None]:
         yield
     except UnconfoundError:
         raise
-    except (*_DAMAGE, zlib.error, zipfile.BadZipFile, pa.ArrowException) as error:
+    except (*_DAMAGE, zlib.error, tarfile.TarError, zipfile.BadZipFile, pa.ArrowException) as error:
         if isinstance(error, OSError) and error.strerror:
             raise InputError(f"Cannot read {path}: {error.strerror}. Check the file and its permissions.") from None
         raise InputError(f"{path} is damaged or in another layout ({type(error).__name__}). {cure}") from None

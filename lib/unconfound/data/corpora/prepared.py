@@ -4,6 +4,7 @@ import json
 import os
 import re
 import warnings
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +13,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from unconfound.data.corpora.files import reading
+from unconfound.data.corpora.registry import CORPORA
 from unconfound.errors import InputError, UnconfoundWarning
 from unconfound.storage import atomic, cache_dir
 
 COLUMNS = ("text", "label", "confounder", "group")
+TWO_EACH = {"label": 2, "confounder": 2}
 FORMAT_VERSION = 1
 _KEY = b"unconfound"
 _CURE = "Fix the file, or remove it and run `unconfound data` with its name."
@@ -39,8 +42,10 @@ def find_prepared(name: str) -> Path | None:
     return next((path for path in places if os.path.isfile(path)), None)
 
 
-def validated(table: pd.DataFrame, origin: object, cure: str = _CURE) -> pd.DataFrame:
-    """The prepared columns, with 64-bit codes. Errors count the bad rows and never show them."""
+def validated(
+    table: pd.DataFrame, origin: object, cure: str = _CURE, sizes: Mapping[str, int] = TWO_EACH
+) -> pd.DataFrame:
+    """The prepared columns, with 64-bit codes below ``sizes``. Errors count the bad rows and never show them."""
 
     def fault(problem: str) -> InputError:
         return InputError(f"{origin} {problem}. {cure}")
@@ -58,10 +63,11 @@ def validated(table: pd.DataFrame, origin: object, cure: str = _CURE) -> pd.Data
         raise fault("has a text column that does not hold strings")
     codes = [column for column in ("label", "confounder") if column in table]
     for column in codes:
+        lower, highest = ", ".join(map(str, range(sizes[column] - 1))), sizes[column] - 1
         if not pd.api.types.is_numeric_dtype(table[column]):
-            raise fault(f"has a {column} column that does not hold the numbers 0 and 1")
-        if strangers := int((~((table[column] == 0) | (table[column] == 1))).sum()):
-            raise fault(f"has a {column} other than 0 or 1 in {strangers} rows")
+            raise fault(f"has a {column} column that does not hold the numbers {lower} and {highest}")
+        if strangers := int((~table[column].astype("float64").isin(range(sizes[column]))).sum()):
+            raise fault(f"has a {column} other than {lower} or {highest} in {strangers} rows")
         if table[column].nunique() < 2:
             raise fault(f"has the same {column} in every row")
     return table.astype(dict.fromkeys(codes, "int64"))
@@ -73,7 +79,8 @@ def read_prepared(path: Path) -> pd.DataFrame:
         table = parquet.read([column for column in COLUMNS if column in parquet.schema_arrow.names])
         # A pandas category is stored as a dictionary.
         plain = [(f.name, f.type.value_type if pa.types.is_dictionary(f.type) else f.type) for f in table.schema]
-        return validated(table.cast(pa.schema(plain)).to_pandas(ignore_metadata=True), path)
+        sizes = CORPORA[path.stem].codes if path.stem in CORPORA else TWO_EACH
+        return validated(table.cast(pa.schema(plain)).to_pandas(ignore_metadata=True), path, sizes=sizes)
 
 
 def read_columns(path: Path) -> list[str]:

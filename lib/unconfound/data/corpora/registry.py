@@ -8,6 +8,7 @@ from unconfound.data.corpora import (
     hatexplain,
     mimic,
     shac,
+    vader,
     yelp_polarity,
 )
 
@@ -21,6 +22,7 @@ CORPORA = {
         amazon_reviews.CORPUS,
         civil_comments.CORPUS,
         hatexplain.CORPUS,
+        vader.CORPUS,
         amazon_polarity.CORPUS,
         yelp_polarity.CORPUS,
     )

@@ -11,7 +11,7 @@ from unconfound.data.corpora.source import Source
 @dataclass(frozen=True)
 class Statistics:
     rows: int
-    p_label: float
+    p_label: float | None  # None with more than two classes, and likewise for the sources
     p_confounder: float | None = None
 
 
@@ -27,6 +27,13 @@ class Corpus:
     credentialed: bool = False  # never downloaded, and stored for its owner's eyes only
     # From the files that a table was made of and its columns: how it departs from the paper's rules, if it does.
     flaw: Callable[[Sequence[str], Sequence[str]], str | None] | None = None
+    classes: tuple[str, ...] = ("0", "1")  # what each label stands for; needed if there are more than two
+    sources: tuple[str, ...] = ("0", "1")  # the same for the confounder
+
+    @property
+    def codes(self) -> dict[str, int]:
+        """How many values each coded column may take."""
+        return {"label": len(self.classes), "confounder": len(self.sources)}
 
     @property
     def expected_rows(self) -> int | None:

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from unconfound.data.cells import cell_table
 from unconfound.data.corpora.files import reading
 from unconfound.data.corpora.loading import load_corpus
 from unconfound.data.corpora.prepared import find_prepared, read_prepared, read_record
@@ -22,12 +23,16 @@ def describe(name: str, path: Path | None) -> dict[str, Any]:
     row: dict[str, Any] = {"corpus": name, "present": bool(path) or name == EMBEDDED}
     if row["present"]:
         table = read_prepared(path) if path else load_corpus(name)
-        p_confounder = table["confounder"].mean() if "confounder" in table else None
-        measured = Statistics(len(table), table["label"].mean(), p_confounder)
+        sizes = {column: int(table[column].max()) + 1 for column in ("label", "confounder") if column in table}
+        measured = Statistics(len(table), *(table[each].mean() if size == 2 else None for each, size in sizes.items()))
         if path and (release := read_record(path).get("release")):
             with reading(path):
                 measured = Statistics(**release)
-        row |= asdict(measured) | {"kept_rows": len(table)}
+        row |= asdict(measured) | {
+            "kept_rows": len(table),
+            "classes": sizes["label"],
+            "sources": sizes.get("confounder"),
+        }
     elif name not in corpus_names():
         raise unknown("corpus", name, corpus_names())
     if name in CORPORA and (paper := CORPORA[name].paper):
@@ -35,12 +40,23 @@ def describe(name: str, path: Path | None) -> dict[str, Any]:
     return row
 
 
+def named_cells(name: str, path: Path) -> pd.DataFrame:
+    """The rows of each class and source, for a corpus that has a confounder."""
+    corpus, table = CORPORA[name], read_prepared(path)
+    counts = cell_table(table["label"], table["confounder"], (len(corpus.classes), len(corpus.sources)))
+    return pd.DataFrame(counts, index=list(corpus.classes), columns=list(corpus.sources))
+
+
 def corpus_statistics(names: Iterable[str] | None = None) -> pd.DataFrame:
     """Rows, P(Y=1) and P(Z=1) of each corpus, and the paper's. Prepares nothing: an absent corpus has no figures.
 
-    The figures are the whole release's; ``kept_rows`` is smaller than ``rows`` where it was thinned.
+    The figures are the whole release's; ``kept_rows`` is smaller than ``rows`` where it was thinned. With more
+    than two ``classes`` or ``sources`` there is no one probability to give.
     """
     names = corpus_names() if names is None else [names] if isinstance(names, str) else names
     columns = ["corpus", "present", *_MEASURES, "kept_rows", *(f"paper_{measure}" for measure in _MEASURES)]
-    types = {column: "Int64" if column.endswith("rows") else "float64" for column in columns[2:]}
+    columns += ["classes", "sources"]
+    types = {
+        column: "Int64" if column.endswith(("rows", "classes", "sources")) else "float64" for column in columns[2:]
+    }
     return pd.DataFrame([describe(name, find_prepared(name)) for name in names], columns=columns).astype(types)
