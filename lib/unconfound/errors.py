@@ -1,5 +1,6 @@
 """The errors a user can cause. Each message is one line that names the cause and the cure."""
 
+import warnings
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -26,6 +27,10 @@ class StorageError(UnconfoundError, OSError):
 
 class UnconfoundWarning(UserWarning):
     """The work went on, but its result needs care."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, UnconfoundWarning, stacklevel=3)
 
 
 def unknown(kind: str, name: object, known: Iterable[object]) -> InputError:

@@ -37,8 +37,8 @@ def negates(value: object, other: object) -> bool:
     return len(yes) > 1 and no in (*(prefix + yes for prefix in NEGATIONS), yes.removesuffix("ful") + "less")
 
 
-def sorted_codes(values: Any, name: str) -> tuple[NDArray[np.int64], NDArray[Any]]:
-    """0/1 codes, and the two values they stand for, in sorted order."""
+def value_codes(values: Any, name: str) -> tuple[NDArray[np.int64], NDArray[Any]]:
+    """Codes 0, 1, ..., and the values they stand for, in sorted order."""
     array = as_vector(values, name)
     missing = np.flatnonzero(pd.isna(array))
     if len(missing):
@@ -46,11 +46,17 @@ def sorted_codes(values: Any, name: str) -> tuple[NDArray[np.int64], NDArray[Any
             f"{name}: {len(missing)} missing, the first at position {missing[0]}. Fill them in or drop those rows."
         )
     codes, classes = pd.factorize(array, sort=True)
+    return codes.astype(np.int64), classes
+
+
+def sorted_codes(values: Any, name: str) -> tuple[NDArray[np.int64], NDArray[Any]]:
+    """0/1 codes, and the two values they stand for, in sorted order."""
+    codes, classes = value_codes(values, name)
     if len(classes) != 2:
         shown = ", ".join(repr(value)[:40] for value in classes[:5].tolist()) + (", ..." if len(classes) > 5 else "")
         cure = "Recode them as one value against the rest." if len(classes) > 2 else "Add rows of a second value."
         raise InputError(f"{name} must take exactly two values, but has {len(classes)} ({shown}). {cure}")
-    return codes.astype(np.int64), classes
+    return codes, classes
 
 
 def to_binary(values: Any, name: str, positive: Any = None) -> tuple[NDArray[np.int64], NDArray[Any]]:

@@ -1,4 +1,4 @@
-"""The four label × confounder cells and α (HyPA, Eq. 1). Cell ``2y + z`` holds the rows with Y = y and Z = z."""
+"""The label × confounder cells, and α (HyPA, Eq. 1). With two values of each, cell ``2y + z`` has Y = y and Z = z."""
 
 import math
 from numbers import Real
@@ -18,6 +18,43 @@ def cell_of(labels: ArrayLike, confounder: ArrayLike) -> NDArray[np.int64]:
 
 def cell_counts(labels: ArrayLike, confounder: ArrayLike) -> NDArray[np.int64]:
     return np.bincount(cell_of(labels, confounder), minlength=4)
+
+
+def is_two_by_two(labels: ArrayLike, confounder: ArrayLike) -> bool:
+    return bool(np.max(labels) <= 1 and np.max(confounder) <= 1)
+
+
+def cell_table(labels: ArrayLike, confounder: ArrayLike, shape: tuple[int, int] = (2, 2)) -> NDArray[np.int64]:
+    """[class, source] counts of rows, for any number of each. The table has at least this ``shape``."""
+    y, z = np.asarray(labels, dtype=np.int64), np.asarray(confounder, dtype=np.int64)
+    classes, sources = max(shape[0], y.max(initial=0) + 1), max(shape[1], z.max(initial=0) + 1)
+    return np.bincount(y * sources + z, minlength=classes * sources).reshape(classes, sources)
+
+
+def cell_numbers(labels: ArrayLike, confounder: ArrayLike) -> NDArray[np.int64]:
+    """Each row's place among the cells that have rows, in order of class and then of source."""
+    y, z = np.asarray(labels, dtype=np.int64), np.asarray(confounder, dtype=np.int64)
+    return np.unique(y * (z.max() + 1) + z, return_inverse=True)[1]
+
+
+def cell_members(cells: ArrayLike) -> list[NDArray[np.int64]]:
+    """The rows of each cell that has any."""
+    return [np.flatnonzero(np.asarray(cells) == cell) for cell in np.unique(cells)]
+
+
+def even_weights(labels: ArrayLike, confounder: ArrayLike) -> NDArray[np.float64]:
+    """Row weights, summing to 1, under which every class weighs the same, and so do the sources inside a class."""
+    table = cell_table(labels, confounder)
+    shares = 1 / ((table > 0).sum(axis=1, keepdims=True).clip(min=1) * table.any(axis=1).sum())
+    return (shares / table.clip(min=1))[np.asarray(labels), np.asarray(confounder)]
+
+
+def rarest_cell_of_units(cells: NDArray[np.int64], units: NDArray[np.int64]) -> NDArray[np.int64]:
+    """For each unit 0, 1, ..., such as a patient: the cell of its rows that has the fewest rows in all."""
+    rarest_last = np.argsort(-np.bincount(cells)[cells], kind="stable")
+    found = np.empty(units.max() + 1, dtype=np.int64)
+    found[units[rarest_last]] = cells[rarest_last]
+    return found
 
 
 def check_alpha(alpha: object) -> float:
@@ -59,6 +96,12 @@ def require_all_cells(counts: NDArray[np.int64]) -> None:
             f"No rows have {' or '.join(empty)} (Y is the label, Z the confounder). "
             "Add rows so that both labels occur with both confounder values."
         )
+
+
+def require_usable_cells(labels: ArrayLike, confounder: ArrayLike) -> None:
+    """With two classes and two sources, an empty cell leaves no way to tell one from the other."""
+    if is_two_by_two(labels, confounder):
+        require_all_cells(cell_counts(labels, confounder))
 
 
 def measure_alpha(labels: ArrayLike, confounder: ArrayLike) -> float:

@@ -166,6 +166,23 @@ def draw_splits(
     )
 
 
+def draw_favoured(table: pd.DataFrame, odds: float, sizes: Sizes, seed: int, test_rows: TestRows) -> Splits:
+    """For any number of classes and sources: source z has class z mod K ``odds`` times as often as each other class.
+
+    Sources are equally large, and the test rows have equal cells, or all that a short cell has.
+    """
+    classes, sources = table["label"].max() + 1, table["confounder"].max() + 1
+    weights = np.where(np.arange(classes)[:, None] == np.arange(sources) % classes, odds, 1.0).ravel()
+    pools = list(vars(split_pools(table, sizes, seed, test_rows)).values())
+    cells = [(pool["label"] * sources + pool["confounder"]).to_numpy() for pool in pools]
+    wanted = np.array([whole_counts(size, weights / weights.sum()) for size in (sizes.train, sizes.validation)])
+    available = np.array([np.bincount(each, minlength=len(weights)) for each in cells])
+    names = tuple(f"Y={y}, Z={z}" for y in range(classes) for z in range(sources))
+    counts = [*fit_counts(wanted, available[:2], names, "separate"), available[2].clip(max=sizes.test // len(weights))]
+    streams = [random_stream(seed, "training rows"), random_stream(seed, "validation rows"), random_stream(0, "test")]
+    return Splits(*map(take_counts, pools, cells, counts, streams))
+
+
 def cap_cells(table: pd.DataFrame, rows_per_cell: int | None) -> pd.DataFrame:
     """The first ``rows_per_cell`` rows of each cell. With ``cell_weights`` they stand for the whole table."""
     if rows_per_cell is None:

@@ -17,7 +17,8 @@ from unconfound.seeds import random_stream
 MOST_ROWS_DRAWN = 20_000  # shared evenly among the cells,
 LEAST_ROWS_DRAWN = 1_000  # but a cell is not thinned below this
 MIXES = {"accuracy": 1, "accuracy_unlinked": 0, "accuracy_reversed": -1}  # the tilt of each
-Codes, Floats = NDArray[np.int64], NDArray[np.float64]
+Codes = NDArray[np.int64]
+Floats = NDArray[np.float64]
 
 
 def around(values: Floats) -> Interval:

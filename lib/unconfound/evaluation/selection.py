@@ -64,10 +64,15 @@ def choose(
     y, z = np.asarray(labels), np.asarray(confounder)
     criteria = {value: RULES[rule](y, np.asarray(s), z, alpha_train) for value, s in sorted(scores.items())}
     best = max(criteria, key=lambda value: (round(criteria[value], 12), -abs(value - neutral)))
-    if warn_on_edge and best != neutral and best in (min(criteria), max(criteria)):
-        message = f"The {rule} rule chose {best:g}, the edge of its grid. A wider grid may hold a better value."
-        warnings.warn(message, UnconfoundWarning, stacklevel=2)
+    if warn_on_edge:
+        warn_if_on_edge(Choice(rule, best, criteria), neutral)
     return Choice(rule, best, criteria)
+
+
+def warn_if_on_edge(choice: Choice, neutral: float = 0.0) -> None:
+    if choice.value != neutral and choice.value in (min(choice.criteria), max(choice.criteria)):
+        chose = f"The {choice.rule} rule chose {choice.value:g}"
+        warnings.warn(f"{chose}, the edge of its grid. A wider grid may hold a better value.", UnconfoundWarning, 3)
 
 
 def auroc_within_groups(labels: ArrayLike, scores: ArrayLike, confounder: ArrayLike) -> tuple[float, float]:

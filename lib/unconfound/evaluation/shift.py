@@ -13,6 +13,7 @@ from unconfound.data.cells import cell_counts, cell_of, cell_shares, check_alpha
 from unconfound.errors import InputError, unknown
 
 ALPHA_GRID = np.logspace(-1, 1, 21)
+CURVE_PREFIX = "auprc_at_"  # in recorded results, followed by the test α
 METRICS = ("in_distribution", "ood", "slope", "ausc", "adjusted_integral")
 
 
