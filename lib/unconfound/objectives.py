@@ -12,15 +12,29 @@ from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
 from unconfound.data.binary import require_same_length
-from unconfound.data.cells import cell_counts, cell_of, require_all_cells
+from unconfound.data.cells import cell_members, cell_numbers, require_usable_cells
 from unconfound.errors import InputError
+from unconfound.evaluation.logits import as_scores
 from unconfound.runtime import Runtime
 from unconfound.seeds import derive_seed
 from unconfound.training import Rows
 
 
+def cross_entropy(scores: Tensor, targets: Tensor, reduction: str = "mean") -> Tensor:
+    """Of margins, [rows], or of logits, [rows, classes]. ``targets`` holds the classes as floats."""
+    if scores.dim() == 1:
+        return F.binary_cross_entropy_with_logits(scores, targets, reduction=reduction)
+    return F.cross_entropy(scores, targets.long(), reduction=reduction)
+
+
 class Objective:
-    """Cross-entropy on the batch as it comes. A step calls ``draw``, runs the model on those rows, then ``loss``."""
+    """Cross-entropy on the batch as it comes. A step calls ``draw``, runs the model on those rows, then ``loss``.
+
+    A learner that takes no steps reads ``weights`` and ``offsets`` instead.
+    """
+
+    weights: NDArray[np.float64] | None = None  # each row's chance of being drawn, if they differ
+    offsets: NDArray[np.float32] | None = None  # [rows, classes], added to the logits in the loss
 
     def __init__(self, targets: ArrayLike) -> None:
         self.targets = np.asarray(targets, dtype=np.float32)
@@ -39,10 +53,21 @@ class Objective:
         return batch
 
     def loss(self, margins: Tensor, rows: Rows) -> Tensor:
-        return F.binary_cross_entropy_with_logits(margins, self._targets_for(margins, rows))
+        if self.offsets is not None:
+            margins = margins + Runtime(margins.device).put(as_scores(self.offsets[rows]))
+        return cross_entropy(margins, self._targets_for(margins, rows))
 
     def _targets_for(self, margins: Tensor, rows: Rows) -> Tensor:
         return Runtime(margins.device).put(self.targets[rows])
+
+
+class Offset(Objective):
+    """Each row's ``offsets`` are added to its logits, so the model need not learn what they already say."""
+
+    def __init__(self, targets: ArrayLike, offsets: ArrayLike) -> None:
+        require_same_length(targets=targets, offsets=offsets)
+        super().__init__(targets)
+        self.offsets = np.asarray(offsets, dtype=np.float32)
 
 
 class _Stratified(Objective):
@@ -50,7 +75,8 @@ class _Stratified(Objective):
 
     def __init__(self, targets: ArrayLike, strata: NDArray[np.int64], least: int, seed: int) -> None:
         super().__init__(targets)
-        self.members = [np.flatnonzero(strata == stratum) for stratum in np.unique(strata)]
+        self.members = cell_members(strata)
+        self.weights = 1 / (len(self.members) * np.bincount(strata)[strata])
         self.least, self.seed = least, derive_seed(seed, "stratified batches")
 
     def draw(self, batch: Rows) -> Rows:
@@ -61,12 +87,12 @@ class _Stratified(Objective):
 
 def _cells(labels: ArrayLike, confounder: ArrayLike) -> NDArray[np.int64]:
     require_same_length(labels=labels, confounder=confounder)
-    require_all_cells(cell_counts(labels, confounder))
-    return cell_of(labels, confounder)
+    require_usable_cells(labels, confounder)
+    return cell_numbers(labels, confounder)
 
 
 class Balanced(_Stratified):
-    """Group-balanced batches: the four Y × Z cells weigh the same, so Z says nothing of Y."""
+    """Group-balanced batches: the Y × Z cells weigh the same, so Z says nothing of Y."""
 
     def __init__(self, labels: ArrayLike, confounder: ArrayLike, seed: int = 0) -> None:
         super().__init__(labels, _cells(labels, confounder), 1, seed)
@@ -82,8 +108,8 @@ class GroupDro(Balanced):
         self.step = step
 
     def loss(self, margins: Tensor, rows: Rows) -> Tensor:
-        losses = F.binary_cross_entropy_with_logits(margins, self._targets_for(margins, rows), reduction="none")
-        by_cell = losses.view(4, -1).mean(dim=1)
+        losses = cross_entropy(margins, self._targets_for(margins, rows), reduction="none")
+        by_cell = losses.view(len(self.members), -1).mean(dim=1)
         log_q = self.carry["log_q"] = self.carry.get("log_q", 0) + self.step * by_cell.detach()
         return log_q.softmax(dim=0) @ by_cell
 
@@ -117,7 +143,7 @@ class Upweighted(Objective):
         require_same_length(labels=labels, wrong=wrong)
         super().__init__(labels)
         weights = np.where(np.asarray(wrong, dtype=bool), weight, 1.0)
-        self.chances, self.seed = weights / weights.sum(), derive_seed(seed, "upweighted batches")
+        self.weights, self.seed = weights / weights.sum(), derive_seed(seed, "upweighted batches")
 
     def draw(self, batch: Rows) -> Rows:
-        return np.random.default_rng([self.seed, *batch]).choice(len(self.chances), len(batch), p=self.chances)
+        return np.random.default_rng([self.seed, *batch]).choice(len(self.targets), len(batch), p=self.weights)

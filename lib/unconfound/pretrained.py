@@ -1,7 +1,7 @@
 """Loading a model and its tokenizer by Hub name or folder: safetensors only, and never its own code."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -51,16 +51,31 @@ def _refusal(name: str, local: bool, error: Exception) -> str:
     )
 
 
-def _load(loader: Any, name: str | Path, **options: Any) -> Any:
+def load_with(load: Callable[..., Any], name: str | Path, **options: Any) -> Any:
+    """Call one of Hugging Face's loaders on a folder, a Hub name, or ``name@revision``, and explain any failure."""
     local = Path(name).is_dir()
     looks_local = isinstance(name, Path) or Path(name).is_absolute() or name.startswith(".") or name.count("/") > 1
     if looks_local and not local:
         raise ModelError(f"There is no model folder {str(name)!r}. Correct the path, or give a Hub name.")
+    place, _, revision = (name, "", "") if local else str(name).partition("@")
     try:
         with quiet_transformers(bars=not local and os.environ.get("UNCONFOUND_PROGRESS") != "off"):
-            return loader.from_pretrained(str(name), trust_remote_code=False, **options)
+            return load(str(place), **options, **({"revision": revision} if revision else {}))
     except Exception as error:  # every backend has its own kinds
         raise ModelError(_refusal(str(name), local, error)) from error
+
+
+def _load(loader: Any, name: str | Path, **options: Any) -> Any:
+    return load_with(loader.from_pretrained, name, trust_remote_code=False, **options)
+
+
+def with_commit(name: str) -> str:
+    """A Hub name, with or without ``@revision``, as ``name@commit``, whose files never change. A folder as it is."""
+    from transformers.utils import cached_file
+
+    if Path(name).is_dir():
+        return name
+    return f"{name.partition('@')[0]}@{Path(load_with(cached_file, name, filename='config.json')).parent.name}"
 
 
 def load_tokenizer(name: str | Path) -> Any:

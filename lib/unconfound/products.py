@@ -65,6 +65,13 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     return _Linear.apply(x, weight, bias) if fast else F.linear(x, weight, bias)
 
 
+class FastLinear(torch.nn.Linear):
+    """For another library's model: make this the class of its linear layers."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return linear(input.reshape(-1, self.in_features), self.weight, self.bias).reshape(*input.shape[:-1], -1)
+
+
 class _Linear(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:

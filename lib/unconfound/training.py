@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from torch import Tensor
 
 from unconfound.checkpoints import Checkpoint
 from unconfound.errors import InputError, TrainingError
+from unconfound.evaluation.logits import logistic_loss as logistic_loss
 from unconfound.progress import progress
 from unconfound.seeds import random_stream
 
@@ -70,18 +71,6 @@ class History:
     @property
     def best_step(self) -> int:
         return self.evaluated_at[int(np.argmin(self.validation_loss))]
-
-
-def logistic_loss(margins: ArrayLike, targets: ArrayLike, weights: ArrayLike | None = None) -> float:
-    """Cross-entropy of 0/1 ``targets`` under P(1) = sigmoid(margin)."""
-    signs = 1 - 2 * np.asarray(targets, dtype=np.float64)
-    with np.errstate(invalid="ignore"):  # the training loop reports a NaN
-        return float(
-            np.average(
-                np.logaddexp(0, signs * np.asarray(margins)),
-                weights=np.asarray(weights, dtype=float) if weights is not None else None,
-            )
-        )
 
 
 def make_optimiser(parameters: list[Tensor], schedule: Schedule) -> torch.optim.AdamW:

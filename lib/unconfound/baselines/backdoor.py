@@ -18,6 +18,6 @@ def fit_backdoor(
     h, y, z = checked(features, labels, confounder)
     if not 0 <= scale < np.inf:
         raise InputError(f"A scale of {scale!r} is impossible. Give 0 or more, such as 10.")
-    one_hot = np.eye(2)[z]
+    one_hot = np.eye(sources := z.max() + 1)[z]
     weight, offset = logistic(h, y, c, unscaled=scale * one_hot)
-    return Head(weight[:-2], offset + scale * weight[-2:], one_hot.mean(axis=0))
+    return Head(weight[:-sources], offset + scale * weight[-sources:], one_hot.mean(axis=0))

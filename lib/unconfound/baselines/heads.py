@@ -1,60 +1,71 @@
-"""What the cures on frozen features share: a logistic head, and rows in which the four cells are equal."""
+"""What the cures on frozen features share: a logistic head, and checks of its rows."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import log_expit, logsumexp
+from scipy import sparse as sp
+from scipy.special import log_expit, log_softmax, logsumexp
 from sklearn.linear_model import LogisticRegression
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import StandardScaler
 
+from unconfound.data import cells
 from unconfound.data.binary import require_same_length
-from unconfound.data.cells import cell_counts, cell_of, require_all_cells
 from unconfound.errors import InputError
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
+Features = Any  # [rows, width]: an array, or for words a sparse matrix
+# Standardising would magnify the rarest words most. So sparse rows of length 1 are all stretched alike instead, to
+# about the length that a few hundred standardised features have.
+SPARSE_LENGTH = 20.0
 
 
 @dataclass(frozen=True, eq=False)
 class Head:
-    """P(Y=1 | h) = Σ_k shares[k] σ(weight·h + offsets[k]). A plain logistic head has one offset."""
+    """P(Y | h) = Σ_k shares[k] σ(weight·h + offsets[k]). A plain logistic head has one offset.
+
+    With more than two classes σ is the softmax, and ``weight`` and ``offsets`` have a last axis of classes.
+    """
 
     weight: Floats  # [width]
     offsets: Floats
     shares: Floats
 
-    def score(self, features: ArrayLike) -> Floats:
-        """The log-odds of label 1. It needs no confounder."""
-        logits = (np.asarray(features, dtype=np.float64) @ self.weight)[:, None] + self.offsets
+    def score(self, features: Features) -> Floats:
+        """The log-odds of label 1, or with more classes their log-probabilities. It needs no confounder."""
+        h = features if sp.issparse(features) else np.asarray(features, dtype=np.float64)
+        logits = (h @ self.weight)[:, None] + self.offsets
+        if self.weight.ndim == 2:
+            return logsumexp(log_softmax(logits, axis=2), axis=1, b=self.shares[:, None])
         yes, no = (logsumexp(log_expit(sign * logits), axis=1, b=self.shares) for sign in (1, -1))
         return yes - no
 
 
-def linear_head(weight: Floats, offset: float) -> Head:
+def linear_head(weight: Floats, offset: float | Floats) -> Head:
     return Head(weight, np.array([offset]), np.ones(1))
 
 
-def checked(features: ArrayLike, labels: ArrayLike, confounder: ArrayLike) -> tuple[Floats, Integers, Integers]:
-    h = np.asarray(features, dtype=np.float64)
-    if h.ndim != 2 or not np.isfinite(h).all():
+def checked(features: Features, labels: ArrayLike, confounder: ArrayLike) -> tuple[Features, Integers, Integers]:
+    h = features if sp.issparse(features) else np.asarray(features, dtype=np.float64)
+    if h.ndim != 2 or not np.isfinite(h.data if sp.issparse(h) else h).all():
         raise InputError("The features are not a matrix of finite numbers. Give one row of numbers for each text.")
-    require_same_length(features=h, labels=labels, confounder=confounder)
-    if not (np.isin(labels, (0, 1)).all() and np.isin(confounder, (0, 1)).all()):
-        raise InputError("Some label or confounder is neither 0 nor 1. Code both as 0 and 1.")
-    require_all_cells(cell_counts(labels, confounder))
+    require_same_length(features=range(h.shape[0]), labels=labels, confounder=confounder)
+    if not all(np.isin(codes, range(max(2, len(np.unique(codes))))).all() for codes in (labels, confounder)):
+        raise InputError("Some label or confounder is neither 0 nor 1, nor the next code. Code both as 0, 1, ...")
+    cells.require_usable_cells(labels, confounder)
     return h, np.asarray(labels, dtype=np.int64), np.asarray(confounder, dtype=np.int64)
 
 
 def cell_members(labels: ArrayLike, confounder: ArrayLike) -> list[Integers]:
-    cells = cell_of(labels, confounder)
-    return [np.flatnonzero(cells == cell) for cell in range(4)]
+    return cells.cell_members(cells.cell_numbers(labels, confounder))
 
 
 def logistic(
-    features: Floats, labels: Integers, c: float, sparse: bool = False, unscaled: Floats | None = None
-) -> tuple[Floats, float]:
+    features: Features, labels: Integers, c: float, sparse: bool = False, unscaled: Floats | None = None
+) -> tuple[Floats, Any]:
     """Weights and intercept of a regression on standardised features, in the units of the features as given.
 
     ``c`` is the inverse strength of the penalty, L1 if ``sparse`` and else L2. The ``unscaled`` columns join as they
@@ -66,9 +77,18 @@ def logistic(
     if sparse:  # scikit-learn 1.8 replaced ``penalty`` by ``l1_ratio``, which earlier versions ignore here
         by_name = getattr(LogisticRegression(), "penalty", None) == "l2"
         options = {"solver": "liblinear", "random_state": 0, **({"penalty": "l1"} if by_name else {"l1_ratio": 1})}
-    scaler, width = StandardScaler().fit(features), features.shape[1]
-    columns = np.hstack([scaler.transform(features), *([] if unscaled is None else [unscaled])])
-    model = LogisticRegression(C=c, max_iter=2000, **options).fit(columns, labels)
-    weight = model.coef_[0].copy()
-    weight[:width] /= scaler.scale_
-    return weight, float(model.intercept_[0] - weight[:width] @ scaler.mean_)
+    width, extra = features.shape[1], [] if unscaled is None else [unscaled]
+    if sp.issparse(features):
+        mean, scale = np.zeros(width), np.full(width, 1 / SPARSE_LENGTH)
+        columns = sp.hstack([features * SPARSE_LENGTH, *map(sp.csr_matrix, extra)], format="csr")
+    else:
+        scaler = StandardScaler().fit(features)
+        mean, scale, columns = scaler.mean_, scaler.scale_, np.hstack([scaler.transform(features), *extra])
+    model = LogisticRegression(C=c, max_iter=2000, **options)
+    one_each = sparse and labels.max() > 1  # liblinear takes two classes
+    fits = OneVsRestClassifier(model).fit(columns, labels).estimators_ if one_each else [model.fit(columns, labels)]
+    weight, offset = np.vstack([fit.coef_ for fit in fits]), np.hstack([fit.intercept_ for fit in fits])
+    weight = weight.astype(np.float64)
+    weight[:, :width] /= scale
+    offset = offset - weight[:, :width] @ mean
+    return (weight[0], float(offset[0])) if len(weight) == 1 else (weight.T, offset)

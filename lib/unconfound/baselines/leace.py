@@ -11,9 +11,9 @@ from unconfound.baselines.heads import Floats, Head, cell_members, checked, line
 def fit_eraser(
     features: ArrayLike, labels: ArrayLike, confounder: ArrayLike, balance: bool = True
 ) -> tuple[Floats, Floats]:
-    """``matrix`` and ``shift`` such that ``h @ matrix + shift`` has the same mean for both values of Z.
+    """``matrix`` and ``shift`` such that ``h @ matrix + shift`` has the same mean for every value of Z.
 
-    With ``balance``, each cell's rows are repeated up to the size of the largest. Without it the two means also
+    With ``balance``, each cell's rows are repeated up to the size of the largest. Without it the means also
     differ by the label, which is then erased too.
     """
     h, y, z = checked(features, labels, confounder)
@@ -22,7 +22,8 @@ def fit_eraser(
         rows = np.concatenate([np.resize(cell, max(map(len, members))) for cell in members])
         h, z = h[rows], z[rows]
     # The limit on the trace serves features that go back into a network, and these do not.
-    eraser = LeaceEraser.fit(torch.tensor(h), torch.tensor(z), constrain_cov_trace=False)
+    concept = z if z.max() == 1 else np.eye(z.max() + 1)[z]
+    eraser = LeaceEraser.fit(torch.tensor(h), torch.tensor(concept), constrain_cov_trace=False)
     matrix = (torch.eye(h.shape[1], dtype=torch.float64) - eraser.proj_left @ eraser.proj_right).T.numpy()
     return matrix, h.mean(axis=0) - h.mean(axis=0) @ matrix
 
@@ -34,4 +35,4 @@ def fit_leace(
     h, y, z = checked(features, labels, confounder)
     matrix, shift = fit_eraser(h, y, z, balance)
     weight, offset = logistic(h @ matrix + shift, y, c)
-    return linear_head(matrix @ weight, offset + float(shift @ weight))
+    return linear_head(matrix @ weight, offset + shift @ weight)

@@ -2,32 +2,31 @@
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from numpy.typing import ArrayLike, NDArray
 from torch import Tensor, nn
 
 from unconfound.baselines.averaging import Trajectory
-from unconfound.cft.components import Logits, margin
+from unconfound.cft.components import Logits, scores_of
 from unconfound.cft.encoder import Encoder, map_rows
 from unconfound.cft.tokens import Tokens
 from unconfound.data.binary import require_same_length
-from unconfound.objectives import Objective
+from unconfound.objectives import Objective, cross_entropy
 from unconfound.runtime import seeded
 from unconfound.seeds import derive_seed
 from unconfound.training import History, Rows, Schedule, Watch, fit, logistic_loss
 
 
 class SftModel(nn.Module):
-    def __init__(self, encoder: Encoder, seed: int = 0) -> None:
+    def __init__(self, encoder: Encoder, seed: int = 0, classes: int = 2) -> None:
         super().__init__()
         self.encoder = encoder
         with seeded(seed):
-            self.classifier = Logits(encoder.width, 2)
+            self.classifier = Logits(encoder.width, classes)
         self.to(encoder.runtime.device).eval()
 
     def forward(self, tokens: Tokens) -> Tensor:
         with self.encoder.runtime.autocast():
-            return margin(self.classifier(self.encoder(tokens)))
+            return scores_of(self.classifier(self.encoder(tokens)))
 
     def score(self, tokens: Tokens) -> NDArray[np.float32]:
         return map_rows(self.eval(), tokens, self.encoder.runtime, "scoring").numpy()
@@ -45,6 +44,7 @@ def tune_sft(
     objective: Objective | None = None,
     trajectory: Trajectory | None = None,
     watch: Watch | None = None,
+    validation_offsets: ArrayLike | None = None,
 ) -> History:
     """Train the encoder and the classifier together, in place.
 
@@ -62,7 +62,7 @@ def tune_sft(
         return goal.loss(model.train()(tokens[batch]), batch)
 
     def validation_loss() -> float:
-        return logistic_loss(model.score(validation_tokens), validation_labels, validation_weights)
+        return logistic_loss(model.score(validation_tokens), validation_labels, validation_weights, validation_offsets)
 
     with seeded(derive_seed(seed, "dropout")):
         tuned = model.parameters()
@@ -79,18 +79,18 @@ def tune_sft0(
     schedule: Schedule,
     seed: int = 0,
 ) -> tuple[nn.Linear, History]:
-    """A linear classifier on frozen sentence vectors; ``margin(classifier(r0))`` scores them."""
+    """A linear classifier on frozen sentence vectors; ``scores_of(classifier(r0))`` scores them."""
     require_same_length(vectors=r0, labels=labels)
     require_same_length(validation_vectors=validation_r0, validation_labels=validation_labels)
     y = torch.tensor(np.asarray(labels, dtype=np.float32))
     with seeded(seed):
-        classifier = nn.Linear(r0.shape[1], 2)
+        classifier = nn.Linear(r0.shape[1], max(2, int(y.max()) + 1))
 
     def batch_loss(batch: Rows) -> Tensor:
-        return F.binary_cross_entropy_with_logits(margin(classifier(r0[batch])), y[batch])
+        return cross_entropy(scores_of(classifier(r0[batch])), y[batch])
 
     def validation_loss() -> float:
-        return logistic_loss(margin(classifier(validation_r0)).numpy(), validation_labels)
+        return logistic_loss(scores_of(classifier(validation_r0)).numpy(), validation_labels)
 
     history = fit(classifier.parameters(), batch_loss, len(r0), validation_loss, schedule, seed, "training SFT0")
     return classifier.requires_grad_(False), history

@@ -30,6 +30,11 @@ def margin(logits: Tensor) -> Tensor:
     return logits[..., 1] - logits[..., 0]
 
 
+def scores_of(logits: Tensor) -> Tensor:
+    """The margin if there are two classes, and else the logits as they are."""
+    return margin(logits) if logits.shape[-1] == 2 else logits
+
+
 def invariant_network(width: int) -> nn.Sequential:
     """p(c|r), shared by r0 and r1. C is a quarter as wide as r."""
     return mlp(width, width // 2, width // 4)
@@ -54,27 +59,27 @@ class LocalFeatures(nn.Module):
 
 
 class Head(nn.Module):
-    """The margin of p(y | Φ, c). Leading dimensions broadcast, so one call can pair every c with every Φ.
+    """The scores of p(y | Φ, c). Leading dimensions broadcast, so one call can pair every c with every Φ.
 
     ``authors``: an MLP on c, then one linear layer on it and Φ, so Φ only adds an offset. ``text``: one MLP on both.
     """
 
-    def __init__(self, c_width: int, phi_width: int, version: Literal["authors", "text"]) -> None:
+    def __init__(self, c_width: int, phi_width: int, version: Literal["authors", "text"], classes: int = 2) -> None:
         super().__init__()
         joined = c_width + phi_width
         self.before = mlp(c_width, c_width, c_width) if version == "authors" else nn.Identity()
-        self.after = mlp(joined, 2, last=Logits) if version == "authors" else mlp(joined, c_width, 2, last=Logits)
+        self.after = mlp(joined, *([] if version == "authors" else [c_width]), classes, last=Logits)
 
     def forward(self, c: Tensor, phi: Tensor) -> Tensor:
         shape = torch.broadcast_shapes(c.shape[:-1], phi.shape[:-1])
-        return margin(self.after(torch.cat([self.before(c).expand(*shape, -1), phi.expand(*shape, -1)], dim=-1)))
+        return scores_of(self.after(torch.cat([self.before(c).expand(*shape, -1), phi.expand(*shape, -1)], dim=-1)))
 
     def pairs(self, c: Tensor, bank: Tensor) -> Tensor:
         """``self(c[:, None], bank)``, [rows, bank], without joining each pair: the first layer on them is a sum."""
         first, c = self.after[0], self.before(c)
         assert isinstance(first, nn.Linear)
         for_c, for_phi = first.weight.split([c.shape[1], bank.shape[1]], dim=1)
-        return margin(self.after[1:](F.linear(c, for_c, first.bias)[:, None] + F.linear(bank, for_phi)))
+        return scores_of(self.after[1:](F.linear(c, for_c, first.bias)[:, None] + F.linear(bank, for_phi)))
 
 
 def average_probability(margins: Tensor) -> Tensor:
@@ -88,8 +93,9 @@ def adjusted_margins(head: Head, c: Tensor, bank: Tensor) -> NDArray[np.float64]
 
     It is in float64 because a head that leans on Φ leaves all rows within a hair of the same probability.
     """
-    parts = c.split(max(1, _PAIRS_AT_ONCE // len(bank)))
-    return torch.cat([average_probability(head.pairs(part, bank).cpu().double()) for part in parts]).numpy()
+    pairs = (head.pairs(part, bank).cpu().double() for part in c.split(max(1, _PAIRS_AT_ONCE // len(bank))))
+    means = [average_probability(each) if each.dim() == 2 else each.log_softmax(-1).logsumexp(1) for each in pairs]
+    return torch.cat(means).numpy()
 
 
 def matching_threshold(margins: ArrayLike, labels: ArrayLike) -> float:
@@ -98,3 +104,12 @@ def matching_threshold(margins: ArrayLike, labels: ArrayLike) -> float:
     cuts = np.concatenate([values[:1] - 1, (values[:-1] + values[1:]) / 2, values[-1:] + 1])
     below = np.concatenate([[0], np.cumsum(counts)])
     return float(cuts[np.abs(below - np.sum(np.asarray(labels) == 0)).argmin()])
+
+
+def matching_thresholds(logits: NDArray[np.float64], labels: ArrayLike) -> NDArray[np.float64]:
+    """For more classes: what to take from each logit so that each class is predicted as often as it occurs."""
+    cuts = logits.mean(axis=0)
+    for k in np.tile(np.arange(len(cuts)), 20):
+        rivals = np.delete(logits - cuts, k, axis=1).max(axis=1)
+        cuts[k] = matching_threshold(logits[:, k] - rivals, np.asarray(labels) == k)
+    return cuts

@@ -18,12 +18,15 @@ from unconfound.cft.components import (
     invariant_network,
     margin,
     matching_threshold,
+    matching_thresholds,
+    scores_of,
 )
 from unconfound.cft.encoder import Encoder, map_rows
 from unconfound.cft.invariance import contrastive_loss, softmax_entropy_loss
 from unconfound.cft.tokens import Tokens
 from unconfound.data.binary import require_same_length
 from unconfound.errors import InputError, unknown
+from unconfound.objectives import cross_entropy
 from unconfound.runtime import seeded
 
 
@@ -69,17 +72,17 @@ class CftModel(nn.Module):
     """The tuned encoder and its heads. The frozen encoder is no part of it: training is given r0."""
 
     bank: Tensor  # Φ of K training rows; after ``calibrate``, of all of them
-    threshold = 0.0  # subtracted from the adjusted margins. It is no part of the ``state_dict``
+    threshold: float | NDArray[np.float64] = 0.0  # taken from the adjusted scores. It is no part of the ``state_dict``
 
-    def __init__(self, encoder: Encoder, design: Design | None = None, seed: int = 0) -> None:
+    def __init__(self, encoder: Encoder, design: Design | None = None, seed: int = 0, classes: int = 2) -> None:
         super().__init__()
         self.encoder, self.design = encoder, design or Design()
         phi_width = encoder.layer_width(self.design.layer)
         with seeded(seed):
-            self.classifier = Logits(encoder.width, 2)
+            self.classifier = Logits(encoder.width, classes)
             self.invariant = invariant_network(encoder.width)
             self.local = LocalFeatures(phi_width, self.design.patches, self.design.local)
-            self.head = Head(encoder.width // 4, phi_width, self.design.head)
+            self.head = Head(encoder.width // 4, phi_width, self.design.head, classes)
         self.register_buffer("bank", torch.zeros(self.design.samples, phi_width))
         self.to(encoder.runtime.device).eval()
 
@@ -111,12 +114,12 @@ class CftModel(nn.Module):
             r1_tilde, r1_bar = (r1, r1) if others is None else map(self.encoder, others)
             c = self.invariant(r1)
             c0, c1 = self.invariant(r0), c if others is None else self.invariant(r1_bar)
-            plain = margin(self.classifier(r1_tilde))
+            plain = scores_of(self.classifier(r1_tilde))
             adjusted = self._unadjusted(c, x, order if self.design.variant == "CFT" else None)
         return Losses(
-            supervised=F.binary_cross_entropy_with_logits(plain, y),
+            supervised=cross_entropy(plain, y),
             invariance=self._invariance(c0, c1),
-            adjusted=F.binary_cross_entropy_with_logits(adjusted, y),
+            adjusted=cross_entropy(adjusted, y),
             c_variance=c.detach().float().var(dim=0, correction=0).mean(),
         )
 
@@ -134,7 +137,8 @@ class CftModel(nn.Module):
         """
         require_same_length(validation_texts=validation_tokens, validation_labels=validation_labels)
         self.fill_bank(tokens)
-        self.threshold = matching_threshold(self._adjusted(self.content(validation_tokens)), validation_labels)
+        scores = self._adjusted(self.content(validation_tokens))
+        self.threshold = (matching_threshold if scores.ndim == 1 else matching_thresholds)(scores, validation_labels)
 
     def content(self, tokens: Tokens) -> Tensor:
         """C of every row, on the CPU."""
@@ -147,7 +151,7 @@ class CftModel(nn.Module):
         return adjusted_margins(self.head, self.encoder.runtime.put(c), self.bank) - self.threshold
 
     def score(self, tokens: Tokens, adjust: bool | None = None) -> NDArray[np.float32]:
-        """Margins, each from its own text and the bank alone.
+        """Margins (logits, with more than two classes), each from its own text and the bank alone.
 
         ``adjust`` averages the head over the bank; by default only ``CFT`` does. On ``CFT-N``, after
         ``calibrate``, it gives CFT-adjusted.
@@ -161,6 +165,10 @@ class CftModel(nn.Module):
         self.eval()
         return map_rows(margins, tokens, self.encoder.runtime, "scoring").numpy()
 
+    def _require_two_classes(self, job: str) -> None:
+        if (classes := self.classifier.out_features) != 2:
+            raise InputError(f"{job} is for two classes, and there are {classes}. Use the default instead.")
+
     @torch.no_grad()
     def authors_validation_loss(self, tokens: Tokens, labels: ArrayLike, r0: Tensor) -> float:
         """What the authors' code chooses its checkpoint by: the sum of the three losses, with one slip.
@@ -168,6 +176,7 @@ class CftModel(nn.Module):
         The head's two probabilities go into a cross-entropy that expects logits, so its margin is 2p - 1. That term is
         bounded, so it punishes an overconfident model less than a true cross-entropy would.
         """
+        self._require_two_classes("The authors' checkpoint rule")
         runtime, width = self.eval().encoder.runtime, self.encoder.width
 
         def read(batch: Tokens) -> Tensor:
@@ -184,7 +193,7 @@ class CftModel(nn.Module):
     @torch.no_grad()
     def score_by_shuffling(self, tokens: Tokens, batch_size: int = 128, seed: int = 0) -> NDArray[np.float32]:
         """Algorithm 2 as written: Φ′ comes from K shuffles of the test batch, so a score depends on its batch mates."""
-        self.eval()
+        self.eval()._require_two_classes("Algorithm 2 as written")
         runtime, rng = self.encoder.runtime, np.random.default_rng(seed)
         c = runtime.put(self.content(tokens))
         phi = runtime.put(map_rows(self.phi, tokens, runtime, "local features"))

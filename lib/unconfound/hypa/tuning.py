@@ -49,6 +49,7 @@ def tune_prompt(
     validation_weights: ArrayLike | None = None,
     objective: Objective | None = None,
     watch: Callable[[Tensor], Sequence[float]] | None = None,
+    validation_offsets: ArrayLike | None = None,
 ) -> Tuned:
     """The prompt with the best validation loss on the way from ``start``.
 
@@ -66,7 +67,7 @@ def tune_prompt(
 
     def validation_loss() -> float:
         margins = backbone.score(prompt, validation_rows, "validating")
-        return logistic_loss(margins, validation_targets, validation_weights)
+        return logistic_loss(margins, validation_targets, validation_weights, validation_offsets)
 
     look, carry = (lambda: watch(prompt.detach())) if watch else None, goal.restart()
     history = fit(
