@@ -1,0 +1,98 @@
+"""What every learner and every model offers. A learner knows nothing of cures."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+
+from unconfound.baselines.heads import Features
+from unconfound.evaluation.logits import Floats, as_scores
+from unconfound.learners.rates import Rates
+from unconfound.learners.store import Arrays, Compute, Stage, Store
+from unconfound.learners.task import Rows, Task, Texts
+from unconfound.objectives import Objective
+from unconfound.runtime import Runtime, choose_runtime
+from unconfound.training import History
+
+Saved = tuple[dict[str, Any], Arrays]  # a model's description for JSON, with its "kind", and its arrays
+
+
+class Model(ABC):
+    @abstractmethod
+    def logits(self, texts: Texts) -> Floats:
+        """[texts, classes]."""
+
+    def scores(self, texts: Texts) -> Floats:
+        """Margins if there are two classes, and else the logits."""
+        return as_scores(self.logits(texts))
+
+    def features(self, texts: Texts) -> Features:
+        """What the last layer reads, [texts, width]. A learner's plain model has them."""
+        raise NotImplementedError(f"A {type(self).__name__} has no last layer to read.")
+
+    @property
+    @abstractmethod
+    def parameters(self) -> int:
+        """How many numbers were tuned."""
+
+    @abstractmethod
+    def save(self, folder: Path) -> Saved:
+        """For ``Learner.restore``. What is neither JSON nor an array goes into ``folder``."""
+
+    def settled(self) -> "Model":
+        """This model, no longer in need of the store that it was trained with."""
+        return self
+
+
+class Learner(ABC):
+    """``source`` is where the pretrained model is, if that is more exact than ``settings.model``."""
+
+    NAME: ClassVar[str]
+    settings: Any
+    on_trained: Callable[[str, History, Rows, float], None] | None = None  # told a name, the rows judged on, the rate
+
+    def __init__(
+        self, settings: Any, store: Store | None = None, runtime: Runtime | None = None, source: str | None = None
+    ) -> None:
+        self.settings, self.store, self.runtime = settings, store or Store(), runtime or choose_runtime()
+        self.source: str = source or settings.model
+
+    @abstractmethod
+    def fit(self, task: Task, objective: Objective | None = None) -> Model:
+        """Minimise ``objective``, by default the cross-entropy, and keep what does best on the validation rows."""
+
+    @abstractmethod
+    def restore(self, about: Mapping[str, Any], arrays: Arrays, folder: Path) -> Model:
+        """The inverse of ``save``, for this learner's own kinds of model."""
+
+    @abstractmethod
+    def rates(self, texts: Texts) -> Rates:
+        """Seconds a row, from a few timed steps on ``texts``."""
+
+    def prepare(self, texts: Texts) -> None:  # noqa: B027
+        """Load the pretrained model, and refuse now what would fail in training, in saving or on a later text."""
+
+    def truncated(self, texts: Texts) -> int:
+        """How many of the texts are not read whole."""
+        return 0
+
+    def stage(self, name: str, version: int, inputs: Mapping[str, Any], compute: Compute) -> Stage:
+        """The store's stage, keyed by the pretrained model and the runtime too."""
+        files = sorted(Path(self.source).glob("*"))  # a folder's weights can change under the same name
+        model = [self.source, [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]]
+        return self.store.stage(name, version, {"model": model, "runtime": str(self.runtime), **inputs}, compute)
+
+    def report(self, name: str, history: History, validation: Rows, learning_rate: float) -> None:
+        if self.on_trained:
+            self.on_trained(name, history, validation, learning_rate)
+
+
+def history_arrays(history: History) -> Arrays:
+    return {name: np.array(values) for name, values in asdict(history).items()}
+
+
+def history_of(arrays: Arrays) -> History:
+    return History(**{name: arrays[name].tolist() for name in asdict(History()) if name in arrays})

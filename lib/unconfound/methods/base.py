@@ -1,0 +1,84 @@
+"""What a method is, and what it returns."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from inspect import signature
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any, Literal
+
+from unconfound.errors import InputError, unknown
+from unconfound.evaluation.logits import Floats
+from unconfound.learners.registry import LEARNERS
+from unconfound.methods.cost import Cost
+
+if TYPE_CHECKING:
+    from unconfound.learners.base import Learner, Model
+    from unconfound.learners.task import Task
+
+Need = Literal["never", "validation", "training"]  # the rows whose source a method must know; never a new text's
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """A model for each strength in ``grid``. A method with nothing to choose has the one strength 0."""
+
+    model: "Callable[[float], Model]"
+    grid: tuple[float, ...] = (0.0,)
+    strength: str | None = None  # its name in the results, such as ``lambda``
+    neutral: float = 0.0  # ties go to the strength nearest this
+    sign: int = 0  # that the best strength should have, if the grid is a part of the whole line; else 0
+    judged: Callable[[float], Floats] | None = None  # held-out scores of the choice rows, if the models saw them
+    details: Mapping[str, float] = field(default_factory=dict)  # recorded beside the metrics
+
+
+@dataclass(frozen=True)
+class Method:
+    """``recipe`` is ``file:function`` in this package, or any function. It is called with a learner, a task and the
+    ``options``, and returns a model, or ``Candidates`` for a rule to choose from.
+    """
+
+    name: str
+    recipe: str | Callable[..., Any]
+    colour: str
+    about: str
+    cost: Cost
+    needs: Need = "never"
+    learners: tuple[str, ...] = tuple(LEARNERS)
+    entrant: bool = False  # it is in the head to head, and ``compare`` tries it unasked
+    cure: bool = True  # or else it is a plain model, or a control
+    controls: tuple[str, ...] = ()  # that it has to beat; by default its learner's plain model
+    two_by_two: bool = False  # it takes only two classes and two sources
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+    def check(self, learner: str, classes: int = 2, sources: int | None = 2) -> None:
+        """Refuse what this method cannot be fitted on. ``sources`` is None if they are not known."""
+        if learner not in self.learners:
+            raise InputError(f"{self.name} does not work on the learner {learner!r}. Use {' or '.join(self.learners)}.")
+        if self.needs != "never" and sources is None:
+            raise InputError(
+                f"{self.name} needs each text's source: fit(texts, labels, confounder=sites). CFT needs none."
+            )
+        many_sources = self.two_by_two and (sources or 2) > 2
+        if many_sources or (classes > 2 and (self.two_by_two or LEARNERS[learner].two_classes)):
+            count, flag = (f"{sources} sources", "confounder") if many_sources else (f"{classes} labels", "label")
+            raise InputError(
+                f"{self.name} on the {learner} takes exactly two values, and there are {count}. Set one against the "
+                f"rest with --positive-{flag}, or use logit-adjusted on embeddings."
+            )
+
+    def _function(self) -> Callable[..., Any]:
+        return resolve_name(f"{__package__}.{self.recipe}") if isinstance(self.recipe, str) else self.recipe
+
+    def check_options(self, options: Mapping[str, Any]) -> None:
+        known = [name for name in list(signature(self._function()).parameters)[2:] if name not in self.options]
+        for name in options.keys() - set(known):
+            raise unknown(f"option of {self.name}:", name, known or ["None"])
+
+    def fit(self, learner: "Learner", task: "Task", **options: Any) -> Candidates:
+        """The method is shown no source that it does not say it needs."""
+        self.check(
+            learner.NAME, task.classes, None if task.train.sources is None else int(task.train.sources.max()) + 1
+        )
+        shown = task if self.needs == "training" else task.hiding_sources(validation_too=self.needs == "never")
+        found = self._function()(learner, shown, **{**self.options, **options})
+        return found if isinstance(found, Candidates) else Candidates(lambda _: found)

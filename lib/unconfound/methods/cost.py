@@ -1,0 +1,61 @@
+"""The one model of how long a method takes: rows, times passes over them, times what a row costs its learner."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from unconfound.learners.rates import Rates
+from unconfound.learners.settings import Training
+
+Pieces = dict[str, tuple[float, float]]  # each one's cost if patience ends training at its first chance, and if never
+
+
+class Rows(NamedTuple):
+    train: int
+    validation: int
+    scored: int  # once the model is chosen
+
+
+@dataclass(frozen=True)
+class Cost:
+    """What a method asks of its learner. Methods that name the same training run share it."""
+
+    trains: tuple[str, ...] = ("plain",)
+    factor: float | Callable[[Any], float] = 1  # of its steps' cost over the plain model's; it may read the settings
+    reads: str | None = None  # whose features of the training and validation rows it needs
+    gradients: str | None = None  # where it linearises: at the "task" prompt on Phase 2's rows, or at the "start"
+    grid: str | None = None  # the setting whose values each cost a pass over the validation rows
+
+    def pieces(self, name: str, settings: Any, rows: Rows, rates: Rates, oracle: bool = False) -> Pieces:
+        """With ``oracle``, every strength is scored."""
+        if not settings.SCHEDULE:  # the features are made once, and a fit takes about as long whatever the cure
+            return _fixed(
+                {"features": sum(rows) * rates.score, **dict.fromkeys([*self.trains, name], rows.train * rates.step)}
+            )
+        tries = len(getattr(settings, self.grid)) - 1 if self.grid else 0
+        found = {
+            f"{name} scores": (tries * rows.validation + (tries if oracle and tries else 1) * rows.scored) * rates.score
+        }
+        if self.reads:
+            found[f"{self.reads} features"] = (rows.train + rows.validation) * rates.score
+        if self.gradients:
+            phase_2 = min(rows.train, settings.confounder_rows or rows.train) + rows.validation
+            found[f"{name} gradients"] = (phase_2 if self.gradients == "task" else sum(rows)) * rates.gradient
+        factor = self.factor(settings) if callable(self.factor) else self.factor
+        training = getattr(settings, settings.SCHEDULE)
+        runs = {run: _training(training, rows, rates, 1 if run == "plain" else factor) for run in self.trains}
+        return _fixed(found) | runs
+
+
+def _fixed(costs: dict[str, float]) -> Pieces:
+    return {name: (cost, cost) for name, cost in costs.items()}
+
+
+def _training(training: Training, rows: Rows, rates: Rates, factor: float) -> tuple[float, float]:
+    per_epoch = math.ceil(rows.train / training.batch_size)
+    steps, every = per_epoch * training.epochs, training.evaluate_every or per_epoch
+    fewest = min(steps, (training.patience + 1) * every) if training.patience else steps
+    step, evaluation = factor * rates.step * rows.train / per_epoch, rates.score * rows.validation
+    low, high = (count * step + math.ceil(count / every) * evaluation for count in (fewest, steps))
+    return low, high
