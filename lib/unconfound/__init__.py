@@ -11,9 +11,12 @@ __version__ = "0.1.0"
 _EXPORTS = {
     "CFTClassifier": "unconfound.estimators",
     "HyPAClassifier": "unconfound.estimators",
+    "RobustClassifier": "unconfound.estimators",
     "ShiftReport": "unconfound.evaluation.shift",
     "UnconfoundError": "unconfound.errors",
     "UnconfoundWarning": "unconfound.errors",
+    "cell_report": "unconfound.evaluation.accuracy",
+    "diagnose": "unconfound.evaluation.diagnosis",
     "load": "unconfound.estimators",
     "read_table": "unconfound.data.tables",
     "shift_report": "unconfound.evaluation.shift",

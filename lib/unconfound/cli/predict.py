@@ -27,12 +27,12 @@ def unwinding_when_stopped() -> Iterator[None]:
 
 
 def command(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A model that fit or compare saved.")],
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A model that fit saved, or compare's best/.")],
     file: options.File,
     text: options.Text,
     out: Annotated[Path, typer.Option(metavar="FILE", help="Its ending gives the format. Never the input.")],
     model: Annotated[
-        str | None, typer.Option(metavar="NAME", help="HyPA: where the frozen model is, if it has moved.")
+        str | None, typer.Option(metavar="NAME", help="Where the frozen pretrained model is, if it has moved.")
     ] = None,
     device: training.Device = None,
     verbatim: options.Verbatim = False,
@@ -47,8 +47,9 @@ def command(
     from unconfound.data.tables.table import counted
 
     check_output(out, file)
-    table = open_table(file, [text], Layout(encoding, delimiter, sheet, header_row, quote, verbatim))
-    table.find(text)
+    table = open_table(file, text, Layout(encoding, delimiter, sheet, header_row, quote, verbatim))
+    for name in text:
+        table.find(name)
 
     from unconfound.estimators import load
     from unconfound.estimators.folders import check_not_part_of
@@ -58,6 +59,7 @@ def command(
     estimator = load(folder, device=device, model=model)
     with unwinding_when_stopped():
         rows = write_table(predict_chunks(estimator, table, text), out, source=file, verbatim=verbatim)
-    prediction, score = added_columns(table.columns)
-    added = f"{prediction!r} and {score!r}, the probability of the positive label {estimator.positive_label_!r}"
+    prediction, score, *each = added_columns(table.columns, estimator.classes_.tolist())
+    of = "that label, and one for each class" if each else f"the positive label {estimator.positive_label_!r}"
+    added = f"{prediction!r} and {score!r}, the probability of {of}"
     print_lines([f"Wrote {counted(rows, 'row')} to {out}, adding the columns {added}."])

@@ -1,4 +1,4 @@
-"""Does HyPA or CFT help on this table? Split it, train what the time allows, judge, and write a report."""
+"""Which model resists the shortcut in this table? Split it, train what the time allows, judge, and write a report."""
 
 from unconfound.comparison.cost import Plan, plan_methods
 from unconfound.comparison.methods import fit_on, method_scores

@@ -3,6 +3,7 @@
 import base64
 import io
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -12,24 +13,29 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from unconfound import __version__
-from unconfound.comparison.bootstrap import METRICS
-from unconfound.comparison.figures import plot_curves, plot_gains
-from unconfound.comparison.methods import Estimator
+from unconfound.comparison import answers, figures
+from unconfound.comparison.methods import Estimator, name_of
 from unconfound.comparison.verdict import Comparison
 from unconfound.estimators.folders import writing
+from unconfound.evaluation.diagnosis import Diagnosis
+from unconfound.learners.registry import LEARNERS
+from unconfound.methods.registry import METHODS
 from unconfound.plots.theme import use_theme
 from unconfound.storage import write_json
 
-REPORT = "report.html"
-PLAIN_MODELS = ("task-only", "SFT")
-DESCRIPTIONS = {
-    "zero-shot": "the frozen language model with an untrained prompt",
-    "task-only": "ordinary prompt tuning",
-    "shrunk-task": "ordinary prompt tuning, moved part of the way back to its start",
-    "HyPA": "the tuned prompt, moved against the confounder's direction",
-    "SFT": "ordinary fine-tuning of an encoder",
-    "CFT": "causal fine-tuning of the same encoder, which is not told the confounder",
+REPORT, BEST = "report.html", "best"
+HEADINGS = {
+    "ausc": "AUSC",
+    "minimum": "worst point",
+    "in_distribution": "at training α",
+    "ood": "at reversed α",
+    "mean_accuracy": "mean cell",
+    "worst_accuracy": "worst cell",
 }
+
+
+def folder_name(model: Estimator) -> str:
+    return name_of(model).lower().replace(" ", "-")
 
 
 def _image(plot: Callable[..., object], comparison: Comparison, height: float) -> str:
@@ -43,19 +49,34 @@ def _image(plot: Callable[..., object], comparison: Comparison, height: float) -
 
 def summary(comparison: Comparison) -> dict[str, Any]:
     """The report's numbers, ready for JSON."""
-    advice, test = comparison.recommendation, comparison.test
+    advice, test, cells = comparison.recommendation, comparison.test, comparison.split.cells()
+    judged = cells[cells["test"] > 0].reset_index()[["label", "confounder"]]
     return {
         "recommendation": advice.method,
         "control": advice.control,
+        "best": advice.best,
+        "controls": advice.controls,
+        "doubts": {name: found for name, found in comparison.doubts.items() if found},
         "alpha_train": comparison.split.alpha,
-        "cells": comparison.split.cells().reset_index().to_dict("records"),
+        "target_mix": comparison.mix,
+        "cells": cells.reset_index().to_dict("records"),
         "choice_gains": {name: asdict(gain) for name, gain in advice.gains.items()},
         "test_gains": {name: asdict(gain) for name, gain in comparison.test_gains.items()},
         "test": {
-            name: {**{metric: asdict(test.interval(name, metric)) for metric in METRICS}, **gaps.metrics()}
-            for name, gaps in comparison.gaps.items()
+            name: {metric: asdict(test.interval(name, metric)) for metric in comparison.metrics}
+            | (comparison.gaps[name].metrics() if comparison.gaps else {})
+            for name in test.accuracy
+        },
+        "test_cells": {
+            name: judged.assign(accuracy=found[0]).to_dict("records") for name, found in test.accuracy.items()
         },
     }
+
+
+def _glossary(names: Sequence[str]) -> dict[str, str]:
+    methods, learners = zip(*(name.partition(" on ")[::2] for name in names), strict=True)
+    found = {name: METHODS[name].about if name in METHODS else "scores that you supplied" for name in methods}
+    return {name: LEARNERS[name].about for name in learners if name in LEARNERS} | found
 
 
 def render_report(
@@ -63,24 +84,41 @@ def render_report(
     models: Sequence[Estimator] = (),
     about: Mapping[str, object] | None = None,
     notes: Sequence[str] = (),
+    diagnosis: Diagnosis | None = None,
+    command: str = "",
 ) -> str:
-    """The page. ``about`` names the table, and ``notes`` are warnings to show. Every value is escaped."""
+    """The page. ``about`` names the table, ``notes`` are warnings to show, and ``command`` is the one to run next.
+
+    Every value is escaped.
+    """
     pages = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
+    advice = comparison.recommendation
     return pages.get_template("report.html.jinja").render(
         **summary(comparison),
         comparison=comparison,
-        advice=comparison.recommendation,
+        advice=advice,
+        answers=answers,
         split=comparison.split,
-        metrics=METRICS,
-        plain_models=[name for name in PLAIN_MODELS if name in comparison.gaps],
-        descriptions=DESCRIPTIONS,
-        curves=_image(plot_curves, comparison, 4.2),
-        gains=_image(plot_gains, comparison, 0.9 + 0.7 * len(comparison.recommendation.gains)),
-        models=models,
+        headings=HEADINGS,
+        glossary=_glossary(list(comparison.test.accuracy)),
+        mixes=_image(figures.plot_mixes, comparison, 3.4),
+        reliability=_image(figures.plot_reliability, comparison, 3.2),
+        curves=comparison.test.reports and _image(figures.plot_curves, comparison, 3.8),
+        gains=advice.gains and _image(figures.plot_gains, comparison, 1.2 + 0.33 * len(advice.gains)),
+        models={name_of(model): model for model in models},
         about=about or {},
         notes=list(dict.fromkeys(notes)),
+        diagnosis=diagnosis,
+        command=command,
         version=__version__,
     )
+
+
+def _calibrated(comparison: Comparison, model: Estimator) -> Estimator:
+    split, best = comparison.split, copy(model)
+    labels = [split.label_values[code] for code in split.choice["label"]]
+    best.doubts_ = comparison.doubts[comparison.recommendation.best]
+    return best.calibrate(split.choice["text"], labels, split.choice["confounder"], comparison.mix or 0)
 
 
 def save_comparison(
@@ -89,12 +127,20 @@ def save_comparison(
     models: Sequence[Estimator] = (),
     about: Mapping[str, object] | None = None,
     notes: Sequence[str] = (),
+    best: Estimator | None = None,
+    diagnosis: Diagnosis | None = None,
+    command: str = "",
 ) -> Path:
-    """Write the report, its numbers and ``models`` to a folder, and return the report's path."""
-    page = render_report(comparison, models, about, notes)
+    """Write the report, its numbers and ``models`` to a folder, and return the report's path.
+
+    ``best``, the recommended model, is calibrated on the choice rows and saved as ``best/``.
+    """
+    page = render_report(comparison, [*filter(None, [best]), *models], about, notes, diagnosis, command)
     with writing(path, "comparison", {}) as folder:
         (folder / REPORT).write_bytes(page.encode(errors="backslashreplace"))
         write_json(folder / "comparison.json", summary(comparison))
         for model in models:
-            model.save(folder / model.METHOD.lower())
+            model.save(folder / folder_name(model))
+        if best:
+            _calibrated(comparison, best).save(folder / BEST)
     return Path(path).expanduser() / REPORT

@@ -1,7 +1,8 @@
-"""HyPA and CFT as scikit-learn classifiers of raw texts. ``docs/own-data.md`` is the manual."""
+"""Scikit-learn classifiers of raw texts. ``docs/own-data.md`` is the manual."""
 
 from unconfound.estimators.cft import CFTClassifier
 from unconfound.estimators.hypa import HyPAClassifier
 from unconfound.estimators.loading import load
+from unconfound.estimators.robust import RobustClassifier
 
-__all__ = ["CFTClassifier", "HyPAClassifier", "load"]
+__all__ = ["CFTClassifier", "HyPAClassifier", "RobustClassifier", "load"]

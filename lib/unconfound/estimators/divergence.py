@@ -1,21 +1,20 @@
 """Training that ended with finite numbers, but with nothing to show for them."""
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.stats import entropy
 
-from unconfound.errors import TrainingError
-from unconfound.estimators.base import warn
+from unconfound.errors import TrainingError, warn
+from unconfound.learners.task import Rows
 from unconfound.training import History
 
 EXPLODED = 20  # times the first step's loss
 HOPELESS = 10  # a validation loss at which the true label typically gets a probability under 1 in 20,000
 
 
-def check_training(name: str, history: History, validation_labels: ArrayLike, learning_rate: float) -> None:
+def check_training(name: str, history: History, validation: Rows, learning_rate: float) -> None:
     """Pass a model that beats the best constant answer. Refuse one that does not if its loss blew up, else warn."""
     best, first, peak = min(history.validation_loss), history.train_loss[0], max(history.train_loss)
-    constant = float(entropy(np.bincount(np.asarray(validation_labels))))
+    constant = float(entropy(np.bincount(validation.labels, validation.weights)))
     if best < constant:
         return
     outcome = f"best validation loss is {best:.3g}, and giving every text the same score reaches {constant:.3g}"

@@ -96,9 +96,12 @@ def check_destination(path: str | Path, kind: str) -> Path:
 
 @contextmanager
 def writing(path: str | Path, kind: str, details: dict[str, Any]) -> Iterator[Path]:
-    """Yield an empty folder to fill. It gains a manifest and becomes ``path`` only if the block succeeds."""
+    """Yield an empty folder to fill. It gains a manifest and becomes ``path`` only if the block succeeds.
+
+    ``details`` go into the manifest as they are at the end of the block.
+    """
     folder = check_destination(path, kind)
-    earlier = folder.with_name(f".replaced-{uuid.uuid4().hex[:8]}-{folder.name}")
+    earlier = folder.with_name(f"{folder.name}.replaced-{uuid.uuid4().hex[:8]}")  # in plain sight, should we be killed
     try:
         with atomic(folder) as scratch:
             scratch.mkdir()

@@ -1,5 +1,6 @@
 """What a caller passes to an estimator, checked before any model is loaded."""
 
+from collections.abc import Mapping
 from numbers import Integral, Real
 from typing import Any
 
@@ -27,6 +28,18 @@ def as_texts(values: Any) -> list[str]:
                 f"The text at position {position} is not valid Unicode. Read its file with the right encoding."
             ) from None
     return texts
+
+
+def plain(value: Any) -> Any:
+    """``value`` in the types that JSON has."""
+    if isinstance(value, Mapping):
+        return {str(name): plain(each) for name, each in value.items()}
+    if isinstance(value, list | tuple | np.ndarray):
+        return [plain(each) for each in value]
+    value = value.item() if isinstance(value, np.generic) and value.dtype.kind in "biufU" else value
+    if type(value) not in (str, int, float, bool, type(None)) or value in (np.inf, -np.inf):
+        raise InputError(f"{value!r:.60} cannot be saved as JSON. Use strings, finite numbers or booleans as labels.")
+    return value
 
 
 def whole_number(name: str, value: Any, least: int = 1) -> int:

@@ -5,17 +5,20 @@ from typing import Any
 
 import numpy as np
 from safetensors import SafetensorError
-from safetensors.torch import load_file
+from safetensors.numpy import load_file
 
 from unconfound.errors import InputError, ModelError, first_line
 from unconfound.estimators.base import WEIGHTS
 from unconfound.estimators.cft import CFTClassifier
 from unconfound.estimators.folders import MANIFEST, damaged, read_manifest, verify
 from unconfound.estimators.hypa import HyPAClassifier
-from unconfound.estimators.inputs import code_labels
-from unconfound.runtime import choose_device, choose_runtime, has_native_bf16
+from unconfound.estimators.robust import RobustClassifier
+from unconfound.estimators.tasks import code_classes
+from unconfound.evaluation.calibration import Calibration
+from unconfound.learners.store import NoStore
+from unconfound.runtime import choose_device, has_native_bf16
 
-ESTIMATORS: dict[str, type[HyPAClassifier | CFTClassifier]] = {"HyPA": HyPAClassifier, "CFT": CFTClassifier}
+ESTIMATORS = {kind.__name__: kind for kind in (HyPAClassifier, CFTClassifier, RobustClassifier)}
 
 
 def _hardware(settings: dict[str, Any], device: str | None) -> dict[str, str]:
@@ -29,16 +32,17 @@ def _hardware(settings: dict[str, Any], device: str | None) -> dict[str, str]:
     return {"device": device, "precision": "auto" if lacking else settings["precision"]}
 
 
-def load(
-    path: str | Path, *, device: str | None = None, model: str | Path | None = None
-) -> HyPAClassifier | CFTClassifier:
-    """The estimator that ``save`` wrote to ``path``. ``model`` says where a HyPA prompt's frozen model is now."""
+def load(path: str | Path, *, device: str | None = None, model: str | Path | None = None) -> Any:
+    """The estimator that ``save`` wrote to ``path``. ``model`` says where its frozen pretrained model is now."""
     folder = Path(path).expanduser()
     manifest = read_manifest(folder)
     if manifest["kind"] != "model":
-        raise ModelError(f"{folder} is a saved {manifest['kind']}, not a model. Give the folder of a model.")
-    if model is not None and manifest.get("method") == "CFT":
-        raise InputError(f"{folder} is a CFT model, which holds its own encoder. Name no other model.")
+        advice = f"Give {folder / 'best'}." if (folder / "best").is_dir() else "Give the folder of a model."
+        raise ModelError(f"{folder} is a saved {manifest['kind']}, not a model. {advice}")
+    if model is not None and (folder / "encoder").is_dir():
+        raise InputError(f"{folder} is a {manifest['method']} model, which holds its own encoder. Name no other model.")
+    if model is not None and (folder / "vocabulary.json").is_file():
+        raise InputError(f"{folder} counts words, and has no pretrained model. Name none.")
     if device is not None:
         choose_device(device)
     verify(folder, manifest)
@@ -46,12 +50,15 @@ def load(
         saved: dict[str, Any] = dict(manifest["settings"])
         saved |= {name: tuple(value) for name, value in saved.items() if isinstance(value, list)}
         saved |= _hardware(saved, device) | ({} if model is None else {"model": model})
-        estimator = ESTIMATORS[manifest["method"]](**saved)
+        estimator: Any = ESTIMATORS[manifest.get("estimator") or f"{manifest['method']}Classifier"](**saved)
         estimator.settings_ = estimator._checked_settings()
-        classes = np.array(manifest["classes"], dtype=object)
-        estimator._set_labels(*code_labels(classes, classes[manifest["positive"]])[1:])
-        runtime = choose_runtime(saved["device"], saved["precision"])
-        estimator._restore(folder, manifest["fitted"], load_file(folder / WEIGHTS), runtime)
+        classes, positive = np.array(manifest["classes"], dtype=object), manifest["positive"]
+        estimator._set_labels(*code_classes(classes.repeat(2), None if positive is None else classes[positive])[1:])
+        estimator.doubts_, calibration = list(manifest.get("doubts", [])), manifest.get("calibration")
+        estimator.calibration_ = calibration and Calibration(**calibration)
+        estimator._learner = estimator._learner_for(estimator.settings_, 0)
+        estimator._learner.store = NoStore()
+        estimator._restore(folder, manifest["fitted"], load_file(folder / WEIGHTS))
     except (LookupError, TypeError, ValueError, RuntimeError, FileNotFoundError, SafetensorError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else first_line(error)
         raise damaged(folder, f"{MANIFEST} does not describe this model ({cause})") from error
