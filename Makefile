@@ -12,7 +12,7 @@ LOWEST ?= build/lowest
 INSTALLED := $(ENV)/.unconfound-$(firstword $(shell pwd | cksum))
 
 .DEFAULT_GOAL := help
-.PHONY: help install reproduce record figures book lab bench test lint test-unit test-notebooks test-install notebooks lock
+.PHONY: help install reproduce leaderboard record figures book lab bench test lint test-unit test-notebooks test-install notebooks lock
 .PHONY: assignments grade test-course test-paper test-slurm test-lowest
 
 help:  ## List the targets
@@ -30,6 +30,10 @@ $(INSTALLED): pyproject.toml requirements.lock
 reproduce: install  ## Train and print the tables. Takes PROFILE, SEEDS="0 1 2", ONLY, BENCHMARKS, DEVICE, JOBS, ARGS
 	$(strip $(BIN)/unconfound reproduce --profile $(PROFILE) $(addprefix --seed ,$(SEEDS)) $(addprefix --only ,$(ONLY)) \
 		$(addprefix --benchmark ,$(BENCHMARKS)) $(addprefix --device ,$(DEVICE)) $(addprefix --jobs ,$(JOBS)) $(ARGS))
+
+leaderboard: install  ## Run every method on the cheap learners. Takes SEEDS, BENCHMARKS, DEVICE
+	$(strip $(BIN)/unconfound leaderboard $(addprefix --seed ,$(SEEDS)) $(addprefix --benchmark ,$(BENCHMARKS)) \
+		$(addprefix --device ,$(DEVICE)))
 
 record: install  ## Copy a profile's results from runs/ into results/, and redraw figures/
 	$(BIN)/unconfound record --profile $(PROFILE)
@@ -56,12 +60,13 @@ grade: install  ## Run the notebooks in SUBMISSIONS=dir and write a marks table.
 	@test -n "$$SUBMISSIONS" || { echo "error: No folder was named. Run: make grade SUBMISSIONS=dir" >&2; exit 1; }
 	$(BIN)/unconfound grade --out "$${MARKS:-build/marks.csv}" $(ARGS) -- "$$SUBMISSIONS"
 
-test: install  ## Run ruff, mypy, pytest and every notebook, two at a time
+test: install  ## Run the linters, pytest and every notebook, two at a time
 	OMP_NUM_THREADS=1 $(MAKE) --jobs 2 --keep-going test-unit lint test-notebooks
 
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 
 test-unit: install

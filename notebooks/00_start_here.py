@@ -49,10 +49,10 @@ from unconfound import shift_report
 from unconfound.data.cells import cell_weights
 from unconfound.data.corpora import load_corpus
 from unconfound.data.sampling import Sizes, cap_cells, draw_splits
-from unconfound.experiments.profiles import load_profile
 from unconfound.notebook import begin, say
 from unconfound.plots.curves import plot_shift_curves
 from unconfound.plots.theme import BLUE, GREY, GROUP_COLOURS
+from unconfound.sweeps.profiles import load_profile
 
 begin()
 chosen = load_profile(profile, overrides)

@@ -52,10 +52,10 @@ from unconfound.data.injection import STOP_WORDS, SUFFIXES, add_suffix, assign_s
 from unconfound.data.sampling import cap_cells
 from unconfound.data.sources import TAGS, add_tag, source_benchmark
 from unconfound.evaluation.spurious import f1_by_ratio, macro_f1
-from unconfound.experiments.profiles import load_profile
 from unconfound.notebook import begin, say
 from unconfound.plots.theme import BLUE, GREEN, GREY, GROUP_COLOURS, ORANGE
 from unconfound.seeds import random_stream
+from unconfound.sweeps.profiles import load_profile
 
 begin()
 chosen = load_profile(profile, overrides)

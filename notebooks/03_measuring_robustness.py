@@ -54,12 +54,12 @@ from unconfound.data.corpora import load_corpus
 from unconfound.data.sampling import Sizes, cap_cells, draw_splits
 from unconfound.evaluation.fairness import fairness_gaps
 from unconfound.evaluation.selection import reweighted, worst_group
-from unconfound.experiments.profiles import load_profile
 from unconfound.notebook import begin, say
 from unconfound.plots.curves import plot_shift_curves
 from unconfound.plots.fairness import plot_group_rates
 from unconfound.plots.theme import BLUE, GREEN, GREY, ORANGE, RED
 from unconfound.seeds import random_stream
+from unconfound.sweeps.profiles import load_profile
 
 begin()
 chosen = load_profile(profile, overrides)

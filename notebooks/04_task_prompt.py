@@ -48,13 +48,13 @@ import torch.nn.functional as F
 from IPython.display import display
 
 from unconfound.evaluation.selection import auroc_within_groups
-from unconfound.experiments.hypa_run import HypaRun
 from unconfound.hypa.attention import GroupedPack
 from unconfound.hypa.backbone import Backbone
 from unconfound.hypa.tokens import encode
 from unconfound.notebook import begin, say
 from unconfound.plots.curves import plot_shift_curves
 from unconfound.plots.theme import BLUE, GREY, GROUP_COLOURS, METHOD_COLOURS, ORANGE
+from unconfound.sweeps.hypa_run import HypaRun
 from unconfound.training import logistic_loss
 
 begin()

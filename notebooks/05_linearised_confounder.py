@@ -50,11 +50,11 @@ import torch
 import torch.nn.functional as F
 from sklearn.metrics import roc_auc_score
 
-from unconfound.experiments.hypa_run import HypaRun
-from unconfound.experiments.run import schedule_of
 from unconfound.hypa.tokens import encode
 from unconfound.notebook import begin, say
 from unconfound.plots.theme import BLUE, GREY, GROUP_COLOURS
+from unconfound.sweeps.hypa_run import HypaRun
+from unconfound.sweeps.run import schedule_of
 from unconfound.training import batches, logistic_loss
 
 begin()

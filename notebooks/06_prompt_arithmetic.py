@@ -50,12 +50,13 @@ from IPython.display import HTML, display
 from unconfound.data.cells import cell_of, cell_shares
 from unconfound.evaluation.selection import reweighted, worst_group
 from unconfound.evaluation.shift import shift_report
-from unconfound.experiments.hypa_methods import candidates, linpa_vectors, main_results, other_coding_results, pa_vector
-from unconfound.experiments.hypa_run import HypaRun
+from unconfound.methods import linpa, pa
 from unconfound.notebook import begin, say
 from unconfound.plots.curves import plot_shift_curves
 from unconfound.plots.slider import lambda_slider
 from unconfound.plots.theme import GREEN, GREY, INDIGO, METHOD_COLOURS, PURPLE, WINE
+from unconfound.sweeps.hypa_run import HypaRun
+from unconfound.sweeps.hypa_tables import main_results, other_coding_results
 
 begin()
 run = HypaRun(profile, alpha, seed, device, overrides, benchmark)
@@ -416,18 +417,18 @@ say("\n".join(lines))
 # %%
 methods, far = run.settings.methods, max(hypa_prompts)
 if "PA" in methods:
-    by_hand = run.scores(P_t + far * pa_vector(run), "validation")
-    assert np.allclose(by_hand, candidates(run, "PA").score(far, "validation"))
+    by_hand = run.scores(P_t + far * pa.vector(run.learner, run.problem), "validation")
+    assert np.allclose(by_hand, run.margins(run.candidates("PA").model(far), "validation"))
 if "LinPA" in methods:
-    tangent, (linear_t, linear_c) = run.tangent(P_0, "validation"), linpa_vectors(run)
+    tangent, (linear_t, linear_c) = run.tangent(P_0, "validation"), linpa.vectors(run.learner, run.problem)
     by_hand = tangent.score(linear_t) + far * (tangent.score(linear_c) - tangent.anchor_margins)
-    assert np.allclose(by_hand, candidates(run, "LinPA").score(far, "validation"), atol=1e-2, rtol=1e-3)
+    assert np.allclose(by_hand, run.margins(run.candidates("LinPA").model(far), "validation"), atol=1e-2, rtol=1e-3)
 
 # %%
 fig, axes = plt.subplots(1, 3, figsize=(9.6, 3.2), sharey=True)
 for method in methods:
-    found = candidates(run, method)
-    swept = pd.DataFrame({k: summarise(found.score(k, "validation")) for k in found.grid}).T
+    found = run.candidates(method)
+    swept = pd.DataFrame({k: summarise(run.margins(found.model(k), "validation")) for k in found.grid}).T
     for ax, name in zip(axes, LINES, strict=True):
         ax.plot(swept[name], "-" if method == "LinPA" else "o-", color=METHOD_COLOURS[method], label=method)
         ax.set(xlabel="λ", title=name)

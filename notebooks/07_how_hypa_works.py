@@ -55,12 +55,12 @@ from sklearn.preprocessing import StandardScaler
 
 from unconfound.data.cells import cell_weights
 from unconfound.evaluation.representation import probe_accuracy, sensitivity, tsne
-from unconfound.experiments.hypa_methods import CONTROLS, evaluate
-from unconfound.experiments.hypa_run import HypaRun
-from unconfound.experiments.hypa_studies import analysis_results, departure, representation
 from unconfound.notebook import begin, say
 from unconfound.plots.analysis import plot_clouds, plot_departure, plot_gaps, plot_representation
 from unconfound.plots.theme import GREY, GROUP_COLOURS, METHOD_COLOURS
+from unconfound.sweeps.hypa_run import HypaRun
+from unconfound.sweeps.hypa_studies import analysis_results, departure, representation
+from unconfound.sweeps.hypa_tables import CONTROLS, evaluate
 
 begin()
 run = HypaRun(profile, alpha, seed, device, overrides, benchmark)

@@ -51,11 +51,11 @@ import torch.nn.functional as F
 
 from unconfound.data.cells import cell_of
 from unconfound.evaluation.selection import reweighted
-from unconfound.experiments.hypa_run import HypaRun
-from unconfound.experiments.hypa_studies import ablation_results, baseline_results, linear_results
 from unconfound.notebook import begin, say
 from unconfound.objectives import GroupDro, Irm
 from unconfound.plots.variants import DEFAULT, model_names, plot_panels, plot_parameters, variation_of
+from unconfound.sweeps.hypa_run import HypaRun
+from unconfound.sweeps.hypa_studies import ablation_results, baseline_results, linear_results
 
 begin()
 run = HypaRun(profile, alpha, seed, device, overrides, benchmark)

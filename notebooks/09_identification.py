@@ -45,10 +45,10 @@ from torch.nn.functional import binary_cross_entropy
 
 from unconfound.cft.invariance import contrastive_loss, softmax_entropy_loss
 from unconfound.cft.toy import World, adjust, recovery, train_encoder, train_head
-from unconfound.experiments.profiles import profile_name
 from unconfound.notebook import begin, say
 from unconfound.plots.graphs import COARSE_GRAPH, REFINED_GRAPH, draw_graph
 from unconfound.plots.theme import BLUE, GREY, METHOD_COLOURS, ORANGE
+from unconfound.sweeps.profiles import profile_name
 
 begin()
 say(f"Made with the **{profile_name(profile)}** profile, seed {seed}. The world is simulated, and reads no text.")

@@ -58,11 +58,11 @@ from unconfound.cft.tokens import encode
 from unconfound.cft.tuning import same_label_rows
 from unconfound.data.injection import SUFFIXES, add_suffix
 from unconfound.errors import InputError
-from unconfound.experiments.cft_run import CftRun
 from unconfound.notebook import begin, say
 from unconfound.plots.architecture import draw_cft
 from unconfound.plots.theme import BLUE, GREY, GROUP_COLOURS, ORANGE, PURPLE
 from unconfound.seeds import random_stream
+from unconfound.sweeps.cft_run import CftRun
 
 begin()
 run = CftRun(profile, seed, device, overrides, benchmark)

@@ -19,7 +19,7 @@
 # ordinary classifiers and its own stripped-down variants.
 #
 # *Covers Eq. 1, Algorithm 2, Sections 6.1 and 6.2, Tables 1 and 2, and Figures 4-6 of the CFT paper. On two cores it
-# takes about 6 minutes with the `quick` profile, which has five methods, and 20 with `laptop`, which has them all.
+# takes about 8 minutes with the `quick` profile, and 20 with `laptop`, which has all the paper's methods.
 # Once they are cached it takes half a minute.*
 
 # %% tags=["parameters"]
@@ -57,12 +57,13 @@ from unconfound.cft.tokens import encode
 from unconfound.data.injection import SUFFIXES, add_suffix
 from unconfound.data.sources import TAGS, add_tag
 from unconfound.evaluation.spurious import f1_by_ratio, macro_f1
-from unconfound.experiments.cft_run import CftRun
 from unconfound.notebook import begin, say
 from unconfound.plots.ratios import plot_f1_by_ratio, plot_fit_curves
 from unconfound.plots.theme import GREY, GROUP_COLOURS, METHOD_COLOURS
 from unconfound.plots.variants import plot_by_method
 from unconfound.seeds import random_stream
+from unconfound.sweeps.cft_run import CftRun
+from unconfound.sweeps.leaderboard import cheap_learners, results_on
 
 begin()
 run = CftRun(profile, seed, device, overrides, benchmark)
@@ -343,16 +344,23 @@ if "CFT-Phi" in f1.index:
 #
 # 1. Put **all** the training rows in the bank.
 # 2. Choose the threshold that calls as many validation rows positive as really are.
+#
+# It works only if the head has learnt something from $C$ by the checkpoint that is kept. So a profile may give it
+# settings of its own, chosen on development rows, which the cell prints.
 
 # %%
-if "CFT-adjusted" in f1.index:
-    adjusted = run.model("CFT-adjusted")
+changes = (settings.cures or {}).get("CFT-adjusted")
+if changes or "CFT-adjusted" in f1.index:
+    run.cure_results()  # `make reproduce` collects these too
+    print(f"Changes to the settings: {changes or 'none'}")
+    cured = run.vary(changes) if changes else run
+    adjusted = cured.model("CFT-adjusted")
     test_c, held_out_c = (adjusted.content(run.tokens[split]) for split in ("test", "validation"))
     own_head, full_bank = deepcopy(adjusted.head).cpu(), adjusted.bank.cpu()  # [training rows, width]
     small, full = (adjusted_margins(own_head, test_c, rows) for rows in (full_bank[:20], full_bank))
     threshold = np.quantile(adjusted_margins(own_head, held_out_c, full_bank), np.mean(run.labels("validation") == 0))
-    assert np.mean((full > threshold) == (run.scores("CFT-adjusted") > 0)) > 0.95
-    steps = {"its own Φ (CFT-N)": run.scores("CFT-N"), "a bank of 20": small, "a full bank": full}
+    assert np.mean((full > threshold) == (cured.scores("CFT-adjusted") > 0)) > 0.95
+    steps = {"its own Φ (CFT-N)": cured.scores("CFT-N"), "a bank of 20": small, "a full bank": full}
     steps["and a threshold (CFT-adjusted)"] = full - threshold
     y, at_ratio = run.labels("test"), run.splits.test_rows
     table = {name: {**f1_by_ratio(y, m, at_ratio), "% positive": 100 * np.mean(m > 0)} for name, m in steps.items()}
@@ -362,6 +370,21 @@ if "CFT-adjusted" in f1.index:
 # All four lines are one trained model. An F1 of 33.3 means that it gave every text the same class. With the authors'
 # head the last three lines rank the texts alike, since a bank only adds offsets; they differ in where they cut.
 #
+# ## The same idea, with nothing to fine-tune
+#
+# CFT-adjusted lets one part of the model soak up the shortcut during training, and leaves that part out afterwards.
+# There is a far cheaper way to do that. Fit a logistic regression on which of the 100 commonest tokens a text has. A
+# marker that many texts carry is among them, so this *style model* learns the shortcut and little else. Add its
+# log-probabilities to the classifier's logits in the loss only, and the classifier is left to learn what they do not
+# explain. We call this *style-adjusted*. Below, the classifier is one linear layer on a frozen sentence encoder, and it
+# is never told which marker a row carries. Where common words are real evidence, the same trick does harm.
+
+# %%
+for learner in (each for each in cheap_learners(run.profile, device) if each.NAME == "embeddings"):
+    cheap = results_on(run.data, learner, run.profile, seed, ["plain", "style-adjusted"])
+    display(cheap.pivot(index="method", columns="metric", values="value")[["f1_90", "f1_10"]].round(1))
+
+# %% [markdown]
 # ## Or is it only the depth of fit?
 #
 # A network learns the easy suffix first. It reads the words later, when it starts to fit the few training rows that
@@ -403,6 +426,7 @@ verdict = "CFT is ahead" if low > 0 else "SFT is ahead" if high < 0 else "we can
 say(
     f"At 10%, CFT minus SFT is **{gap:+.1f}** points, with a 95% interval of {low:+.1f} to {high:+.1f}. "
     f"So on these {len(hardest)} texts, after training on {len(run.tables['train'])} rows with seed {seed}, {verdict}."
+    + (" CFT's score is near the ratio itself: it reads little but the marker." if f1.loc["CFT", "f1_10"] < 20 else "")
 )
 
 # %% [markdown]

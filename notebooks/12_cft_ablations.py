@@ -47,12 +47,12 @@ import torch
 from unconfound.cft.components import adjusted_margins, matching_threshold
 from unconfound.data.injection import SUFFIXES, add_suffix
 from unconfound.evaluation.spurious import macro_f1
-from unconfound.experiments.cft_run import CftRun
-from unconfound.experiments.cft_studies import ablation_results, noise_results, parts, redraws, sample_results
 from unconfound.notebook import begin, say
 from unconfound.plots.theme import METHOD_COLOURS
 from unconfound.plots.variants import DEFAULT, plot_draw_spread, plot_panels, variation_of
 from unconfound.seeds import random_stream
+from unconfound.sweeps.cft_run import CftRun
+from unconfound.sweeps.cft_studies import ablation_results, noise_results, parts, redraws, sample_results
 
 begin()
 run = CftRun(profile, seed, device, overrides, benchmark)

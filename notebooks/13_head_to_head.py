@@ -54,12 +54,12 @@ from unconfound.baselines.dfr import fit_dfr
 from unconfound.baselines.leace import fit_leace
 from unconfound.data.cells import CELL_NAMES, cell_counts, cell_of, cell_shares, whole_counts
 from unconfound.evaluation.selection import NEAR_CHANCE_AUROC
-from unconfound.experiments.contest import Contest
-from unconfound.experiments.contest_advice import advise, bootstrap
 from unconfound.notebook import begin, say
 from unconfound.plots.contest import method_colour, plot_contest
 from unconfound.plots.curves import plot_shift_curves
 from unconfound.plots.theme import GREY, GROUP_COLOURS
+from unconfound.sweeps.contest import Contest
+from unconfound.sweeps.contest_advice import advise, bootstrap
 
 begin()
 contest = Contest(profile, alpha, seed, device, overrides, benchmark)

@@ -49,14 +49,14 @@ from scipy import stats
 
 from unconfound.errors import InputError, unknown
 from unconfound.evaluation.statistics import Interval, holm, student_interval
-from unconfound.experiments.claims import CLAIMS, VERDICTS, claims_table, decide, decide_largest, recorded_evidence
-from unconfound.experiments.claims.model import Criterion
-from unconfound.experiments.profiles import load_profile
-from unconfound.experiments.published import comparison_tables, paper_benchmark, read_published, recorded_folder
-from unconfound.experiments.results import read_results, study_of
+from unconfound.findings.claims import CLAIMS, VERDICTS, claims_table, decide, decide_largest, recorded_evidence
+from unconfound.findings.claims.model import Criterion
+from unconfound.findings.published import comparison_tables, paper_benchmark, read_published, recorded_folder
 from unconfound.notebook import begin, say
 from unconfound.plots.claims import SHADE, plot_all_verdicts, plot_beside_published
 from unconfound.plots.theme import BLUE, GREEN, GREY, ORANGE, RED
+from unconfound.sweeps.profiles import load_profile
+from unconfound.sweeps.results import read_results, study_of
 
 begin()
 pd.set_option("display.max_colwidth", None)

@@ -59,12 +59,12 @@ from unconfound.data.inspection import inspect_examples
 from unconfound.data.sampling import Sizes, draw_splits
 from unconfound.data.tables import load_examples
 from unconfound.evaluation.fairness import fairness_gaps
-from unconfound.experiments.profiles import load_profile
-from unconfound.experiments.tiny import locate_model
 from unconfound.notebook import begin, say
 from unconfound.plots.curves import plot_shift_curves
 from unconfound.plots.fairness import plot_group_rates
 from unconfound.plots.theme import GROUP_COLOURS, METHOD_COLOURS
+from unconfound.sweeps.profiles import load_profile
+from unconfound.sweeps.tiny import locate_model
 
 begin()
 settings = load_profile(profile, overrides)

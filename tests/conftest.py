@@ -19,14 +19,14 @@ def _isolated(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def tiny_gpt2(_isolated):
-    from unconfound.experiments.tiny import locate_model
+    from unconfound.sweeps.tiny import locate_model
 
     return locate_model("tiny-gpt2")
 
 
 @pytest.fixture(scope="session")
 def tiny_bert(_isolated):
-    from unconfound.experiments.tiny import locate_model
+    from unconfound.sweeps.tiny import locate_model
 
     return locate_model("tiny-bert")
 

@@ -7,8 +7,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from unconfound.data.cells import cell_of
-from unconfound.experiments.hypa_run import HypaRun
 from unconfound.hypa.arithmetic import compose
+from unconfound.sweeps.hypa_run import HypaRun
 
 
 def gaps(margins: NDArray[np.floating], cells: NDArray[np.int64]) -> dict[str, float]:

@@ -15,7 +15,7 @@ from scipy.special import ndtr
 from unconfound.data.cells import cell_of
 from unconfound.evaluation.selection import reweighted, worst_group
 from unconfound.evaluation.shift import auprc_of_tails, summarise_curve
-from unconfound.experiments.hypa_run import HypaRun
+from unconfound.sweeps.hypa_run import HypaRun
 
 Cells = NDArray[np.floating]  # margins, [4, rows in a cell]
 Rule = Callable[[Cells, float], float]

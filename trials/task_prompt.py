@@ -10,10 +10,10 @@ from typing import Any
 import pandas as pd
 from torch import Tensor
 
-from unconfound.experiments.hypa_run import HypaRun
-from unconfound.experiments.run import schedule_of
 from unconfound.hypa.tuning import tune_prompt
 from unconfound.memory import keep_freed_memory
+from unconfound.sweeps.hypa_run import HypaRun
+from unconfound.sweeps.run import schedule_of
 
 METRICS = ("auroc_z0", "auroc_z1", "in_distribution", "ood", "ausc")
 RECIPES: dict[str, dict[str, Any]] = {  # changes to the workstation profile

@@ -8,8 +8,8 @@ import pandas as pd
 
 from unconfound.errors import UnconfoundWarning
 from unconfound.evaluation.selection import auroc_within_groups
-from unconfound.experiments.hypa_run import HypaRun
 from unconfound.hypa.tokens import label_token_ids
+from unconfound.sweeps.hypa_run import HypaRun
 
 INSTRUCTION = "Read this post from the internet, and say whether it is hateful and racist, or harmless.\n\n"
 CLOZES = {"This post is": "{text} This post is", "That is so": '{text}" That is so'}

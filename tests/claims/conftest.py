@@ -8,8 +8,8 @@ import math
 import pandas as pd
 import pytest
 
-from unconfound.experiments.results import COLUMNS
 from unconfound.storage import write_json, write_text
+from unconfound.sweeps.results import COLUMNS
 
 GPT2, BERT = "openai-community/gpt2", "google-bert/bert-base-uncased"
 RULES = ("worst_group", "reweighted", "oracle")

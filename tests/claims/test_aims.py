@@ -1,8 +1,8 @@
 import pandas as pd
 
-from unconfound.experiments.results import COLUMNS
-from unconfound.experiments.study_tables.aims import aims_table
-from unconfound.experiments.study_tables.contest import contest_tables
+from unconfound.findings.study_tables.aims import aims_table
+from unconfound.findings.study_tables.contest import contest_tables
+from unconfound.sweeps.results import COLUMNS
 
 
 def results(*lines):

@@ -9,7 +9,7 @@ import pytest
 
 from unconfound.cli import main
 from unconfound.errors import InputError, UnconfoundWarning
-from unconfound.experiments.claims import (
+from unconfound.findings.claims import (
     CLAIMS,
     Evidence,
     claims_table,
@@ -19,9 +19,9 @@ from unconfound.experiments.claims import (
     recorded_evidence,
     write_claims,
 )
-from unconfound.experiments.claims.evidence import MILLIONS_OF_PARAMETERS, PROFILES, model_name
-from unconfound.experiments.profiles import load_profile
-from unconfound.experiments.results import COLUMNS
+from unconfound.findings.claims.evidence import MILLIONS_OF_PARAMETERS, PROFILES, model_name
+from unconfound.sweeps.profiles import load_profile
+from unconfound.sweeps.results import COLUMNS
 
 ROOT = Path(__file__).parents[2]
 EFFECTS = {  # of every part, at strength 1, worked out from the tables in conftest.py
@@ -278,7 +278,7 @@ def test_figures_decides_each_claim_on_the_largest_profile_that_ran_it(invent, s
     save(invent((-4, -4, -4), ["shac"]), tmp_path / "results/mine")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("unconfound.storage.checkout", lambda: None)
-    monkeypatch.setattr("unconfound.experiments.figures.write_figures", lambda *_: [])
+    monkeypatch.setattr("unconfound.findings.figures.write_figures", lambda *_: [])
     with pytest.raises(SystemExit) as stopped:
         main(["figures"])
     assert stopped.value.code == 0

@@ -3,9 +3,9 @@
 import pandas as pd
 import pytest
 
-from unconfound.experiments.claims import CLAIMS, Evidence, claims_table, decide
-from unconfound.experiments.results import COLUMNS
-from unconfound.experiments.summary import summary
+from unconfound.findings.claims import CLAIMS, Evidence, claims_table, decide
+from unconfound.findings.summary import summary
+from unconfound.sweeps.results import COLUMNS
 
 
 def rows_of(study, benchmark, setting, values, seed=0):

@@ -8,12 +8,12 @@ import pytest
 from markdown_it import MarkdownIt
 from scipy import stats
 
-from unconfound.experiments import published
-from unconfound.experiments.published import comparison_tables, published_means, read_published
-from unconfound.experiments.results import COLUMNS, read_results
-from unconfound.experiments.study_tables.coverage import not_run
-from unconfound.experiments.study_tables.layout import Table
-from unconfound.experiments.tables import results_tables, write_tables
+from unconfound.findings import published
+from unconfound.findings.published import comparison_tables, published_means, read_published
+from unconfound.findings.study_tables.coverage import not_run
+from unconfound.findings.study_tables.layout import Table
+from unconfound.findings.tables import results_tables, write_tables
+from unconfound.sweeps.results import COLUMNS, read_results
 
 ROOT = Path(__file__).parents[2]
 

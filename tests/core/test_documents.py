@@ -8,8 +8,8 @@ import jupytext
 import papermill
 import pytest
 
-from unconfound.experiments.profiles import load_profile
-from unconfound.experiments.results import read_results
+from unconfound.sweeps.profiles import load_profile
+from unconfound.sweeps.results import read_results
 
 ROOT = Path(__file__).parents[2]
 CHAPTERS = sorted({path.with_suffix("") for path in ROOT.glob("notebooks/*.*") if path.suffix in (".py", ".ipynb")})

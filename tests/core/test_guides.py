@@ -7,12 +7,12 @@ from pkgutil import resolve_name
 
 import pandas as pd
 import pytest
+from unconfound.sweeps.hypa_methods import METHODS, main_results
 
 from unconfound.cli import main
 from unconfound.data.corpora.registry import CORPORA
-from unconfound.experiments.figures import FIGURES
-from unconfound.experiments.hypa_methods import METHODS, main_results
-from unconfound.experiments.hypa_run import HypaRun
+from unconfound.findings.figures import FIGURES
+from unconfound.sweeps.hypa_run import HypaRun
 
 DOCS = Path(__file__).parents[2] / "docs"
 pytestmark = pytest.mark.filterwarnings("ignore::unconfound.errors.UnconfoundWarning")

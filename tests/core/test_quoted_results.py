@@ -10,11 +10,11 @@ import pytest
 from unconfound.bench.report import ratio_table
 from unconfound.bench.timing import Report, Row
 from unconfound.evaluation.statistics import student_interval
-from unconfound.experiments.claims.engine import VERDICTS
-from unconfound.experiments.results import read_results, study_of
-from unconfound.experiments.study_tables.aims import ORACLE_GAP, aims_table
-from unconfound.experiments.study_tables.layout import by_metric, labelled, markdown
-from unconfound.experiments.tables import results_tables
+from unconfound.findings.claims.engine import VERDICTS
+from unconfound.findings.study_tables.aims import ORACLE_GAP, aims_table
+from unconfound.findings.study_tables.layout import by_metric, labelled, markdown
+from unconfound.findings.tables import results_tables
+from unconfound.sweeps.results import read_results, study_of
 
 ROOT = Path(__file__).parents[2]
 GPT2, MINILM = "openai-community/gpt2", "sentence-transformers/all-MiniLM-L6-v2"

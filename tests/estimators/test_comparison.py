@@ -7,9 +7,9 @@ import pytest
 
 from unconfound import UnconfoundWarning, shift_report
 from unconfound.comparison import Plan, fit_on, judge, method_scores, render_report, split_examples
-from unconfound.comparison.bootstrap import metrics_of, redrawn_auprc, resample
 from unconfound.data.tables import Examples, load_examples
 from unconfound.errors import InputError
+from unconfound.evaluation.bootstrap import metrics_of, redrawn_auprc, resample
 
 pytestmark = pytest.mark.filterwarnings("ignore::unconfound.UnconfoundWarning")
 

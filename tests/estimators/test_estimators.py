@@ -19,6 +19,7 @@ from unconfound.errors import InputError, TrainingError
 from unconfound.estimators.divergence import check_training
 from unconfound.estimators.hypa import warn_near_chance
 from unconfound.estimators.inputs import code_confounder, code_labels, hold_out
+from unconfound.learners.task import Rows
 from unconfound.training import History
 
 pytestmark = pytest.mark.filterwarnings("ignore::unconfound.UnconfoundWarning")
@@ -180,14 +181,18 @@ def test_bad_input_is_refused_before_a_model_is_loaded(make, notes, tmp_path, ch
     assert not hasattr(model, "classes_")
 
 
+def rows_of(labels):
+    return Rows(("",) * len(labels), np.array(labels))
+
+
 @pytest.mark.parametrize(("train", "validation"), [([2, 900, 2], [5, 0.7]), ([2], [40])])
 def test_a_loss_that_blew_up_and_left_nothing_is_an_error(train, validation):
     with pytest.raises(TrainingError, match=r"diverged.*Lower the learning rate \(now 5\)"):
-        check_training("CFT", History(train, [], validation), [0, 1], 5)
+        check_training("CFT", History(train, [], validation), rows_of([0, 1]), 5)
 
 
 @pytest.mark.filterwarnings("error")
 def test_a_model_is_held_to_the_best_constant_score():
-    check_training("CFT", History([2, 900, 1], [], [5, 0.5]), [0, 1], 5)  # it recovered
+    check_training("CFT", History([2, 900, 1], [], [5, 0.5]), rows_of([0, 1]), 5)  # it recovered
     with pytest.warns(UnconfoundWarning, match=r"no better than a constant.* 0\.5, .* 0\.325"):
-        check_training("CFT", History([2, 1], [], [0.5]), [0] * 9 + [1], 5)
+        check_training("CFT", History([2, 1], [], [0.5]), rows_of([0] * 9 + [1]), 5)

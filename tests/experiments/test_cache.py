@@ -6,9 +6,10 @@ import pytest
 import torch
 
 from unconfound.errors import UnconfoundWarning
-from unconfound.experiments.cache import cached, fingerprint
-from unconfound.experiments.cft_run import METHODS, TRAINED_AS, CftRun
-from unconfound.experiments.hypa_run import HypaRun
+from unconfound.learners.store import fingerprint
+from unconfound.sweeps.cache import cached
+from unconfound.sweeps.cft_run import CftRun
+from unconfound.sweeps.hypa_run import HypaRun
 
 
 @pytest.fixture(autouse=True)
@@ -76,8 +77,8 @@ def hypa_results(**options):
 @pytest.mark.filterwarnings("ignore::unconfound.errors.UnconfoundWarning")
 def test_a_hypa_run_repeats_from_nothing_and_reruns_without_a_model(tmp_path, monkeypatch):
     (first, results), (second, cached_results) = hypa_results(), hypa_results()
-    assert "backbone" in vars(first)
-    assert "backbone" not in vars(second)
+    assert "backbone" in vars(first.learner)
+    assert "backbone" not in vars(second.learner)
     # The grid is scored on validation rows, and the test pool once, for the one λ that is reported.
     assert sum(name.startswith("scores") for name in first.stage_seconds) == len(first.hypa_prompts()) + 1
     assert first.confounder.value.norm() > 0
@@ -96,12 +97,15 @@ def test_a_hypa_run_repeats_from_nothing_and_reruns_without_a_model(tmp_path, mo
 
 def test_every_cft_method_runs_and_its_stored_model_gives_its_scores():
     run = CftRun("smoke", overrides={"cft.tuning.epochs": 1})
-    rows = run.record(list(METHODS))
+    methods = run.settings.methods
+    rows = run.record()
     f1 = rows[rows["metric"].isin(["f1_90", "f1_70", "f1_50", "f1_30", "f1_10", "f1_clean"])]
-    assert f1.groupby("method")["value"].count().tolist() == [6] * len(METHODS)
-    distinct = {run.scores(method).tobytes() for method in METHODS}
-    assert len(distinct) == len(METHODS) - 2  # after one evaluation, SFT-last and SWA are SFT
+    assert f1.groupby("method")["value"].count().tolist() == [6] * len(methods)
+    distinct = {run.scores(method).tobytes() for method in methods}
+    assert len(distinct) == len(methods) - 2  # after one evaluation, SFT-last and SWA are SFT
     model = run.model("CFT")
     assert model.bank.abs().sum() > 0
     np.testing.assert_array_equal(model.score(run.tokens["test"]), run.scores("CFT"))
-    assert sum(name.startswith("encoder") for name in run.stage_seconds) == len(METHODS) - len(TRAINED_AS)
+    assert (
+        sum(name.startswith("encoder") for name in run.stage_seconds) == len(methods) - 4
+    )  # those four cost no training

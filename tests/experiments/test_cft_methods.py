@@ -9,10 +9,10 @@ from unconfound.cft.model import CftModel, Design
 from unconfound.errors import InputError
 from unconfound.evaluation.depth import at_equal_fit
 from unconfound.evaluation.spurious import macro_f1
-from unconfound.experiments import cft_studies
-from unconfound.experiments.cft_run import CftRun
 from unconfound.plots.variants import plot_panels
 from unconfound.seeds import random_stream
+from unconfound.sweeps import cft_studies
+from unconfound.sweeps.cft_run import CftRun
 
 pytestmark = pytest.mark.filterwarnings("ignore::unconfound.errors.UnconfoundWarning")
 WORDS = ["film", "movie", "story", "review", "good", "bad", "best", "worst", "funny", "dull"]

@@ -8,19 +8,20 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
-from unconfound.comparison.bootstrap import Resampled
 from unconfound.data.cells import measure_alpha
 from unconfound.errors import InputError, UnconfoundWarning
+from unconfound.evaluation.bootstrap import Resampled, redraws
 from unconfound.evaluation.shift import summarise_curve
-from unconfound.experiments import run as run_module
-from unconfound.experiments.cft_run import CftRun
-from unconfound.experiments.contest import ENTRANTS, Contest, Entry, contest_results
-from unconfound.experiments.contest_advice import advise, bootstrap, redraws
-from unconfound.experiments.contest_runs import texts_as_seen
-from unconfound.experiments.hypa_methods import evaluate
-from unconfound.experiments.hypa_run import HypaRun
-from unconfound.experiments.records import JOB_FOLDER
+from unconfound.methods.registry import entrants
 from unconfound.plots.contest import plot_contest
+from unconfound.sweeps import benchmarks, cache
+from unconfound.sweeps.borrowing import texts_as_seen
+from unconfound.sweeps.cft_run import CftRun
+from unconfound.sweeps.contest import Contest, Entry, contest_results
+from unconfound.sweeps.contest_advice import advise, bootstrap
+from unconfound.sweeps.hypa_run import HypaRun
+from unconfound.sweeps.hypa_tables import evaluate
+from unconfound.sweeps.records import JOB_FOLDER
 
 pytestmark = pytest.mark.filterwarnings("ignore:The task model is near chance", "ignore:The reweighted rule chose")
 INJECTED = {"contest.rows_from": "cft", "hypa.keep": "first", "hypa.max_length": 96}
@@ -29,9 +30,9 @@ INJECTED = {"contest.rows_from": "cft", "hypa.keep": "first", "hypa.max_length":
 @pytest.fixture(scope="module", autouse=True)
 def _small_corpus(_isolated):
     """Drawing rows hashes every text, and these tests draw a dozen times."""
-    part = run_module.corpus_table("movie_reviews").iloc[::4]
+    part = benchmarks.corpus_table("movie_reviews").iloc[::4]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(run_module, "_read_corpus", lambda *_: part)
+        patch.setattr(benchmarks, "_read_corpus", lambda *_: part)
         yield
 
 
@@ -55,10 +56,13 @@ def test_every_method_gets_the_same_metrics_and_each_backbone_a_record(natural, 
     monkeypatch.setenv(JOB_FOLDER, str(tmp_path))
     rows = contest.record(entries.values())
     table = rows.pivot(index=["backbone", "method"], columns="metric", values="value")
-    assert list(entries) == [(side, method) for side, methods in ENTRANTS.items() for method in methods]
+    sides = {"language_model": "prompt", "encoder": "encoder"}
+    assert list(entries) == [(side, method) for side, learner in sides.items() for method in entrants(learner)]
     assert table[["ausc", "minimum", "in_distribution", "ood", "parameters", "seconds"]].notna().all(axis=None)
-    assert len(table) == 17
-    assert set(table[table["needs_z"] == 0].index.get_level_values(1)) == {"zero-shot", "task-only", "SFT", "CFT"}
+    assert len(table) == len(entries) >= 19
+    blind = set(table[table["needs_z"] == 0].index.get_level_values(1))
+    assert blind >= {"zero-shot", "task-only", "SFT", "CFT"}
+    assert not blind & {"HyPA", "DFR", "JTT", "balanced"}
     assert set(zip(rows["benchmark"], rows["setting"], strict=True)) == {("movie_reviews", "alpha=0.2")}
     assert [path.name[:8] for path in tmp_path.glob("*.json")] == ["contest-"] * 2
 
@@ -76,7 +80,7 @@ def test_the_encoder_reads_what_the_language_model_reads(natural):
 def test_methods_without_z_validate_at_the_training_alpha(natural):
     contest, _ = natural
     own, capped = contest.cft.tables["validation"], contest.sides["encoder"].tables["validation"]
-    assert own.index.equals(contest.hypa.drawn.validation.index[: len(capped)])
+    assert own.index.equals(contest.hypa.data.splits.validation.index[: len(capped)])
     assert measure_alpha(own["label"], own["confounder"]) < measure_alpha(capped["label"], capped["confounder"])
 
 
@@ -95,10 +99,10 @@ def test_seconds_count_each_stage_once_whatever_ran_before(natural):
     contest, entries = natural
     prompt = ["start-prompt", "task-prompt"]
     assert kinds(entries["language_model", "task-only"]) == kinds(entries["language_model", "balanced"]) == prompt
-    assert kinds(entries["language_model", "DFR"]) == ["head", "start-prompt", "states", "task-prompt"]
+    assert kinds(entries["language_model", "DFR"]) == [*["cross-fitted"] * 7, "head", prompt[0], "states", prompt[1]]
     assert kinds(entries["encoder", "CFT"]) == ["encoder", "r0"]
-    assert kinds(entries["encoder", "balanced"]) == ["retrained-encoder"]
-    assert kinds(entries["encoder", "JTT"]) == ["encoder", "retrained-encoder", "sentence-vectors"]
+    assert kinds(entries["encoder", "balanced"]) == ["encoder"]
+    assert kinds(entries["encoder", "JTT"]) == ["encoder", "encoder", "scores"]
     for (side, method), entry in reversed(entries.items()):
         again = contest.entry(side, method)
         assert again.stages == entry.stages
@@ -145,12 +149,17 @@ def test_injected_rows_reach_the_language_model_with_their_suffixes(injected):
 
 def test_the_bootstrap_draws_a_text_with_both_its_suffixes(injected):
     rows = injected.hypa.tables["test"]
-    first, second = np.split(redraws(rows, True, 50, 0), 2, axis=1)
+    twins = rows.assign(group=np.arange(len(rows)) % (len(rows) // 2))
+    first, second = np.split(np.array(list(redraws(twins, 50, 0))), 2, axis=1)
     assert np.array_equal(first, second)
     assert first.std() > 0.5
-    apart = redraws(rows, False, 50, 0)
+    apart = np.array(list(redraws(rows[["label", "confounder"]], 50, 0)))
     assert not np.array_equal(*np.split(apart, 2, axis=1))
     assert (apart @ np.eye(4)[2 * rows["label"] + rows["confounder"]] == len(rows) // 4).all()
+    right_in_one_copy = np.where(np.arange(len(rows)) < len(rows) // 2, 1, -1) * (2 * rows["label"].to_numpy() - 1)
+    by_text = np.tile(np.random.default_rng(0).choice([-1.0, 1.0], len(rows) // 2), 2) * right_in_one_copy
+    found = bootstrap(injected, [Entry("encoder", "SFT", "none", by_text, 0, {}, {})], 50)["encoder"]
+    assert found.values("SFT", "mean_accuracy") == pytest.approx(0.5)  # every text is right with one suffix only
 
 
 def test_intervals_are_paired(natural):
@@ -196,11 +205,11 @@ def test_the_figure_shows_the_mean_of_the_seeds_and_needs_no_torch(natural):
 
 def test_mistakes_are_named_before_any_training(natural, monkeypatch):
     contest, _ = natural
-    monkeypatch.setattr(run_module.Run, "stage", lambda *_: pytest.fail("a stage was started"))
+    monkeypatch.setattr(cache.DiskStore, "_find", lambda *_: pytest.fail("a stage was started"))
     bad = {
         "see the injected marker": INJECTED | {"hypa.max_length": 16},
         "two cells empty": INJECTED | {"cft.ratio": 1.0},
-        "contest.encoder": {"contest.encoder": ["HyPA"]},
+        "contest.encoder.0": {"contest.encoder": ["HyPA"]},
         "jtt_weight": {"contest.jtt_weight": 0},
     }
     for message, overrides in bad.items():

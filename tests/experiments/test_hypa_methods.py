@@ -8,18 +8,19 @@ import torch
 
 from unconfound.baselines.full_model import FullModel, add
 from unconfound.errors import InputError
-from unconfound.experiments import hypa_studies
-from unconfound.experiments.full_run import FullRun
-from unconfound.experiments.hypa_methods import METHODS, candidates, evaluate, other_coding_results
-from unconfound.experiments.hypa_run import HypaRun
-from unconfound.experiments.profiles import load_profile
-from unconfound.experiments.run import schedule_of
+from unconfound.experiments.hypa_methods import METHODS, candidates
 from unconfound.hypa.loading import load_backbone
 from unconfound.hypa.reference import jvp_margins
 from unconfound.hypa.tangent import linearise, tune_vector
 from unconfound.hypa.tuning import tune_prompt
+from unconfound.methods.hypa import phase_2_rows
 from unconfound.plots.slider import lambda_slider
 from unconfound.runtime import Runtime
+from unconfound.sweeps import hypa_studies
+from unconfound.sweeps.hypa_run import HypaRun
+from unconfound.sweeps.hypa_tables import evaluate, other_coding_results
+from unconfound.sweeps.profiles import load_profile
+from unconfound.sweeps.run import schedule_of
 from unconfound.training import logistic_loss
 
 pytestmark = pytest.mark.filterwarnings("ignore::unconfound.errors.UnconfoundWarning")
@@ -102,9 +103,9 @@ def plain_margins(run, weights, split):
 
 
 def test_ta_adds_two_vectors_tuned_from_the_pretrained_weights(run):
-    full, before = FullRun(run), deepcopy(run.backbone.model.state_dict())
+    full, before = run.learner.all_weights, deepcopy(run.backbone.model.state_dict())
     start = full.model.pretrained
-    task, confounder = (full.weights([(full.vector(target), 1.0)]) for target in ("label", "confounder"))
+    task, confounder = (full.weights([(full.vector(each), 1.0)]) for each in (run.problem, run.problem.about_source()))
     for weights, own, other in ((task, "label", "confounder"), (confounder, "confounder", "label")):
         margins = plain_margins(run, weights, "train")
         assert loss(run, margins, own) < min(np.log(2), loss(run, margins, other))
@@ -115,10 +116,10 @@ def test_ta_adds_two_vectors_tuned_from_the_pretrained_weights(run):
 
 
 def test_hyta_tunes_its_vector_in_the_model_linearised_at_the_task_weights(run):
-    full = FullRun(run)
-    task = full.vector("label")
+    full, rows = run.learner.all_weights, phase_2_rows(run.learner, run.problem).about_source()
+    task = full.vector(run.problem)
     anchor, start = full.weights([(task, 1.0)]), full.model.pretrained
-    vector = add(full.weights([(full.vector("confounder", anchor=task), 1.0)]), start, -1)
+    vector = add(full.weights([(full.vector(rows, anchor=task), 1.0)]), start, -1)
     up, here, down = (plain_margins(run, add(anchor, vector, step), "confounder") for step in (0.01, 0, -0.01))
     linear = full.model.linear_margins(anchor, vector, run.tokens["confounder"]).numpy()
     assert close(linear, here + (up - down) / 0.02, atol=0.05)
@@ -192,7 +193,9 @@ def test_the_paper_profile_has_table_4s_settings_and_no_sample():
             assert (phase.epochs, phase.batch_size, phase.learning_rate, phase.warmup_steps) == (100, 8, 1e-3, 10)
         assert (cft.model, cft.step) == ("google-bert/bert-base-uncased", "literal")
         assert "_sample" not in f"{hypa.corpus} {cft.corpus} {cft.second_corpus}"
-    assert {*hypa.methods, *profile.ablations.baselines, "zero-shot", "task-only", "shrunk-task"} == set(METHODS)
+    assert {*hypa.methods, *profile.ablations.baselines, "zero-shot", "task-only", "shrunk-task"} == set(METHODS) - {
+        "balanced-tangent"
+    }
 
 
 def test_unknown_names_are_refused(run):

@@ -6,12 +6,12 @@ import pytest
 
 from unconfound.cli import main
 from unconfound.errors import InputError
-from unconfound.experiments import jobs
-from unconfound.experiments.profiles import FOLDER, load_profile
-from unconfound.experiments.published import comparison_tables
-from unconfound.experiments.results import COLUMNS, read_results, record
-from unconfound.experiments.tables import experiment_table, results_tables
+from unconfound.findings.published import comparison_tables
+from unconfound.findings.tables import experiment_table, results_tables
 from unconfound.storage import write_json, write_text
+from unconfound.sweeps import jobs
+from unconfound.sweeps.profiles import FOLDER, load_profile
+from unconfound.sweeps.results import COLUMNS, read_results, record
 
 
 @pytest.fixture(autouse=True)

@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 from unconfound.errors import InputError
-from unconfound.experiments.results import COLUMNS, FINISHED, collect, read_results, record, study_of
 from unconfound.storage import write_json, write_text
+from unconfound.sweeps.results import COLUMNS, FINISHED, collect, read_results, record, study_of
 
 
 def row(study, seed, value, alike="aaaa"):

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from unconfound.data.sampling import draw_splits
-from unconfound.experiments.claims.evidence import PROFILES
-from unconfound.experiments.jobs import make_plan
-from unconfound.experiments.profiles import load_profile
+from unconfound.findings.claims.evidence import PROFILES
+from unconfound.sweeps.jobs import make_plan
+from unconfound.sweeps.profiles import load_profile
 
 HATE_SPEECH_CELLS = (18_958, 9_342, 22_155, 1_192)
 

@@ -18,7 +18,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from unconfound.experiments import slurm
+from unconfound.sweeps import slurm
 
 PACKAGES = "slurmctld slurmd slurm-client munge slurmdbd mariadb-server"
 CONFIG = """
@@ -217,7 +217,8 @@ def test_ctrl_c_cancels_running_and_waiting_jobs(sweep):
 
 @pytest.mark.parametrize(("option", "cause"), [("--partition=huge", "partition"), ("--gpus=1", "gres")])
 def test_what_the_cluster_refuses_is_one_line(sweep, option, cause):
-    status, _, said = sweep.run([0, 1], *ON_SLURM, option)
+    others = [each for each in ON_SLURM if each.partition("=")[0] != option.partition("=")[0]]
+    status, _, said = sweep.run([0, 1], *others, option)
     assert (status, len(said.splitlines()), "Slurm refused the jobs" in said) == (1, 2, True)
     assert cause in said.partition("Check")[0]
 

@@ -12,14 +12,14 @@ import numpy as np
 import pytest
 
 from unconfound.cli import main
-from unconfound.experiments import jobs
+from unconfound.sweeps import jobs
 
 STEPS = 6
 # Each stage needs the one before. A file in the test's folder makes a seed misbehave, at its fourth stage.
 CHAIN = f"""
 import json, os, pathlib, signal, time
 import numpy as np
-from unconfound.experiments.cache import cached
+from unconfound.sweeps.cache import cached
 
 here = pathlib.Path(os.environ["SWEEP_TEST"])
 value, worker = np.array([seed]), os.getppid()
@@ -47,7 +47,7 @@ pathlib.Path("found.json").write_text(json.dumps({{"numbers": value.tolist(), **
 DRIVER = """
 import pathlib, signal, sys
 from unconfound.cli import main
-from unconfound.experiments import jobs
+from unconfound.sweeps import jobs
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job starts with it ignored
 jobs.notebooks = lambda: {"chain": pathlib.Path(sys.argv[1])}
 main(sys.argv[2:])
@@ -72,7 +72,8 @@ class Sweep:
 
     def arguments(self, seeds, options):
         chosen = [f"--seed={seed}" for seed in seeds]
-        return ["reproduce", f"--profile={self.folder / 'mine.yaml'}", "--device=cpu", *chosen, *options]
+        device = [] if any(option.startswith("--device") for option in options) else ["--device=cpu"]
+        return ["reproduce", f"--profile={self.folder / 'mine.yaml'}", *device, *chosen, *options]
 
     def run(self, seeds, *options):
         with pytest.raises(SystemExit) as stop:

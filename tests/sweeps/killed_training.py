@@ -11,8 +11,8 @@ from pathlib import Path
 import torch
 
 from unconfound.checkpoints import checkpoints
-from unconfound.experiments import cache
 from unconfound.runtime import seeded
+from unconfound.sweeps import cache
 from unconfound.training import Schedule, fit, make_optimiser
 
 SCHEDULE = Schedule(epochs=15, batch_size=8, learning_rate=0.01, evaluate_every=7, linear_decay=True)

@@ -11,9 +11,9 @@ from contextlib import suppress
 import nbformat
 import pytest
 
-from unconfound.experiments import board
-from unconfound.experiments.board import Board
-from unconfound.experiments.remaining import seconds_left
+from unconfound.sweeps import board
+from unconfound.sweeps.board import Board
+from unconfound.sweeps.remaining import seconds_left
 
 # Each job stays at its own count until the test has seen it there.
 COUNTING = """
@@ -49,7 +49,7 @@ def counting(sweep, monkeypatch):
 def watched(sweep, reader, writer, *patterns):
     """All that a sweep of two jobs writes. They end once it matches every pattern."""
     driver = (
-        "import pathlib, sys; from unconfound.cli import main; from unconfound.experiments import board, jobs; "
+        "import pathlib, sys; from unconfound.cli import main; from unconfound.sweeps import board, jobs; "
         "board.LOG_SECONDS = 0; jobs.notebooks = lambda: {'chain': pathlib.Path(sys.argv[1])}; main(sys.argv[2:])"
     )
     command = [sys.executable, "-c", driver, sweep.notebook, *sweep.arguments([0, 1], ["--jobs=2"])]

@@ -18,13 +18,13 @@ from unconfound.cft.tokens import encode
 from unconfound.cft.tuning import tune_cft
 from unconfound.checkpoints import Checkpoint, checkpoints
 from unconfound.errors import StorageError, UnconfoundWarning
-from unconfound.experiments import cache
-from unconfound.experiments.cache import cached, fingerprint
 from unconfound.hypa.loading import load_backbone
 from unconfound.hypa.tuning import start_prompt, tune_prompt
 from unconfound.objectives import GroupDro, Objective
 from unconfound.pretrained import load_tokenizer
 from unconfound.runtime import choose_runtime
+from unconfound.sweeps import cache
+from unconfound.sweeps.cache import cached, fingerprint
 from unconfound.training import Schedule
 
 SCHEDULE = Schedule(epochs=3, batch_size=4, learning_rate=0.01, warmup_steps=2, linear_decay=True, evaluate_every=2)

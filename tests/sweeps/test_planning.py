@@ -9,16 +9,17 @@ import pandas as pd
 import pytest
 
 from unconfound.errors import InputError
-from unconfound.experiments import jobs
-from unconfound.experiments.executor import is_finished
-from unconfound.experiments.forecast import CORE_RATE, duration, forecast
-from unconfound.experiments.profiles import load_profile
-from unconfound.experiments.settings import CftSettings, HypaSettings
-from unconfound.experiments.sizes import KNOWN_WEIGHTS, mean_tokens, weights_in_config
-from unconfound.experiments.tiny import locate_model
-from unconfound.experiments.workload import cft_work, hypa_work
+from unconfound.methods.registry import METHODS
 from unconfound.pretrained import load_model
 from unconfound.storage import write_json
+from unconfound.sweeps import jobs
+from unconfound.sweeps.executor import is_finished
+from unconfound.sweeps.forecast import CORE_RATE, duration, forecast
+from unconfound.sweeps.profiles import load_profile
+from unconfound.sweeps.settings import CftSettings, HypaSettings
+from unconfound.sweeps.sizes import KNOWN_WEIGHTS, mean_tokens, weights_in_config
+from unconfound.sweeps.tiny import locate_model
+from unconfound.sweeps.workload import work
 
 PROFILE = """
 extends: quick
@@ -101,16 +102,36 @@ def test_benchmarks_may_share_a_corpus_if_their_results_cannot_be_confused(mine,
 
 
 @pytest.mark.parametrize(
-    "change", ["hypa: {methods: [PA]}", "cft: {methods: [SWA]}", "ablations: {samples: [2]}", "contest: {encoder: []}"]
+    ("change", "finished"),
+    [
+        ("hypa: {methods: [PA]}", False),
+        ("cft: {methods: [SWA], level: 2}", True),
+        ("ablations: {samples: [2], baselines: [TA]}", True),
+        ("contest: {encoder: [], rows_from: cft}", True),
+    ],
 )
-def test_a_job_with_other_methods_is_run_again_and_keeps_its_results_meanwhile(mine, change):
+def test_a_job_depends_only_on_what_it_reads_and_keeps_its_results_meanwhile(mine, change, finished):
     before = jobs.make_plan("mine.yaml").jobs[0]
     mark = {"settings_hash": before.settings_hash, "scope_hash": before.scope_hash}
     write_json(before.folder / "finished.json", mark)
     mine.write_text(PROFILE.replace("movies: {}", f"movies: {{{change}}}"))
     after = jobs.make_plan("mine.yaml")
-    assert (is_finished(before), is_finished(after.jobs[0])) == (True, False)
+    assert (is_finished(before), is_finished(after.jobs[0])) == (True, finished)
     assert before.settings_hash in after.hashes
+
+
+def test_a_pinned_revision_is_a_setting_of_the_jobs_that_load_that_model(mine):
+    before = jobs.make_plan("mine.yaml").jobs[0].settings_hash
+    for model, same in (("openai-community/gpt2", False), ("sentence-transformers/all-MiniLM-L6-v2", True)):
+        mine.write_text(f"{PROFILE}revisions: {{{model}: abc}}")
+        assert (jobs.make_plan("mine.yaml").jobs[0].settings_hash == before) == same
+
+
+@pytest.mark.parametrize("method", METHODS.values(), ids=list(METHODS))
+def test_every_method_is_charged_some_time(method):
+    profile = load_profile("quick")
+    settings = profile.hypa if "prompt" in method.learners else profile.cft
+    assert sum(low for low, _ in work(settings, [method.name], 0).values()) / CORE_RATE > 5
 
 
 def test_jobs_that_version_0_1_finished_under_quick_still_count():
@@ -151,14 +172,16 @@ def test_shared_and_finished_work_is_counted_once(stages):
 
 
 @pytest.mark.parametrize(
-    "path", sorted(Path(__file__).parents[2].glob("results/quick/records/*-seed0-*.json")), ids=lambda path: path.stem
+    "path",
+    sorted(Path(__file__).parents[2].glob("results/quick/records/[hc][yf]*-seed0-*.json")),
+    ids=lambda path: path.stem,
 )
 def test_the_estimate_is_within_a_factor_of_two_of_each_recorded_run(path):
     record, rows = json.loads(path.read_text()), pd.read_csv(path.parents[1] / "results.csv")
     methods, settings = rows.loc[rows["run"] == path.stem, "method"].unique(), record["settings"]
     del settings["test_rows"]
-    count, section = (hypa_work, HypaSettings) if "task" in settings else (cft_work, CftSettings)
-    estimate = sum(high for _, high in count(section(**settings), methods, 0).values()) / CORE_RATE
+    section = HypaSettings if "task" in settings else CftSettings
+    estimate = sum(high for _, high in work(section(**settings), methods, 0, oracle=True).values()) / CORE_RATE
     assert 0.5 < estimate / (record["seconds"] * record["hardware"]["threads"]) < 2
 
 

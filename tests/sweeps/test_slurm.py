@@ -5,9 +5,9 @@ import shlex
 import pytest
 
 from unconfound.errors import UnconfoundWarning
-from unconfound.experiments import slurm
-from unconfound.experiments.jobs import Job
 from unconfound.storage import write_json
+from unconfound.sweeps import slurm
+from unconfound.sweeps.jobs import Job
 
 
 @pytest.fixture

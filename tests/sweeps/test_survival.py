@@ -9,8 +9,8 @@ import psutil
 import pytest
 import torch
 
-from unconfound.experiments import executor
-from unconfound.experiments.jobs import Job
+from unconfound.sweeps import executor
+from unconfound.sweeps.jobs import Job
 
 
 def has_ended(pid):

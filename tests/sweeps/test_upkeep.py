@@ -7,8 +7,8 @@ import pytest
 from filelock import FileLock
 
 from unconfound.data.corpora.prepared import write_prepared
-from unconfound.experiments import leases, upkeep
-from unconfound.experiments.cache import cached
+from unconfound.sweeps import leases, upkeep
+from unconfound.sweeps.cache import cached
 
 KEY = "0123456789abcdef"
 

@@ -8,7 +8,7 @@ import pytest
 
 from unconfound.data.cells import cell_of
 from unconfound.evaluation.selection import auroc_within_groups
-from unconfound.experiments.hypa_run import HypaRun
+from unconfound.sweeps.hypa_run import HypaRun
 
 pytestmark = pytest.mark.filterwarnings("ignore::unconfound.errors.UnconfoundWarning")
 

@@ -19,9 +19,9 @@ from unconfound.cft.model import CftModel
 from unconfound.cft.reference import FourPassStep
 from unconfound.cft.tuning import same_label_rows
 from unconfound.errors import InputError
-from unconfound.experiments.cft_run import CftRun
-from unconfound.experiments.run import schedule_of
 from unconfound.runtime import seeded
+from unconfound.sweeps.cft_run import CftRun
+from unconfound.sweeps.run import schedule_of
 from unconfound.training import Rows, Schedule, fit, logistic_loss, make_optimiser, take_step
 
 BATCH = 32

@@ -22,13 +22,13 @@ from unconfound.bench.workloads import (
     review_lengths,
     short_lengths,
 )
-from unconfound.experiments.profiles import load_profile
 from unconfound.hypa.dense import Dense
 from unconfound.hypa.packed import PackedBackbone
 from unconfound.hypa.reference import PeftPromptTuning, jvp_margins, two_row_margins
 from unconfound.hypa.tangent import linearise
 from unconfound.hypa.tokens import TokenRows
 from unconfound.products import suits_onednn
+from unconfound.sweeps.profiles import load_profile
 from unconfound.training import Schedule, make_optimiser, take_step
 
 SCHEDULE = Schedule(EPOCHS, BATCH, 1e-3)

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from unconfound.bench import cft, hypa, scaling
 from unconfound.bench.timing import Bench, Report
 from unconfound.errors import unknown
-from unconfound.experiments.records import describe_machine
-from unconfound.experiments.tables import markdown
+from unconfound.findings.tables import markdown
+from unconfound.sweeps.records import describe_machine
 
 PARTS: dict[str, Callable[[Bench], None]] = {
     "hypa": hypa.run,

@@ -9,10 +9,10 @@ from typing import Any
 import torch
 
 from unconfound.errors import UnconfoundError
-from unconfound.experiments.tiny import locate_model
 from unconfound.pretrained import load_model
 from unconfound.progress import progress
 from unconfound.runtime import Runtime, seeded
+from unconfound.sweeps.tiny import locate_model
 
 
 @dataclass(frozen=True)

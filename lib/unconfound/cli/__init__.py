@@ -14,6 +14,7 @@ from unconfound.errors import InputError, UnconfoundError
 
 COMMANDS: list[str] = [
     "reproduce",
+    "leaderboard",
     "record",
     "figures",
     "cache",

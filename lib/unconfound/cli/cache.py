@@ -10,11 +10,11 @@ from unconfound.cli.output import aligned, print_lines
 from unconfound.errors import InputError
 
 if TYPE_CHECKING:
-    from unconfound.experiments.upkeep import Entry
+    from unconfound.sweeps.upkeep import Entry
 
 
 def _by_kind(heading: str, entries: "list[Entry]") -> list[str]:
-    from unconfound.experiments.upkeep import DAY, format_size
+    from unconfound.sweeps.upkeep import DAY, format_size
 
     groups = defaultdict(list)
     for entry in entries:
@@ -41,8 +41,8 @@ def command(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would go, and remove nothing.")] = False,
 ) -> None:
     """Report the cache's size by kind, or prune it. No stage in use is removed."""
-    from unconfound.experiments import upkeep
     from unconfound.storage import cache_dir
+    from unconfound.sweeps import upkeep
 
     if not prune and (kind or older_than is not None or max_size is not None or dry_run):
         raise InputError("--kind, --older-than, --max-size and --dry-run choose what to remove. Add --prune.")

@@ -8,7 +8,7 @@ from unconfound.errors import InputError
 def _write_verdicts(root: Path) -> list[Path]:
     from matplotlib.figure import Figure
 
-    from unconfound.experiments.claims import CLAIMS, decide_each_cell, decide_largest, recorded_evidence, write_claims
+    from unconfound.findings.claims import CLAIMS, decide_each_cell, decide_largest, recorded_evidence, write_claims
     from unconfound.plots.claims import plot_all_verdicts
     from unconfound.plots.theme import use_theme
     from unconfound.storage import atomic
@@ -27,9 +27,9 @@ def _write_verdicts(root: Path) -> list[Path]:
 
 def command() -> None:
     """Rebuild figures/ and the verdicts in results/claims.csv from the recorded results, with no model."""
-    from unconfound.experiments.figures import write_figures
-    from unconfound.experiments.results import read_results
+    from unconfound.findings.figures import write_figures
     from unconfound.storage import checkout
+    from unconfound.sweeps.results import read_results
 
     root = checkout() or Path.cwd()
     tables = sorted(root.glob("results/*/results.csv"))

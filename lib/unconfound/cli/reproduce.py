@@ -13,9 +13,9 @@ from unconfound.cli.output import print_lines
 from unconfound.errors import InputError, StorageError, unknown
 
 if TYPE_CHECKING:
-    from unconfound.experiments.executor import Outcome
-    from unconfound.experiments.jobs import Plan
-    from unconfound.experiments.slurm import Resources
+    from unconfound.sweeps.executor import Outcome
+    from unconfound.sweeps.jobs import Plan
+    from unconfound.sweeps.slurm import Resources
 
 Profile = Annotated[
     str | None,
@@ -50,7 +50,7 @@ def _resources(executor: str, device: str, sbatch: list[str], **asked: Any) -> "
                 "--partition, --time, --gpus, --cpus, --memory and --sbatch need --executor slurm. Add it."
             )
         return None
-    from unconfound.experiments.slurm import Resources
+    from unconfound.sweeps.slurm import Resources
 
     options: dict[str, str | bool] = {}
     for name, equals, value in (each.removeprefix("--").partition("=") for each in sbatch):
@@ -77,8 +77,8 @@ def _follow(running: "Generator[Outcome, None, None]", count: int) -> "list[Outc
 
 def _present(plan: "Plan") -> None:
     """The tables and figures of every finished job of the profile, from this call or another."""
-    from unconfound.experiments.executor import forget_damaged, results_lock
-    from unconfound.experiments.results import collect
+    from unconfound.sweeps.executor import forget_damaged, results_lock
+    from unconfound.sweeps.results import collect
 
     try:
         plan.folder.mkdir(parents=True, exist_ok=True)
@@ -89,10 +89,10 @@ def _present(plan: "Plan") -> None:
         forget_damaged(plan.folder)
         rows = collect(plan.folder, plan.hashes)
     if len(rows):
-        from unconfound.experiments.figures import write_figures
-        from unconfound.experiments.published import comparison_tables
-        from unconfound.experiments.summary import summary
-        from unconfound.experiments.tables import results_tables
+        from unconfound.findings.figures import write_figures
+        from unconfound.findings.published import comparison_tables
+        from unconfound.findings.summary import summary
+        from unconfound.findings.tables import results_tables
 
         print(f"\n{results_tables(rows)}")
         print("Wrote", *write_figures(rows, plan.folder / "figures", plan.folder.name), sep="\n  ")
@@ -124,6 +124,12 @@ def command(
     alpha: Annotated[
         list[float] | None, typer.Option(metavar="A", help="A training α, instead of the profile's. May be repeated.")
     ] = None,
+    method: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help="Just this method of chapter 06 or 11, without the notebook. May be repeated."
+        ),
+    ] = None,
     skip_finished: Annotated[
         bool, typer.Option("--skip-finished", help="Leave out jobs that have finished with the same settings.")
     ] = False,
@@ -142,28 +148,32 @@ def command(
     ] = None,
 ) -> None:
     """Run a profile's notebooks, then print its tables and draw its figures."""
-    from unconfound.experiments.executor import is_finished, run_jobs
-    from unconfound.experiments.jobs import make_plan
-    from unconfound.experiments.profiles import parse_overrides
+    from unconfound.sweeps.executor import is_finished, run_jobs
+    from unconfound.sweeps.jobs import make_plan
+    from unconfound.sweeps.parts import parts_of, run_parts
+    from unconfound.sweeps.profiles import parse_overrides
 
     asked = {"partition": partition, "minutes": minutes, "gpus": gpus, "cpus": cpus, "memory": memory}
     resources, overrides = _resources(executor, device, sbatch or [], **asked), parse_overrides(assignments or [])
     plan = make_plan(profile, only or (), seed or (), device, overrides, benchmark or (), alpha or ())
-    chosen = [job for job in plan.jobs if not (skip_finished and is_finished(job))]
+    if method and resources:
+        raise InputError("--method runs on this machine. Leave it out, or leave out --executor slurm.")
+    listed = parts_of(plan.jobs, method) if method else plan.jobs
+    chosen = [job for job in listed if not (skip_finished and is_finished(job))]
     if dry_run:
-        from unconfound.experiments.forecast import describe
+        from unconfound.sweeps.forecast import describe
 
         with redirect_stdout(sys.stdout if (watched := sys.stdout.isatty()) else sys.stderr):
             print_lines(describe(chosen))
         print("" if watched else "".join(f"{job.folder.name}\n" for job in chosen), end="")  # for scripts
         return
     if resources:
-        from unconfound.experiments.slurm import require_slurm, run_on_slurm
+        from unconfound.sweeps.slurm import require_slurm, run_on_slurm
 
         require_slurm()
         running = run_on_slurm(chosen, resources, jobs)
     else:
-        running = run_jobs(chosen, jobs or plan.workers)
+        running = run_parts(chosen) if method else run_jobs(chosen, jobs or plan.workers)
     print(f"Running {len(chosen)} notebooks into {plan.folder}", file=sys.stderr)
     outcomes = _follow(running, len(chosen))
     try:

@@ -7,7 +7,7 @@ from typing import TypeVar
 import pandas as pd
 
 from unconfound.data.corpora.movies import movie_reviews
-from unconfound.experiments.tiny import locate_model
+from unconfound.sweeps.tiny import locate_model
 
 Size = TypeVar("Size")
 

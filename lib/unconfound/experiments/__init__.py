@@ -1,1 +1,1 @@
-"""Profiles, the stage cache, the papermill executor and the results they produce."""
+"""The names that version 0.1 released, kept working. The code is in ``sweeps`` and ``findings``."""

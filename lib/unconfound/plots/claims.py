@@ -1,6 +1,7 @@
 """The verdicts, and our results beside the published ones."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,12 +9,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import FigureBase
 from matplotlib.lines import Line2D
 
-from unconfound.experiments.claims.engine import Decision
 from unconfound.plots.curves import colours_for, literal
 from unconfound.plots.theme import BLUE, GREY, RED
 
 VERDICT_STYLES = {"supported": (BLUE, "o"), "contradicted": (RED, "X"), "inconclusive": (GREY, "s")}
 SHADE = "#CFE6F5"
+Decision = Any  # one of ``findings.claims``, which is a layer above this
 
 
 def _draw_decision(decision: Decision, y: int, ax: Axes) -> None:

@@ -12,19 +12,11 @@ from unconfound.errors import InputError
 from unconfound.plots.curves import literal
 from unconfound.plots.theme import GREY, METHOD_COLOURS
 
-CURE_COLOURS = {
-    "balanced": "#000000",
-    "balanced-tangent": "#44AA99",
-    "JTT": "#AA4499",
-    "DFR": "#8C510A",
-    "back-door": "#6699CC",
-    "LEACE": "#CC6677",
-}
 NEEDS = {0: ("o", "needs no Z"), 1: ("D", "needs Z of validation rows"), 2: ("s", "needs Z of training rows too")}
 
 
 def method_colour(method: str) -> str:
-    return METHOD_COLOURS.get(method) or CURE_COLOURS.get(method, GREY)
+    return METHOD_COLOURS.get(method, GREY)
 
 
 def _draw_backbone(rows: pd.DataFrame, axes: list[Axes], ends: tuple[str, str]) -> None:

@@ -7,7 +7,7 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from unconfound.experiments.results import CURVE_PREFIX
+from unconfound.evaluation.shift import CURVE_PREFIX
 from unconfound.plots.analysis import plot_departure, plot_gaps, plot_representation
 from unconfound.plots.contest import plot_contest
 from unconfound.plots.curves import colours_for

@@ -2,35 +2,12 @@
 
 import seaborn as sns
 
+from unconfound.methods.registry import METHODS
+
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"
 GREY, INDIGO, WINE, OLIVE = "#7F7F7F", "#332288", "#882255", "#999933"
 
-METHOD_COLOURS = {
-    "zero-shot": GREY,
-    "task-only": RED,
-    "shrunk-task": ORANGE,
-    "HyPA": BLUE,
-    "PA": PURPLE,
-    "LinPA": SKY,
-    "SFT0": OLIVE,
-    "SFT": WINE,
-    "CFT": GREEN,
-    "CFT-adjusted": INDIGO,
-    "CFT-N": "#AA4499",
-    "CFT-C": "#88CCEE",
-    "CFT-Phi": "#555555",
-    "SFT-last": "#CC6677",
-    "SFT-matched": "#000000",
-    "SFT-3x": "#661100",
-    "SWA": "#EE7733",
-    "WISE": "#DDCC77",
-    "TA": "#994455",
-    "HyTA": "#6699CC",
-    "IRM": "#117733",
-    "IRM-prompt": "#44AA99",
-    "GroupDRO": "#997700",
-    "GroupDRO-prompt": "#EECC66",
-}
+METHOD_COLOURS = {name: method.colour for name, method in METHODS.items()} | {"SFT-matched": "#000000"}
 GROUP_COLOURS = (INDIGO, OLIVE)  # Z = 0, Z = 1
 
 

@@ -13,6 +13,13 @@ cft:
   rows: {train: 960, validation: 160, test: 300}
   tuning: {epochs: 2, batch_size: 16, evaluate_every: 20}
   methods: [SFT0, SFT, SFT-last, SWA, WISE, CFT, CFT-N, CFT-C, CFT-Phi, CFT-adjusted]
+  cures: null
+
+leaderboard: null  # the cheap learners have a profile of their own
+
+contest:
+  language_model: [zero-shot, task-only, shrunk-task, HyPA, balanced-tangent, balanced, JTT, DFR, back-door, LEACE]
+  encoder: [SFT, CFT, balanced, JTT, DFR, back-door, LEACE]
 
 ablations:
   cft: {rows.train: [480]}

@@ -29,6 +29,14 @@ cft:
   sentence: cls  # this model's pooler was never trained with it
   tuning: {epochs: 3, batch_size: 32, learning_rate: 1.0e-4, weight_decay: 0.01}
   frozen: {epochs: 100, batch_size: 32, learning_rate: 5.0e-3, weight_decay: 0.01, patience: 10}
+  cures:
+    CFT-adjusted: {patches: 1, tuning.batch_size: 16}  # with 10 patches, Φ learns the training rows by heart first
+
+leaderboard: {words: {}, embeddings: {}}
+
+benchmarks:
+  one_cure:  # of those that need no second prompt, LEACE did best on the development rows
+    contest: {language_model: [task-only, LEACE], encoder: []}
 
 ablations:  # for chapters 08 and 12, which take too long for a first run and are not listed below
   hypa:
@@ -52,3 +60,4 @@ chapters:
   - {notebook: 09_identification}
   - {notebook: 10_cft_components}
   - {notebook: 11_cft_adjustment, every_seed: true}
+  - {notebook: 13_head_to_head, grid: {benchmark: [one_cure], alpha: [0.2]}, every_seed: true}

@@ -19,6 +19,9 @@ cft:
   tuning: {epochs: 2, learning_rate: 3.0e-3}
   frozen: {epochs: 10}
   methods: [SFT0, SFT, SFT-last, SFT-3x, SWA, WISE, CFT, CFT-N, CFT-C, CFT-Phi, CFT-adjusted]
+  cures: null
+
+leaderboard: {embeddings: {model: tiny-bert}}
 
 ablations:
   hypa: {prompt_length: [2], model: [tiny-qwen3]}

@@ -1,1 +1,1 @@
-"""Each study's tables, in the shape of the paper's."""
+from unconfound.findings.study_tables import *

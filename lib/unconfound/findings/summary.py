@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from unconfound.experiments.results import EXPERIMENT, study_of
+from unconfound.sweeps.results import EXPERIMENT, study_of
 
 # A smaller change is about what other test rows would give at the first run's sizes, and is not called a difference.
 LEAST_AUSC, LEAST_F1 = 0.02, 5.0
@@ -62,21 +62,33 @@ def _cheap_cures(means: Means) -> str:
     return f"Against the plain prompt's {plain:.2f}, {'; '.join(parts)}." if parts else ""
 
 
+def _hidden_cures(rows: pd.DataFrame, encoder: pd.DataFrame) -> pd.DataFrame:
+    """``encoder``, with the cures that ran on its rows under settings of their own, or on the frozen embeddings."""
+    if encoder.empty:
+        return encoder
+    benchmark, setting = encoder.iloc[0][["benchmark", "setting"]]
+    same = rows[(rows["benchmark"] == benchmark) & (rows["setting"].str.partition(",")[0] == setting)]
+    adjusted = (study_of(same) == "cft") & (same["method"] == "CFT-adjusted")
+    styled = (study_of(same) == "leaderboard") & (same["method"] == "style-adjusted") & (same["backbone"] != "words")
+    return pd.concat([encoder, same[(adjusted | styled) & ~same["method"].isin(encoder["method"])]])
+
+
 def _cft(means: Means) -> str:
     plain, names = means["SFT", "f1_10"], {"CFT": "CFT as its authors ran it", "CFT-adjusted": "our CFT-adjusted"}
+    names["style-adjusted"] = "discounting the commonest words on a frozen encoder (style-adjusted)"
     parts = [
         f"{words} {_effect(means[name, 'f1_10'] - plain, LEAST_F1)} (F1 {means[name, 'f1_10']:.0f} with the shortcut "
         f"reversed, and {means[name, 'f1_90']:.0f} with it intact)"
         for name, words in names.items()
         if (name, "f1_10") in means
     ]
-    return f"With the source hidden, {', and '.join(parts)}." if parts else ""
+    return f"With the source hidden, {'; '.join(parts)}." if parts else ""
 
 
 def summary(rows: pd.DataFrame) -> list[str]:
     """A heading and up to four sentences, on the first experiment of each kind in ``rows``; or nothing."""
     found = [_first_experiment(rows, *kind) for kind in (("hypa", "HyPA"), ("contest", "task-only"), ("cft", "SFT"))]
-    prompt, contest, encoder = map(_means, found)
+    prompt, contest, encoder = map(_means, [*found[:2], _hidden_cures(rows, found[2])])
     if not (prompt or encoder):
         return []
     used = pd.concat(found)

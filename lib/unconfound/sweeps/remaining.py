@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from unconfound.errors import InputError
-from unconfound.experiments.forecast import CORE_RATE, GPU_RATE, forecast
-from unconfound.experiments.jobs import Job
+from unconfound.sweeps.forecast import CORE_RATE, GPU_RATE, forecast
+from unconfound.sweeps.jobs import Job
 
 LIGHT = 60.0  # seconds; a job forecast to take less spends them on imports and figures, at a pace of its own
 OVERDUE = 0.1  # a running job has at least this share of its time so far still to go

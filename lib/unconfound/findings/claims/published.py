@@ -4,9 +4,9 @@ import math
 from functools import cache
 from statistics import fmean
 
-from unconfound.experiments.claims.engine import Measured
-from unconfound.experiments.claims.model import Side
-from unconfound.experiments.published import paper_benchmark, published_means
+from unconfound.findings.claims.engine import Measured
+from unconfound.findings.claims.model import Side
+from unconfound.findings.published import paper_benchmark, published_means
 
 
 @cache

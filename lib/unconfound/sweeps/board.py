@@ -17,9 +17,9 @@ from rich.live import Live
 from rich.text import Text
 from tqdm import tqdm
 
-from unconfound.experiments.forecast import duration
-from unconfound.experiments.remaining import seconds_left
 from unconfound.progress import LOG_SECONDS, RELAYED
+from unconfound.sweeps.forecast import duration
+from unconfound.sweeps.remaining import seconds_left
 
 
 @dataclass

@@ -1,0 +1,51 @@
+"""``unconfound leaderboard``."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from unconfound.cli.output import print_lines
+from unconfound.errors import InputError
+
+
+def command(
+    profile: Annotated[str, typer.Option(metavar="P", help="A built-in profile or a .yaml file.")] = "leaderboard",
+    benchmark: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Just this benchmark of the profile. May be repeated.")
+    ] = None,
+    seed: Annotated[
+        list[int] | None, typer.Option(min=0, metavar="N", help="Instead of the profile's. May be repeated.")
+    ] = None,
+    device: Annotated[str, typer.Option(metavar="NAME", help="auto, cpu, cuda, cuda:N or mps.")] = "auto",
+) -> None:
+    """Run every method on the cheap learners, on each of a profile's benchmarks, and print the tables."""
+    from unconfound.data.corpora import CorpusAbsent
+    from unconfound.findings.study_tables.leaderboard import leaderboard_tables
+    from unconfound.progress import progress
+    from unconfound.storage import runs_dir
+    from unconfound.sweeps.executor import results_lock
+    from unconfound.sweeps.jobs import make_plan
+    from unconfound.sweeps.leaderboard import STUDY, leaderboard
+    from unconfound.sweeps.profiles import load_profile
+    from unconfound.sweeps.results import collect, study_of
+
+    base = load_profile(profile)
+    names: list[str | None] = [*(benchmark or base.benchmarks)] or [None]
+    chosen = {name: load_profile(profile, benchmark=name) for name in names}
+    if not base.leaderboard:
+        raise InputError(f"The {base.name} profile names no cheap learner. Add 'leaderboard: {{words: {{}}}}' to it.")
+    folder, hashes = runs_dir() / base.name, make_plan(profile).hashes
+    for name, settings in chosen.items():
+        try:
+            for _ in progress(
+                leaderboard(settings, name, seed or settings.seeds, device), name or base.name, unit="seed"
+            ):
+                pass
+            print(f"{name or base.name}: done", file=sys.stderr)
+        except CorpusAbsent as absent:
+            print(f"skipped: {absent}", file=sys.stderr)
+    folder.mkdir(parents=True, exist_ok=True)
+    with results_lock(folder):
+        rows = collect(folder, hashes)
+    print_lines(f"{table.markdown()}\n" for table in leaderboard_tables(rows[study_of(rows) == STUDY]))

@@ -1,0 +1,1 @@
+"""What recorded results show: tables, figures, and the verdicts on the papers' claims."""

@@ -1,0 +1,179 @@
+"""From a claim and one profile's results to a verdict. The steps are those of ``docs/claims.md``."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from unconfound.evaluation.selection import NEAR_CHANCE_AUROC
+from unconfound.evaluation.statistics import Interval, student_interval
+from unconfound.findings.claims.evidence import Evidence, Experiment, Found, model_name
+from unconfound.findings.claims.model import Claim, Part
+from unconfound.findings.published import paper_benchmark
+
+VERDICTS = ("supported", "contradicted", "inconclusive", "not run")
+LEAST_SEEDS, PAPER_SEEDS = 3, 5
+RISK = 0.05
+CONSISTENT_PERCENT = 90
+
+Cells = dict[Experiment, list[Found]]  # the sides of a part, in each cell where all of them ran
+
+
+@dataclass(frozen=True)
+class Measured:
+    """A part that was run. ``differences`` has a row per seed, and a column per cell and metric."""
+
+    part: Part
+    differences: pd.DataFrame
+    interval: Interval
+    corrected: Interval
+    cells: tuple[Experiment, ...] = ()
+
+    @property
+    def seeds(self) -> int:
+        return len(self.differences)
+
+    @property
+    def outcome(self) -> str:
+        if self.seeds < LEAST_SEEDS:
+            return "too few seeds"
+        if self.part.test.holds(self.interval):
+            return "holds"
+        return "fails" if self.part.test.fails(self.corrected) else "undecided"
+
+
+@dataclass(frozen=True)
+class Decision:
+    """``parts`` are those that were run. ``profile`` and ``scale`` are empty when there are none."""
+
+    claim: Claim
+    verdict: str
+    reason: str
+    profile: str = ""
+    scale: str = ""
+    cells: tuple[str, ...] = ()
+    parts: tuple[Measured, ...] = ()
+
+
+def _seeds(sides: Iterable[Found]) -> list[int]:
+    return sorted(set.intersection(*(set(found.values) for found in sides)))
+
+
+def _paper_cell(cell: Experiment) -> tuple[str, str]:
+    return "+".join(sorted(paper_benchmark(cell.benchmark).split("+"))), cell.setting
+
+
+def _deciding_cells(claim: Claim, evidence: Evidence) -> tuple[dict[Part, Cells], bool]:
+    """The cells of each part that was run, and whether they are stand-ins."""
+    own: dict[Part, Cells] = {}
+    others: dict[Part, Cells] = {}
+    for part in claim.parts:
+        scope, sides = claim.paper.scope(part), [evidence.find(side) for side in (*part.plus, *part.minus)]
+        for cell in sorted(set(sides[0]).intersection(*sides)):
+            found = [side[cell] for side in sides]
+            if not _seeds(found):
+                continue
+            if _paper_cell(cell) in scope:
+                own.setdefault(part, {})[cell] = found
+            elif not part.corpora and cell.setting in {setting for _, setting in scope}:
+                others.setdefault(part, {})[cell] = found
+    return own or others, not own
+
+
+def _interval(values: pd.Series, family: int = 1) -> Interval:
+    return student_interval(values, 1 - RISK / family) if len(values) else Interval(np.nan, np.nan, np.nan)
+
+
+def _measure(part: Part, cells: Cells, parts_run: int) -> Measured:
+    seeds, metrics = _seeds(found for sides in cells.values() for found in sides), part.plus[0].metrics
+    names, columns = [], []
+    for cell, sides in cells.items():
+        values = np.array([[found.values[seed] for seed in seeds] for found in sides])
+        values = values.reshape(len(sides), len(seeds), len(metrics))
+        plus, minus = values[: len(part.plus)].sum(axis=0), values[len(part.plus) :].sum(axis=0)
+        columns.append((plus - minus) / (np.where(plus + minus == 0, 1, plus + minus) if part.relative else 1))
+        names += [f"{cell.benchmark} {cell.setting}" + f" {metric}" * (len(metrics) > 1) for metric in metrics]
+    differences = pd.DataFrame(np.hstack(columns), index=pd.Index(seeds, name="seed"), columns=names)
+    differences = differences.T.groupby(level=0, sort=False).mean().T  # a cell that ran on several backbones is one
+    by_seed = differences.mean(axis=1)
+    return Measured(part, differences, _interval(by_seed), _interval(by_seed, parts_run), tuple(cells))
+
+
+def _pairs(parts: Sequence[Measured]) -> list[tuple[str, int, Interval]]:
+    """For a † claim: each pair of part and cell, with its seeds and its corrected interval."""
+    family = sum(each.differences.shape[1] for each in parts)
+    return [
+        (f"{each.part.name} on {cell}", each.seeds, _interval(d, family))
+        for each in parts
+        for cell, d in each.differences.items()
+    ]
+
+
+def _verdict(claim: Claim, parts: Sequence[Measured], near_chance: Sequence[str]) -> tuple[str, str]:
+    if near_chance:
+        return "inconclusive", f"The task model is near chance inside a group on {'; '.join(near_chance)}."
+    if (most := max(each.seeds for each in parts)) < LEAST_SEEDS:
+        return "inconclusive", f"It needs {LEAST_SEEDS} seeds that ran in every cell, and has {most}."
+    if failed := [each.part for each in parts if each.outcome == "fails"]:
+        return "contradicted", f"Ruled out: {'; '.join(f'{part.test} for {part.name}' for part in failed)}."
+    pairs = _pairs(parts) if claim.consistently else []
+    if below := [name for name, seeds, interval in pairs if seeds >= LEAST_SEEDS and interval.high < 0]:
+        return "contradicted", f"Said to hold throughout, but wholly below 0 for {'; '.join(below)}."
+    outcomes = {part.name: "not run" for part in claim.parts} | {each.part.name: each.outcome for each in parts}
+    if unsettled := [f"{name} ({outcome})" for name, outcome in outcomes.items() if outcome != "holds"]:
+        return "inconclusive", f"No part fails, but not all hold: {'; '.join(unsettled)}."
+    positive = sum(interval.mean > 0 for *_, interval in pairs)
+    if 100 * positive < CONSISTENT_PERCENT * len(pairs):
+        return "inconclusive", f"It holds on average, but in only {positive} of {len(pairs)} pairs of part and cell."
+    return "supported", "Every part holds."
+
+
+def _at_paper_scale(claim: Claim, cells: dict[Part, Cells], parts: Sequence[Measured]) -> bool:
+    """The sizes are taken on trust from the ``paper`` profile. Everything else is checked."""
+    used = {model_name(side.experiment.backbone) for own in cells.values() for sides in own.values() for side in sides}
+    lacking = {
+        benchmark
+        for part in claim.parts
+        for benchmark, _ in claim.paper.scope(part) - {(cell.benchmark, cell.setting) for cell in cells.get(part, ())}
+    }
+    return (
+        used == {claim.paper.backbone, *claim.other_backbones}
+        and not lacking.intersection(claim.only_on or lacking)
+        and all(each.seeds >= PAPER_SEEDS for each in parts)
+    )
+
+
+def decide(claim: Claim, evidence: Evidence) -> Decision:
+    cells, stand_in = _deciding_cells(claim, evidence)
+    if not cells:
+        return Decision(claim, "not run", "No part has a result.")
+    parts = tuple(_measure(part, own, len(cells)) for part, own in cells.items())
+    sides = {found.experiment: found for own in cells.values() for sides in own.values() for found in sides}
+    aurocs = {" ".join(filter(None, key)): evidence.task_auroc(claim.paper, found) for key, found in sides.items()}
+    weak = [
+        f"{key} (AUROC {auroc:.3f})" for key, auroc in aurocs.items() if auroc is not None and auroc < NEAR_CHANCE_AUROC
+    ]
+    verdict, reason = _verdict(claim, parts, weak)
+    if unchecked := [key for key, auroc in aurocs.items() if auroc is None]:
+        missing = f"The task model may be near chance: its AUROC is not recorded for {'; '.join(unchecked)}."
+        verdict, reason = "inconclusive", f"{reason} {missing}"
+    full = evidence.profile == "paper" and _at_paper_scale(claim, cells, parts)
+    scale = "stand-in" if stand_in else "paper" if full else "reduced"
+    names = sorted({f"{cell.benchmark} {cell.setting}" for own in cells.values() for cell in own})
+    return Decision(claim, verdict, reason, evidence.profile, scale, tuple(names), parts)
+
+
+def decide_each_cell(decisions: Iterable[Decision], profiles: Iterable[Evidence]) -> list[Decision]:
+    """Each claim on one cell at a time, stand-ins too, in the profile that decided it. No verdict rests on these."""
+    cells = {evidence.profile: evidence.by_cell() for evidence in profiles}
+    alone = (decide(whole.claim, cell) for whole in decisions for cell in cells.get(whole.profile, ()))
+    return [decision for decision in alone if decision.parts]
+
+
+def decide_largest(claim: Claim, profiles: Iterable[Evidence]) -> Decision:
+    """The decision of the first profile that has a result for the claim. Profiles are never pooled."""
+    for evidence in profiles:
+        if (decision := decide(claim, evidence)).parts:
+            return decision
+    return Decision(claim, "not run", "No part has a result.")

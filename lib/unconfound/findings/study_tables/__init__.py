@@ -1,0 +1,1 @@
+"""Each study's tables, in the shape of the paper's."""

@@ -1,0 +1,86 @@
+"""CFT's Tables 1 to 5, and its Figures 7 to 9 as a table."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from unconfound.evaluation.statistics import pairwise_tests, student_interval
+from unconfound.findings.study_tables.layout import F1_METRICS, Table, by_change, by_metric, seeds_note, with_change
+from unconfound.sweeps.results import EXPERIMENT
+
+TESTED = ("SFT", "SWA", "WISE", "CFT", "CFT-N", "CFT-C")
+_TESTED_AT = {3: 90, 4: 70, 5: 50}  # the paper's table, and its spurious ratio
+
+
+def _p(raw: float, corrected: float) -> str:
+    return "{} ({})".format(*("< 0.001" if p < 0.001 else f"{p:.3f}" for p in (raw, corrected)))
+
+
+def significance_tables(rows: pd.DataFrame, name: str) -> Iterator[Table]:
+    """Tables 3 to 5 for the rows of one experiment."""
+    rows, tables = rows[rows["method"].isin(TESTED)], []
+    for number, ratio in _TESTED_AT.items():
+        own = rows[rows["metric"] == f"f1_{ratio}"]
+        scores = own.pivot_table(index="seed", columns="method", values="value")
+        methods = [method for method in TESTED if method in scores]
+        if (tests := pairwise_tests(scores[methods])).empty:
+            continue
+        cells = {}
+        for test in tests.to_dict("records"):
+            fewer = f" (n={test['seeds']})" if test["seeds"] < len(scores) else ""
+            cells[test["first"], test["second"]] = _p(test["welch"], test["welch_holm"]) + fewer
+            cells[test["second"], test["first"]] = _p(test["paired"], test["paired_holm"]) + fewer
+        note = (
+            f"{seeds_note(own)} Two-sided p-values: Welch's test, as in the paper, above the diagonal, and the test "
+            f"paired by seed below it. In brackets, Holm's correction for the {len(tests)} of each kind."
+        )
+        lines = [[first, *(cells.get((first, second), "") for second in methods)] for first in methods]
+        tables.append(
+            Table(f"Our run of CFT's Table {number}: tests of F1 at {ratio}%, {name}", ["", *methods], lines, note)
+        )
+    if not tables and len(rows):
+        note = f"{seeds_note(rows)} No test is possible: it needs two methods that share two seeds or more."
+        tables.append(Table(f"Our run of CFT's Tables 3 to 5: tests, {name}", [], [], note))
+    yield from tables
+
+
+def depth_table(rows: pd.DataFrame) -> Table:
+    """CFT's lead over SFT at 10%: as each was kept, and at equal depth of fit."""
+    lines, controls = [], ("SFT", "SFT-matched", "SFT-last")
+    for key, own in rows[rows["metric"] == "f1_10"].groupby(EXPERIMENT):
+        f1 = own.pivot(index="seed", columns="method", values="value").reindex(columns=["CFT", *controls])
+        lines.append([", ".join(map(str, key)), *(_lead((f1["CFT"] - f1[other]).dropna()) for other in controls)])
+    note = f"{seeds_note(rows)} Mean, and Student's 95% interval over seeds. No verdict rests on this table."
+    return Table("CFT's lead at 10%, by depth of fit", ["", *(f"over {other}" for other in controls)], lines, note)
+
+
+def _lead(differences: pd.Series) -> str:
+    if differences.empty:
+        return ""
+    lead = student_interval(differences)
+    return f"{lead.mean:+.1f}" + f" ({lead.low:+.1f} to {lead.high:+.1f})" * (len(differences) > 1)
+
+
+def main_tables(rows: pd.DataFrame) -> Iterator[Table]:
+    experiments = [(", ".join(map(str, key)), own) for key, own in rows.groupby(EXPERIMENT)]
+    experiments.sort(key=lambda each: each[1]["setting"].iloc[0].startswith("source="))
+    for name, own in experiments:
+        shape = "2: the source" if own["setting"].iloc[0].startswith("source=") else "1: the stop-word"
+        note = "Macro-F1, by the share of test rows whose shortcut agrees with the label."
+        if (own["method"] == "SFT-matched").any():
+            note += (
+                " SFT-matched is SFT's run, read off where it fits the training rows as well as the CFT that was kept."
+            )
+        metrics = ["f1_train", *F1_METRICS, "f1_clean", "auroc_10", "kept_epoch"]
+        yield by_metric(f"Our run of CFT's Table {shape} shift, {name}", own, ["method"], metrics, note)
+    if (rows["method"] == "SFT-matched").any():
+        yield depth_table(rows)
+    for name, own in experiments:
+        yield from significance_tables(own, name)
+
+
+def ablation_tables(rows: pd.DataFrame) -> Iterator[Table]:
+    for key, own in by_change(with_change(rows)).groupby(EXPERIMENT):
+        title = f"Our run of CFT's Figures 7 to 9: ablations, {', '.join(map(str, key))}"
+        note = "Where Φ is redrawn on one trained model, F1 is the mean over the redraws, and SD is their spread."
+        yield by_metric(title, own, ["change", "method"], [*F1_METRICS, "auroc_10", "f1_10_sd"], note)

@@ -1,0 +1,95 @@
+"""The rows of one experiment: drawn from a corpus at some α, or with a shortcut written into them."""
+
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+import pandas as pd
+
+from unconfound.data.cells import check_alpha, is_two_by_two
+from unconfound.data.corpora import load_corpus
+from unconfound.data.corpora.prepared import find_prepared
+from unconfound.data.injection import InjectedSplits, suffix_benchmark
+from unconfound.data.sampling import TestRows, draw_favoured, draw_splits
+from unconfound.data.sources import source_benchmark
+from unconfound.errors import InputError
+from unconfound.learners.store import fingerprint
+from unconfound.sweeps.settings import CftSettings, HypaSettings
+
+
+@dataclass(frozen=True, eq=False)
+class Benchmark:
+    """``name`` and ``setting`` are what results carry, such as ``hate_speech`` and ``alpha=0.2``.
+
+    A learner that borrows these rows records ``borrowed`` in place of its own settings.
+    """
+
+    name: str
+    setting: str
+    alpha: float | None  # None if two cells are empty
+    splits: InjectedSplits
+    data_hash: str
+    drawn_as: dict[str, Any]  # the settings that decide the rows
+    borrowed: dict[str, Any] = field(default_factory=dict)
+
+
+@lru_cache(maxsize=2)
+def _read_corpus(name: str, _version: object) -> pd.DataFrame:
+    return load_corpus(name)
+
+
+def corpus_table(name: str) -> pd.DataFrame:
+    """``load_corpus``, read once for all of a chapter's runs."""
+    path = find_prepared(name)
+    return _read_corpus(name, path and (path, path.stat().st_mtime_ns)).copy()
+
+
+def _hash(corpus: pd.DataFrame) -> str:
+    return fingerprint([corpus[column].tolist() for column in sorted(corpus)])
+
+
+def natural_names(settings: HypaSettings, alpha: float) -> tuple[str, str]:
+    return settings.corpus, f"alpha={alpha:g}"
+
+
+def injected_names(settings: CftSettings) -> tuple[str, str]:
+    kind = "source" if settings.second_corpus else "suffix"
+    return "+".join(filter(None, [settings.corpus, settings.second_corpus])), f"{kind}={settings.ratio:g}"
+
+
+def natural(settings: HypaSettings, alpha: float, seed: int, test_rows: TestRows, many: bool = False) -> Benchmark:
+    """With ``many``, a corpus with more than two classes or sources is drawn so that each source favours a class."""
+    alpha, corpus, sizes = check_alpha(alpha), corpus_table(settings.corpus), settings.rows.sizes()
+    favouring = many and "confounder" in corpus and not is_two_by_two(corpus["label"], corpus["confounder"])
+    odds = max(alpha, 1 / alpha)
+    if favouring:
+        drawn = draw_favoured(corpus, odds, sizes, seed, test_rows)
+    else:
+        drawn = draw_splits(corpus, alpha, sizes, seed, test_rows, settings.sizing)
+    splits = InjectedSplits(drawn.train, drawn.validation, drawn.test, {}, drawn.test)
+    name, setting = (settings.corpus, f"favoured={odds:g}") if favouring else natural_names(settings, alpha)
+    drawn_as = settings.model_dump(include={"rows", "sizing"})
+    return Benchmark(name, setting, None if favouring else alpha, splits, _hash(corpus), drawn_as)
+
+
+def injected(settings: CftSettings, seed: int, test_rows: TestRows) -> Benchmark:
+    """A spurious ratio p is α = p / (1 - p)."""
+    rows = corpus = corpus_table(settings.corpus)
+    if settings.source is not None:
+        if "confounder" not in rows:
+            raise InputError(f"The corpus {settings.corpus!r} has no sources to choose from. Set cft.source=null.")
+        rows = rows[rows["confounder"] == settings.source]
+    sizes, ratio, drawing = settings.rows.sizes(), settings.ratio, (test_rows, settings.sizing, settings.boundaries)
+    if settings.second_corpus is None:
+        splits = suffix_benchmark(rows, sizes, seed, ratio, settings.level, settings.min_count, *drawing)
+    elif settings.second_corpus == settings.corpus:
+        raise InputError(f"The source benchmark pools two corpora, not {settings.corpus!r} twice. Name another.")
+    elif (settings.level, settings.min_count) != (1, 1):
+        raise InputError("level and min_count belong to the suffix benchmark. Set both to 1 with a second_corpus.")
+    else:
+        second = corpus_table(settings.second_corpus)
+        corpus = pd.concat([table[["text", "label"]] for table in (rows, second)])
+        splits = source_benchmark(second, rows, sizes, seed, ratio, *drawing)
+    alpha = round(ratio / (1 - ratio), 9) if 0 < ratio < 1 else None
+    drawn_as = settings.model_dump(include={"rows", "sizing", "source", "level", "min_count", "boundaries"})
+    return Benchmark(*injected_names(settings), alpha, splits, _hash(corpus), drawn_as)

@@ -1,0 +1,47 @@
+"""The HyPA paper's main tables: methods under each rule for choosing λ."""
+
+from collections.abc import Callable, Iterable
+
+import pandas as pd
+
+from unconfound.evaluation.selection import RULES
+from unconfound.methods.base import Candidates
+from unconfound.methods.registry import METHODS
+from unconfound.methods.rules import VALIDATION_RULES
+from unconfound.sweeps.hypa_run import HypaRun
+
+CONTROLS = METHODS["HyPA"].controls
+
+
+def evaluate(
+    run: HypaRun,
+    methods: Iterable[str],
+    rules: Iterable[str] = tuple(RULES),
+    find: Callable[[HypaRun, str], Candidates] = HypaRun.candidates,
+) -> dict[tuple[str, str], dict[str, float]]:
+    """Test metrics by method and selection. Any strength other than λ is chosen by ``reweighted``."""
+    values, rules = {}, tuple(rules)
+    for method in methods:
+        found = find(run, method)
+        if method == "LinPA":  # at λ = 0, LinPA is linear tuning alone (Figure 8)
+            alone = found.model(0.0)
+            values[method, "none"] = run.measure(run.margins(alone)) | {"parameters": float(alone.parameters)}
+        for rule in rules if found.strength == "lambda" else ["reweighted"]:
+            fitted = run.fit(found, rule)
+            metrics = run.measure(run.margins(fitted.model), within_groups=method == "task-only")
+            values[method, fitted.selection] = {**metrics, **fitted.details, "parameters": fitted.model.parameters}
+    return values
+
+
+def main_results(run: HypaRun, methods: Iterable[str] = ()) -> pd.DataFrame:
+    """Tables 1 and 2 for one run: by default the controls and the profile's methods, under every rule."""
+    return run.tidy("hypa", evaluate(run, methods or [*CONTROLS, *run.settings.methods]))
+
+
+def other_coding_results(run: HypaRun, methods: Iterable[str] = ()) -> pd.DataFrame:
+    """The profile's methods again, on the same task prompt, with Z's two values exchanged.
+
+    The oracle is left out: no claim reads it here, and it costs a test pass for every λ.
+    """
+    other = run.vary({"coding": "swapped" if run.settings.coding == "corpus" else "corpus"})
+    return other.tidy("hypa", evaluate(other, methods or ["task-only", *run.settings.methods], VALIDATION_RULES))
