@@ -37,3 +37,24 @@ def pytest_runtest_setup(item):
 
         if not torch.cuda.is_available():
             pytest.skip("no CUDA device")
+
+
+@pytest.fixture(scope="session")
+def shortcut_rows():
+    """Invented rows. Each source has words of its own, and favours one class in a share ``link`` of its rows."""
+    import numpy as np
+    import pandas as pd
+
+    def draw(rows, link, seed, classes=2, sources=2):
+        rng = np.random.default_rng(seed)
+        z = rng.integers(sources, size=rows)
+        y = np.where(rng.random(rows) < link, z, z + rng.integers(1, classes, size=rows)) % classes
+        hints = np.where(rng.random((rows, 4)) < 0.45, y[:, None], rng.integers(classes, size=(rows, 4)))
+        words, places = ["bad", "good", "dull", "funny"], ["film", "story", "review", "movie"]
+        texts = [
+            f"{places[source]} {' '.join(f'{words[k]}{rng.integers(3)}' for k in own)} n{seed}x{i}"
+            for i, (source, own) in enumerate(zip(z, hints, strict=True))
+        ]
+        return pd.DataFrame({"text": texts, "label": np.take(words, y), "source": np.take(places, z)})
+
+    return draw
