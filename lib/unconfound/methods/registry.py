@@ -110,6 +110,8 @@ for _method in (
     Method("style-adjusted", "style_adjusted:fit", "#EE7733",
            "logit-adjusted, with the commonest words standing in for a source that is not known",
            Cost(("style-adjusted",))),
+    Method("AFR", "afr:fit", "#999933", "the last layer refitted, with more weight on held-out rows that it finds hard",
+           Cost(reads="plain"), entrant=True),
 ):
     register(_method)
 # fmt: on
