@@ -54,12 +54,15 @@ from unconfound.baselines.dfr import fit_dfr
 from unconfound.baselines.leace import fit_leace
 from unconfound.data.cells import CELL_NAMES, cell_counts, cell_of, cell_shares, whole_counts
 from unconfound.evaluation.selection import NEAR_CHANCE_AUROC
+from unconfound.findings.published import recorded_folder
+from unconfound.findings.study_tables.leaderboard import overview
 from unconfound.notebook import begin, say
 from unconfound.plots.contest import method_colour, plot_contest
 from unconfound.plots.curves import plot_shift_curves
 from unconfound.plots.theme import GREY, GROUP_COLOURS
 from unconfound.sweeps.contest import Contest
 from unconfound.sweeps.contest_advice import advise, bootstrap
+from unconfound.sweeps.results import read_results
 
 begin()
 contest = Contest(profile, alpha, seed, device, overrides, benchmark)
@@ -398,8 +401,8 @@ for side, paper in {"language_model": "HyPA", "encoder": "CFT"}.items():
 # ## What to use when
 #
 # The first question is not which method is best, but what you know. For each answer we apply one rule. Among the
-# methods that you could run, keep those whose interval puts them ahead of the plain model. Of these, take the cheapest
-# that is not shown to be behind the best. If none is ahead, keep the plain model.
+# methods that you could run, keep those whose interval, widened for their number, puts them ahead of the plain model.
+# Of these, take the cheapest that is not shown to be behind the best. If none is ahead, keep the plain model.
 
 # %%
 KNOWN = {"never": "Z is unknown", "validation": "Z is known for validation rows", "training": "Z is known for all rows"}
@@ -441,6 +444,18 @@ pd.DataFrame(choices).T
 # sizes, with each cure at its usual settings. [The results page](../docs/results.md#what-to-use-when) gives
 # the advice from three seeds of both kinds of benchmark, and chapter 15 turns to your own table.
 #
+# ## And without the large models?
+#
+# Every cure above works on any learner, including two that take seconds: a logistic regression on word counts, and one
+# on a frozen sentence encoder. `make leaderboard` runs every method on both, on each open corpus, with ten seeds. It adds
+# two cures that change only the loss. *Logit adjustment* adds what $Z$ says of $Y$ to the logits during training, so
+# the model need not learn it. *Style adjustment* does the same with the commonest words in place of $Z$. The table below
+# is read from the recorded results. Its backbones differ from the papers', so it compares whole systems and not cures.
+
+# %%
+say(overview(read_results(recorded_folder() / "leaderboard" / "results.csv")).markdown())
+
+# %% [markdown]
 # ## What we learnt
 #
 # - A shortcut can be attacked in the rows (balanced batches, JTT), in the last layer (DFR, back-door adjustment), in

@@ -36,7 +36,8 @@ def warn(message: str) -> None:
 def unknown(kind: str, name: object, known: Iterable[object]) -> InputError:
     """The error for a name that is not among ``known``, suggesting the nearest one."""
     names = [str(each) for each in known]
-    nearest = get_close_matches(str(name), names, n=1)
+    close = get_close_matches(str(name), names)
+    nearest = sorted(close, key=lambda each: sorted(each) != sorted(str(name)))  # swapped letters are likeliest
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
     listed = ", ".join(names[:30]) + (", ..." if len(names) > 30 else "")
     return InputError(f"Unknown {kind} {name!r}.{hint} Choose from: {listed}.")

@@ -70,7 +70,7 @@ def test_jtt_draws_the_errors_six_times_as_often():
 
 
 def test_objectives_that_differ_have_different_identities():
-    from unconfound.sweeps.cache import fingerprint
+    from unconfound.learners.store import fingerprint
 
     class_of = [Objective(Y), Objective(Z), Balanced(Y, Z), Balanced(Y, Z, seed=1), GroupDro(Y, Z)]
     tuned = [GroupDro(Y, Z, step=1), Irm(Y, Z), Irm(Y, Z, penalty=100), Upweighted(Y, Y != Z), Upweighted(Y, Y == Z)]

@@ -250,3 +250,15 @@ def test_the_authors_validation_loss_feeds_probabilities_in_as_logits(variant):
     ]
     expected = sum(losses) + softmax_entropy_loss(model.invariant(r0), model.invariant(r1))
     assert model.authors_validation_loss(TOKENS, Y.numpy(), r0) == pytest.approx(expected.item(), abs=1e-5)
+
+
+def test_with_three_classes_the_adjustment_is_the_mean_softmax_and_its_cuts_restore_the_shares():
+    from unconfound.cft.components import Head, adjusted_margins, matching_thresholds
+
+    torch.manual_seed(0)
+    head, c, bank = Head(4, 6, "text", classes=3), torch.randn(90, 4), torch.randn(7, 6)
+    expected = head(c[:, None], bank).softmax(-1).mean(1).detach()
+    assert np.allclose(torch.tensor(adjusted_margins(head, c, bank)).softmax(-1), expected, atol=1e-6)
+    y = np.repeat(np.arange(3), [50, 30, 10])
+    logits = 1e-3 * (np.eye(3)[y] + 0.1 * c[:, :3].numpy()) + [0, 5, -2]
+    assert np.array_equal((logits - matching_thresholds(logits, y)).argmax(axis=1), y)

@@ -47,6 +47,14 @@ def test_the_closing_sentences_follow_the_numbers():
     assert "adjusted did harm" in cft
 
 
+def test_cures_with_settings_or_a_learner_of_their_own_are_spoken_of():
+    rows = first_run(0.77, 0.83, 66)
+    rows.loc[rows["method"] == "CFT-adjusted", "setting"] = "suffix=0.9,patches=1"
+    styled = rows_of("leaderboard", "films", "suffix=0.9", {("style-adjusted", "none"): {"f1_90": 72, "f1_10": 74}})
+    last = summary(pd.concat([rows, styled, styled.assign(benchmark="other", value=0)]))[-1]
+    assert all(part in last for part in ("CFT-adjusted helped (F1 66", "(style-adjusted) helped (F1 74"))
+
+
 def test_only_what_ran_is_spoken_of():
     rows = first_run(0.77, 0.83, 66)
     assert len(summary(rows[rows["run"].str.startswith("cft")])) == 3

@@ -8,6 +8,7 @@ import jupytext
 import papermill
 import pytest
 
+from unconfound.learners.registry import LEARNERS
 from unconfound.sweeps.profiles import load_profile
 from unconfound.sweeps.results import read_results
 
@@ -42,11 +43,19 @@ def test_the_recorded_results_were_made_with_todays_profile(name):
     benchmarks = [None, *load_profile(name).benchmarks]
     for run in read_results(ROOT / f"results/{name}/results.csv")["run"].unique():
         record = json.loads(text(f"results/{name}/records/{run}.json"))
+        if run.startswith("leaderboard"):
+            learner = "words" if record["settings"]["model"] == "words" else "embeddings"
+            current = LEARNERS[learner].settings(**load_profile(name).leaderboard[learner]).model_dump(mode="json")
+            assert current.items() <= record["settings"].items(), run
+            assert (record["profile"], record["settings"]["test_rows"]) == (name, "final")
+            continue
         section = "hypa" if "prompt_length" in record["settings"] else "cft"
         assert (record["profile"], record["settings"].pop("test_rows")) == (name, "final")
         # A contest's backbone borrows the other's rows. Which methods a run has is seen in its results.
         borrowed = {"corpus", "rows", "source"} if run.startswith("contest") else set()
-        recorded = {key: value for key, value in record["settings"].items() if key not in {"methods", *borrowed}}
+        recorded = {
+            key: value for key, value in record["settings"].items() if key not in {"methods", "cures", *borrowed}
+        }
         current = (getattr(load_profile(name, record["overrides"], each), section) for each in benchmarks)
         assert any(recorded.items() <= settings.model_dump(mode="json").items() for settings in current), run
 

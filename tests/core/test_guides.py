@@ -7,12 +7,13 @@ from pkgutil import resolve_name
 
 import pandas as pd
 import pytest
-from unconfound.sweeps.hypa_methods import METHODS, main_results
 
 from unconfound.cli import main
 from unconfound.data.corpora.registry import CORPORA
 from unconfound.findings.figures import FIGURES
+from unconfound.methods.registry import METHODS
 from unconfound.sweeps.hypa_run import HypaRun
+from unconfound.sweeps.hypa_tables import main_results
 
 DOCS = Path(__file__).parents[2] / "docs"
 pytestmark = pytest.mark.filterwarnings("ignore::unconfound.errors.UnconfoundWarning")
@@ -25,9 +26,9 @@ def blocks(language):
 
 def test_the_guides_method_runs(monkeypatch):
     monkeypatch.setenv("UNCONFOUND_PROFILE", "smoke")
-    monkeypatch.setitem(METHODS, "balanced-prompt", None)  # so that it is removed afterwards
+    monkeypatch.setitem(METHODS, "even-classes", METHODS["plain"])  # so that it is removed afterwards
     exec(blocks("python")[0], names := {})
-    assert names["rows"].query("metric == 'ausc'")["method"].tolist() == ["task-only", "balanced-prompt"]
+    assert names["rows"].query("metric == 'ausc'")["method"].tolist() == ["task-only", "even-classes"]
 
 
 def test_the_guides_corpus_is_prepared_and_trained_on(tmp_path, monkeypatch):
@@ -43,7 +44,7 @@ def test_the_guides_corpus_is_prepared_and_trained_on(tmp_path, monkeypatch):
 
 def test_the_paper_map_names_real_functions_and_every_figure():
     page = (DOCS / "paper-map.md").read_text(encoding="utf-8")
-    names = re.findall(r"`((?:hypa|cft|data|evaluation|experiments|plots)\.[\w.]+)`", page)
+    names = re.findall(r"`((?:hypa|cft|data|evaluation|sweeps|methods|plots)\.[\w.]+)`", page)
     assert len(names) > 20
     for name in names:
         resolve_name(f"unconfound.{name}")

@@ -62,7 +62,7 @@ def test_predict_keeps_every_row_and_column_across_chunks(run, fitted, monkeypat
 
 def test_compare_states_the_time_then_reports(run, tmp_path, tiny_gpt2, tiny_bert):
     models = ["--hypa-model", tiny_gpt2, "--cft-model", tiny_bert, "--epochs", 1, "--prompt-length", 4]
-    compare = ["compare", "notes.csv", *COLUMNS, *SITE, "--out", "c", *models, "--resamples", 40]
+    compare = ["compare", "notes.csv", *COLUMNS, *SITE, "--out", "c", *models, "--resamples", 40, "--methods=hypa,cft"]
     code, out, _ = run(*compare, "--dry-run")
     assert (code, out.count("its controls: about")) == (0, 2)
     code, _, err = run(*compare, "--minutes", 1e-9)
@@ -80,8 +80,10 @@ def test_compare_states_the_time_then_reports(run, tmp_path, tiny_gpt2, tiny_ber
 
 
 def test_compare_names_what_it_could_not_afford(run, tmp_path, tiny_bert, monkeypatch):
-    monkeypatch.setattr("unconfound.comparison.cost.estimate_seconds", lambda _, e: 1 if e.METHOD == "CFT" else 36000)
-    flags = ["--cft-model", tiny_bert, "--hypa-model", tmp_path, "--epochs", 1, "--resamples", 40]
+    monkeypatch.setattr(
+        "unconfound.comparison.cost.estimate_seconds", lambda _, e, __: 1 if e[0].METHOD == "CFT" else 36000
+    )
+    flags = ["--cft-model", tiny_bert, "--hypa-model", tmp_path, "--epochs", 1, "--learners=prompt,encoder"]
     assert run("compare", "notes.csv", *COLUMNS, *SITE, "--out", "c", *flags)[0] == 0
     assert "HyPA and its controls: about 10.0 hours, skipped" in (tmp_path / "c/report.html").read_text()
     assert not (tmp_path / "c/hypa").exists()
@@ -129,7 +131,7 @@ def test_fit_refuses_a_model_that_diverged(run, tmp_path, tiny_bert):
 
 
 def test_fit_keeps_its_model_when_the_folder_was_taken_meanwhile(run, tmp_path, tiny_bert, monkeypatch):
-    monkeypatch.setattr("unconfound.estimators.cft.check_training", lambda *_: (tmp_path / "m").write_text("mine"))
+    monkeypatch.setattr("unconfound.estimators.base.check_training", lambda *_: (tmp_path / "m").write_text("mine"))
     code, _, err = run(
         "fit", "notes.csv", *COLUMNS, "--method", "cft", "--model", tiny_bert, "--epochs", 1, "--out", "m"
     )
@@ -140,7 +142,8 @@ def test_fit_keeps_its_model_when_the_folder_was_taken_meanwhile(run, tmp_path, 
 @pytest.fixture
 def compare(run, tiny_gpt2, tiny_bert):
     models = ["--hypa-model", tiny_gpt2, "--cft-model", tiny_bert, "--epochs", 1]
-    return lambda *flags: run("compare", "notes.csv", *COLUMNS, *SITE, "--out", "c", *models, "--resamples", 40, *flags)
+    models += ["--learners", "prompt,encoder", "--resamples", 40]
+    return lambda *flags: run("compare", "notes.csv", *COLUMNS, *SITE, "--out", "c", *models, *flags)
 
 
 def failing(error):
@@ -159,7 +162,7 @@ def test_compare_reports_the_method_that_finished(compare, tmp_path, order):
 
 
 def test_compare_keeps_a_model_whose_control_failed(compare, tmp_path, monkeypatch):
-    monkeypatch.setattr("unconfound.comparison.methods.tune_sft", failing(torch.OutOfMemoryError()))
+    monkeypatch.setattr("unconfound.learners.encoder.tune_sft", failing(torch.OutOfMemoryError()))
     code, _, err = compare("--methods", "cft")
     assert (code, load("c-rescued-cft-1").METHOD, (tmp_path / "c").exists()) == (1, "CFT", False)
     assert "Lower --batch-size" in err
@@ -167,6 +170,6 @@ def test_compare_keeps_a_model_whose_control_failed(compare, tmp_path, monkeypat
 
 def test_compare_keeps_the_finished_model_when_it_is_stopped(compare, tmp_path, monkeypatch):
     (tmp_path / "c-rescued-hypa-1").write_text("mine")
-    monkeypatch.setattr("unconfound.estimators.cft.tune_cft", failing(KeyboardInterrupt()))
+    monkeypatch.setattr("unconfound.learners.encoder.tune_cft", failing(KeyboardInterrupt()))
     code, _, err = compare()
     assert (code != 0, "c-rescued-hypa-2" in err, load("c-rescued-hypa-2").METHOD) == (True, True, "HyPA")

@@ -121,6 +121,6 @@ def test_the_report_stands_alone_and_users_text_stays_text(split, margins):
     parser.feed(render_report(comparison, about={"table": markup}, notes=[markup]))
     assert not tags & {"mark", "script", "link"}
     assert words.count(markup) >= 6
-    assert [link.split(";")[0] for link in links] == ["data:image/svg+xml"] * 2
+    assert [link.split(";")[0] for link in links] == ["data:image/svg+xml"] * 4
     assert f"{comparison.table().loc['HyPA', 'ausc']:.3f}" in words
     assert "private" not in "".join(words)

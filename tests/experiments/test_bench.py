@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from unconfound.bench import hypa
+from unconfound.bench import hypa, tables
 from unconfound.bench.report import run_parts
 from unconfound.bench.timing import Bench
 from unconfound.bench.workloads import random_rows, short_lengths
@@ -49,3 +49,9 @@ def test_useful_flops_are_a_little_under_what_torch_counts(monkeypatch):
     with FlopCounterMode(display=False) as counter:
         backbone.margins(torch.zeros(100, 768, requires_grad=True), rows).sum().backward()
     assert 0.88 < hypa.useful_flops(backbone, rows) / counter.get_total_flops() < 1
+
+
+def test_the_tables_texts_have_a_hundred_words_and_a_shortcut():
+    table = tables.table_of(500)
+    assert set(table["text"].str.split().str.len()) == {100}
+    assert 0.72 < (table["label"] == table["source"]).mean() < 0.88

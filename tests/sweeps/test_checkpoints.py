@@ -20,11 +20,12 @@ from unconfound.checkpoints import Checkpoint, checkpoints
 from unconfound.errors import StorageError, UnconfoundWarning
 from unconfound.hypa.loading import load_backbone
 from unconfound.hypa.tuning import start_prompt, tune_prompt
+from unconfound.learners.store import fingerprint
 from unconfound.objectives import GroupDro, Objective
 from unconfound.pretrained import load_tokenizer
 from unconfound.runtime import choose_runtime
 from unconfound.sweeps import cache
-from unconfound.sweeps.cache import cached, fingerprint
+from unconfound.sweeps.cache import cached
 from unconfound.training import Schedule
 
 SCHEDULE = Schedule(epochs=3, batch_size=4, learning_rate=0.01, warmup_steps=2, linear_decay=True, evaluate_every=2)

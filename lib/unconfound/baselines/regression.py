@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import minimize
+from scipy.sparse import issparse
 from scipy.special import log_softmax
 
 from unconfound.baselines.heads import Features, Floats, Head, linear_head
@@ -22,6 +23,7 @@ def fit_regression(
 
     Without offsets this is scikit-learn's ``LogisticRegression``, which is the reference.
     """
+    features = features if issparse(features) else np.asarray(features, dtype=np.float64)
     y, (rows, width) = np.asarray(labels), features.shape
     w = np.full(rows, 1 / rows) if weights is None else np.asarray(weights) / np.sum(weights)
     shape, truth = (width + 1,) if classes == 2 else (width + 1, classes), np.eye(classes)[y]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from unconfound.bench import cft, hypa, scaling
+from unconfound.bench import cft, hypa, scaling, tables
 from unconfound.bench.timing import Bench, Report
 from unconfound.errors import unknown
 from unconfound.findings.tables import markdown
@@ -15,6 +15,8 @@ PARTS: dict[str, Callable[[Bench], None]] = {
     "convergence": cft.run_convergence,
     "scaling": scaling.run,
     "memory": scaling.run_memory,
+    "compare": tables.run_compare,
+    "words": tables.run_words,
 }
 
 

@@ -5,6 +5,7 @@ import time
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 from unconfound.data.corpora import CorpusAbsent
@@ -23,10 +24,10 @@ def parts_of(jobs: Sequence[Job], methods: Sequence[str]) -> list[Job]:
     """Each job, cut down to ``methods``, in a folder of its own."""
     names = sorted(set(methods))
     for job in jobs:
-        if (learner := LEARNERS.get(job.notebook.name[:2])) is None:
+        if job.notebook.name[:2] not in LEARNERS:
             raise InputError(f"--method cannot split {job.notebook.stem}. Give --only 06 or --only 11 with it.")
-        for name in names:
-            method_of(learner, name)
+    for job, name in product(jobs, names):
+        method_of(LEARNERS[job.notebook.name[:2]], name)
     folders = (job.folder.with_name(f"{job.folder.name}-methods={'+'.join(names)}") for job in jobs)
     return [replace(job, folder=folder, methods=tuple(names)) for job, folder in zip(jobs, folders, strict=True)]
 

@@ -58,9 +58,7 @@ def escape_latex(text: str) -> str:
 
 def markdown(header: list[str], lines: list[list[str]]) -> str:
     """A table whose columns also line up in a terminal."""
-    widths = [max(map(len, column)) for column in zip(header, *lines, strict=True)]
-    table = [header, ["-" * width for width in widths], *lines]
-    return "\n".join("| " + " | ".join(map(str.ljust, line, widths)) + " |" for line in table)
+    return pd.DataFrame(lines, columns=header).to_markdown(index=False, tablefmt="github", disable_numparse=True)
 
 
 @dataclass(frozen=True)
@@ -80,13 +78,11 @@ class Table:
 
     def latex(self) -> str:
         """Needs booktabs and adjustbox."""
-        header, *lines = (" & ".join(map(escape_latex, line)) + r" \\" for line in [self.header, *self.lines])
+        header, *lines = (list(map(escape_latex, line)) for line in [self.header, *self.lines])
         columns = "l" * self.labels + "r" * (len(self.header) - self.labels)
         tabular = [
             r"\begin{adjustbox}{max width=\linewidth, max totalheight=0.8\textheight}",
-            rf"\begin{{tabular}}{{{columns}}}",
-            *[r"\toprule", header, r"\midrule", *lines, r"\bottomrule"],
-            r"\end{tabular}",
+            pd.DataFrame(lines, columns=header).to_latex(index=False, column_format=columns).rstrip() if lines else "",
             r"\end{adjustbox}",
         ]
         caption = rf"\caption{{{escape_latex(f'{self.title}. {self.note}'.strip())}}}"

@@ -1,0 +1,463 @@
+# ---
+# jupyter:
+#   jupytext:
+#     formats: ipynb,py:percent
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # 13 · Which cure should you use?
+#
+# HyPA and CFT answer the same worry, but they have never met. One was tested with a language model and confounders
+# found in real corpora, the other with an encoder and shortcuts written into the text. Nor does either paper measure
+# itself against the handful of cheap cures that a practitioner would try first. **On the same rows, which cure helps,
+# what must it be told, and what does it cost?**
+#
+# We derive six cheap cures in a world small enough to draw, run them beside HyPA and CFT on both backbones, and let
+# the results write the advice.
+#
+# *This chapter goes beyond both papers. It trains three prompts and four encoders, so with the `quick` profile expect
+# tens of minutes on two cores with an empty cache. It reuses what chapter 06 or 11 has cached, and takes under a
+# minute once its own stages are cached too.*
+
+# %% tags=["parameters"]
+profile = None  # None reads UNCONFOUND_PROFILE, else "quick"
+benchmark = None  # one of the profile's benchmarks; None is the profile as it stands
+alpha = 0.2  # the α of the training rows; an injected benchmark takes its own from cft.ratio
+seed = 0  # draws the rows, the initial weights and the batch order
+device = "auto"  # CUDA, then MPS, then the CPU
+overrides = {}  # changes to the profile, such as {"contest.jtt_weight": 20}
+
+# %% tags=["setup"]
+import subprocess
+import sys
+from importlib.util import find_spec
+
+repository = ""  # in a hosted notebook, such as Colab: this repository's git address
+if find_spec("unconfound") is None:
+    if not repository:
+        raise RuntimeError("unconfound is not installed. Set `repository` above, or run `make lab` in a checkout.")
+    subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", f"git+{repository}"], check=True)
+
+# %%
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logit
+from sklearn.linear_model import LogisticRegression
+
+from unconfound.baselines.backdoor import fit_backdoor
+from unconfound.baselines.dfr import fit_dfr
+from unconfound.baselines.leace import fit_leace
+from unconfound.data.cells import CELL_NAMES, cell_counts, cell_of, cell_shares, whole_counts
+from unconfound.evaluation.selection import NEAR_CHANCE_AUROC
+from unconfound.experiments.contest import Contest
+from unconfound.experiments.contest_advice import advise, bootstrap
+from unconfound.notebook import begin, say
+from unconfound.plots.contest import method_colour, plot_contest
+from unconfound.plots.curves import plot_shift_curves
+from unconfound.plots.theme import GREY, GROUP_COLOURS
+
+begin()
+contest = Contest(profile, alpha, seed, device, overrides, benchmark)
+models = {name: side.run.settings.model for name, side in contest.sides.items()}
+say(
+    f"Made with the **{contest.profile.name}** profile: `{models['language_model']}` and `{models['encoder']}` on "
+    f"`{contest.hypa.benchmark}`, with {'an injected' if contest.injected else 'a natural'} confounder at "
+    f"α = {contest.alpha:g}, seed {seed}, {contest.hypa.runtime}. {contest.profile.description}"
+)
+
+# %% [markdown]
+# ## Six cheap cures, in a world with two features
+#
+# As before, $Y$ is the label, $Z$ is the confounder, and their four combinations are the *cells*. Suppose that a
+# network has turned each text into two features $h$. The *content* is a noisy reading of $Y$. The *source* is a much
+# cleaner reading of $Z$. In training, $Z$ agrees with $Y$ on nine rows in ten, which is $\alpha = 9$. This world is the
+# same whatever parameters you gave above.
+#
+# The naive answer is a logistic regression on the rows as they come. We judge it by its accuracy in each cell of a
+# large test sample. A classifier that used the content alone would get 84% in all four.
+
+# %%
+rng = np.random.default_rng(0)
+
+
+def draw(rows, at_alpha):
+    y, z = np.divmod(rng.permutation(np.repeat(np.arange(4), whole_counts(rows, cell_shares(at_alpha)))), 2)
+    return np.c_[rng.normal(2 * y - 1, 1.0), rng.normal(2 * z - 1, 0.3)], y, z
+
+
+def by_cell(*names):
+    right = {name: (toy[name](test_h) > 0) == test_y for name in names}
+    return pd.DataFrame(right).groupby(np.take(CELL_NAMES, cell_of(test_y, test_z))).mean().T.round(2)
+
+
+(h, y, z), held_out, (test_h, test_y, test_z) = draw(2000, 9), draw(800, 9), draw(8000, 1)
+toy = {"plain": LogisticRegression().fit(h, y).decision_function}  # {name: a function from features to margins}
+by_cell("plain")
+
+# %% [markdown]
+# The two cells where $Z$ disagrees with $Y$ are near a coin toss. They held a tenth of the training rows, so the loss
+# hardly minded. Every cure below is a way of making it mind.
+#
+# ### Change the rows: balanced batches and JTT
+#
+# If each cell carried a quarter of the loss, $Z$ would say nothing about $Y$, and there would be no shortcut to learn.
+# With $n_{yz}$ rows in a cell, give each of them the weight
+#
+# $$w_{yz} = \frac{n}{4\, n_{yz}}.$$
+#
+# A network gets the same effect from *balanced batches*, which draw equally many rows from every cell. The price is
+# that the few rows of a small cell are seen again and again, and may be learnt by heart.
+#
+# That needs $Z$ for every training row. *Just train twice* (JTT; Liu et al., 2021) guesses the small cells instead. A
+# model that took the shortcut is wrong where the shortcut is wrong, so train once, and then train again with the first
+# model's errors counted six times.
+
+# %%
+weights = len(y) / (4 * cell_counts(y, z))[cell_of(y, z)]
+toy["balanced"] = LogisticRegression().fit(h, y, sample_weight=weights).decision_function
+
+wrong = (toy["plain"](h) > 0) != y
+toy["JTT"] = LogisticRegression().fit(h, y, sample_weight=np.where(wrong, 6, 1)).decision_function
+say(f"The small cells hold {np.mean(y != z):.0%} of the rows, and {np.mean((y != z)[wrong]):.0%} of the errors.")
+by_cell("balanced", "JTT")
+
+# %% [markdown]
+# JTT's guess is partial: some errors are merely hard rows, and some rows of the small cells were classified correctly.
+# It also has a blind spot. A first model that fits its training rows perfectly makes no errors, and leaves JTT nothing
+# to work with.
+#
+# ### Change the last layer: DFR and back-door adjustment
+#
+# A network that relies on a shortcut has often learnt the content too, and only its last layer prefers the wrong
+# feature. *Deep feature reweighting* (DFR; Kirichenko et al., 2023) therefore freezes $h$ and fits that layer again.
+# It uses **held-out** rows, whose features the network has not bent to fit their labels, and takes equally many from
+# each cell. An L1 penalty drops the features that it does not need. Since one balanced subset wastes most of the large
+# cells, it averages the weights over 20 subsets.
+#
+# *Back-door adjustment* (Landeiro and Culotta, 2016) keeps all the training rows, and tells the classifier $Z$
+# outright. Once $Z$ is an input, a feature that only betrays $Z$ has nothing to add. To predict, we average over $Z$
+# with its overall frequency, and not with the frequency that the text suggests:
+#
+# $$p(y \mid \mathrm{do}(h)) = \sum_z p(y \mid h, z)\, P(z).$$
+#
+# So a new text's $Z$ is never needed. $Z$ enters as two columns of 0 or 10. The large value makes its weights cheap
+# under the penalty, so that the regression prefers them to the source feature.
+
+# %%
+toy["DFR"] = fit_dfr(*held_out).score
+
+
+def with_z(features, values):
+    return np.c_[(features - h.mean(axis=0)) / h.std(axis=0), 10 * np.eye(2)[values]]
+
+
+def adjusted(features):
+    given = [told.predict_proba(with_z(features, np.full(len(features), k)))[:, 1] for k in (0, 1)]
+    return logit(np.mean(z == 0) * given[0] + np.mean(z == 1) * given[1])
+
+
+told, toy["back-door"] = LogisticRegression().fit(with_z(h, z), y), adjusted
+assert np.allclose(expit(adjusted(test_h)), expit(fit_backdoor(h, y, z).score(test_h)), atol=1e-3)
+by_cell("DFR", "back-door")
+
+# %% [markdown]
+# ### Change the features: LEACE
+#
+# No linear classifier can read $Z$ from features that have the same mean in both groups. Let $\delta$ be the
+# difference between the two means, $\mu$ the overall mean and $\Sigma$ the covariance. *Least-squares concept erasure*
+# (LEACE; Belrose et al., 2023) is the affine map that closes the gap while moving the features least:
+#
+# $$r(h) = h - \delta\, \frac{\delta^\top \Sigma^{-1} (h - \mu)}{\delta^\top \Sigma^{-1} \delta}.$$
+#
+# There is a trap. On confounded rows the two groups differ in their labels too, so $\delta$ points partly along the
+# content, and erasing it erases some of the task. The eraser must be fitted on balanced rows. We try it both ways.
+
+
+# %%
+def leace(row_weights):
+    mean = [np.average(h[z == k], axis=0, weights=row_weights[z == k]) for k in (0, 1)]
+    delta, mu = mean[1] - mean[0], np.average(h, axis=0, weights=row_weights)
+    reader = np.linalg.solve(np.cov(h.T, aweights=row_weights), delta)  # Σ⁻¹δ
+
+    def erase(features):
+        return features - np.outer((features - mu) @ reader / (delta @ reader), delta)
+
+    head = LogisticRegression().fit(erase(h), y)
+    return lambda features: head.decision_function(erase(features))
+
+
+toy["LEACE"], toy["LEACE, unbalanced"] = leace(weights), leace(np.ones(len(y)))
+assert np.corrcoef(toy["LEACE"](test_h), fit_leace(h, y, z).score(test_h))[0, 1] > 0.99
+by_cell("LEACE", "LEACE, unbalanced")
+
+# %% [markdown]
+# ### Change the prompt: the balanced tangent step
+#
+# The sixth cure is ours, and borrows HyPA's machinery. Chapter 05 linearised the model at the task prompt $P_t$, so
+# that the margin became a linear function of a step $\tau$, with each text's gradient $g(x)$ as its features. HyPA fits
+# $\tau$ to $Z$ and then searches for the multiple $\lambda$ to add. We can instead fit $\tau$ to $Y$, on balanced rows:
+#
+# $$\tau_b = \arg\min_\tau \sum_{\text{balanced rows}} \ell\big(y,\; m(x; P_t) + g(x) \cdot \tau\big),
+# \qquad P = P_t + \tau_b.$$
+#
+# There is no $\lambda$ to choose. Our toy model is linear already, so its gradient is $h$ itself, and the step takes a
+# few lines of gradient descent. Then we can draw where each classifier puts its boundary.
+
+# %%
+g, tau = np.c_[h, np.ones(len(h))], np.zeros(3)
+rows = np.concatenate([np.flatnonzero(cell_of(y, z) == cell)[: cell_counts(y, z).min()] for cell in range(4)])
+for _ in range(300):
+    tau -= g[rows].T @ (expit(toy["plain"](h[rows]) + g[rows] @ tau) - y[rows]) / len(rows)
+toy["balanced-tangent"] = lambda features: toy["plain"](features) + features @ tau[:2] + tau[2]
+worst = by_cell(*toy).min(axis=1)
+assert (worst.drop(["plain", "LEACE, unbalanced"]) > worst["plain"]).all()
+
+# %%
+content, source = np.meshgrid(np.linspace(-3.5, 3.5, 50), np.linspace(-2, 2, 50))
+fig, axes = plt.subplots(2, 4, figsize=(10, 5), sharex=True, sharey=True)
+for ax, (name, margin) in zip(axes.flat, toy.items(), strict=True):
+    for label, marker in enumerate("x."):
+        some = np.flatnonzero(y[:400] == label)
+        ax.scatter(*h[some].T, s=14, c=np.take(GROUP_COLOURS, z[some]), marker=marker, alpha=0.5, linewidths=0.8)
+    ax.contour(content, source, margin(np.c_[content.ravel(), source.ravel()]).reshape(50, 50), [0], colors="black")
+    ax.set(title=f"{name}\nworst cell: {worst[name]:.0%}", xlim=(-3.5, 3.5), ylim=(-2, 2))
+fig.supxlabel("content (crosses have Y = 0, dots Y = 1)", fontsize="medium")
+fig.supylabel("source (Z = 0 below, Z = 1 above)", fontsize="medium")
+plt.show()
+
+# %% [markdown]
+# An upright boundary ignores the source. The plain one leans, and the cures pull it up, JTT least. LEACE fitted on
+# unbalanced rows leans *the other way*: it has built the opposite shortcut, and now fails in the large cells.
+#
+# This world is kind. The content is there to be had, and the source has an axis of its own. A real network offers
+# hundreds of tangled features and only a few dozen rows in a small cell. So we must measure.
+#
+# ## The rules of the contest
+#
+# One contest is one set of rows, given to both backbones. With a natural confounder they are chapter 06's rows, and
+# the encoder is shown just the part of each text that the language model sees. With an injected one they are chapter
+# 11's, and $Z$ is the marker that a text carries. A marker that agrees with the label on a share $p$ of the rows gives
+# $\alpha = p / (1 - p)$.
+
+# %%
+first = contest.sides["language_model"]
+counts = pd.DataFrame({split: cell_counts(*first.columns(split)) for split in first.tables}, CELL_NAMES).T
+for split in first.tables:
+    assert np.array_equal(first.columns(split), contest.sides["encoder"].columns(split))
+say(
+    f"The smallest cell has {counts.loc['train'].min()} training rows and {counts.loc['validation'].min()} validation "
+    f"rows. Each of DFR's fits therefore rests on {4 * counts.loc['validation'].min()} rows."
+)
+counts
+
+# %% [markdown]
+# Each backbone has a *plain* model with no cure: the task prompt (`task-only`) and the fine-tuned encoder (`SFT`).
+#
+# - Balanced batches and JTT repeat the plain model's training, with the same schedule and start. They keep the
+#   checkpoint with the lowest validation loss when the cells weigh the same. JTT's first run is the plain model itself.
+# - DFR, back-door adjustment and LEACE work on what the plain model's last layer reads: the state at the read-out
+#   position, or the sentence vector.
+# - Every $\lambda$, $\kappa$ and penalty is chosen by AUSC on the validation rows (chapter 06's `reweighted` rule). DFR
+#   is fitted on those rows, so it judges a penalty on one half after fitting on the other.
+# - The plain models and CFT validate at the training $\alpha$, as someone who does not know $Z$ would. (The task
+#   prompt scores a few rows of each cell and weights them back to that $\alpha$. That saves time, and is no cure.)
+#
+# The next cell does all the training. No test row is scored until a method has made its choices.
+
+# %%
+entries = contest.entries()
+plain = {entry.side: contest.sides[entry.side].PLAIN for entry in entries}
+missing = [pair for pair in plain.items() if pair not in [(entry.side, entry.method) for entry in entries]]
+entries = [contest.entry(*pair) for pair in missing] + entries  # every comparison needs the plain model
+teams = {side: [entry for entry in entries if entry.side == side] for side in plain}
+
+# %% [markdown]
+# ## What each method asks for
+#
+# Before any score, look at the bill. *Needs Z* says for which rows somebody must have recorded the confounder: none,
+# only the validation rows, or the training rows as well. No method needs it for a new text. *Seconds* is the whole
+# cost of getting that model from the pretrained one, so DFR pays for the plain model under it, and HyPA for its sweep
+# over $\lambda$. Each stage counts with the time that it took when it was first computed. The first stage of a
+# process also pays for loading the model, so a few seconds' difference means nothing.
+
+# %%
+bill = {
+    (models[entry.side], entry.method): {
+        "needs Z": entry.needs_z,
+        "tuned parameters": f"{entry.parameters:,}",
+        "seconds": round(entry.seconds, 1),
+        "details": ", ".join(f"{name} = {value:g}" for name, value in entry.details.items()),
+    }
+    for entry in entries
+}
+pd.DataFrame(bill).T.rename_axis(["backbone", "method"])
+
+# %% [markdown]
+# In the details, `c` is the inverse strength of a head's penalty. JTT's `upweighted_rows` are its first run's errors.
+# In the toy world they pointed to the small cells. Do they here?
+
+# %%
+cells, lines = cell_of(*first.columns("train")), []
+small = np.isin(cells, np.argsort(counts.loc["train"].to_numpy())[:2])
+for entry in (entry for entry in entries if entry.method == "JTT"):
+    errors = contest.sides[entry.side].errors()
+    found = f"{small[errors].mean():.0%} of them in those cells" if errors.any() else "so JTT has nothing to up-weight"
+    lines.append(f"- `{models[entry.side]}` gets {errors.sum()} of {len(errors)} training rows wrong, {found}.")
+say("\n".join([f"The two smallest cells hold {small.mean():.0%} of the training rows.\n", *lines]))
+
+# %% [markdown]
+# ## The scores
+#
+# Every method is scored on the same test rows. AUSC is the mean height of the shift curve, and the *minimum* is its
+# lowest point. On an injected benchmark we add CFT's own measure: macro-F1 when the marker agrees with the label on
+# 90% down to 10% of the test rows. F1 depends on where the threshold falls, and AUSC only on the ranking, so the two
+# can disagree.
+#
+# The cell below also makes the tidy rows that `make reproduce` collects. When you step through by hand, it saves
+# nothing.
+
+# %%
+recorded = contest.record(entries)
+scores = recorded.pivot_table("value", ["backbone", "method"], "metric").loc[list(bill)]
+scores.filter(["in_distribution", "ood", "ausc", "minimum", "f1_90", "f1_50", "f1_10"]).round(3)
+
+# %%
+plot_contest(recorded)
+plt.show()
+
+# %% [markdown]
+# In the middle panels, the distance between a method's two marks is what is left of the shortcut. A short distance is
+# not enough, since a model that guesses has none at all. The whole curves show both things at once: the *tilt* is the
+# shortcut, and the *height* is how well the text is read.
+
+# %%
+resampled = bootstrap(contest, entries)  # {backbone: its reports, and their redraws}
+STYLES = {"never": "-", "validation": "--", "training": ":"}
+fig, axes = plt.subplots(1, len(teams), figsize=(10, 5.2), sharey=True, squeeze=False)
+for ax, (side, team) in zip(axes[0], teams.items(), strict=True):
+    plot_shift_curves(resampled[side].reports, ax=ax).set(title=models[side])
+    for line, entry in zip(ax.lines, team, strict=False):  # the last line marks the training α
+        line.set(color=method_colour(entry.method), linestyle=STYLES[entry.needs_z])
+    ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=3, fontsize="small")
+fig.suptitle("Solid: needs no Z. Dashed: Z of validation rows. Dotted: Z of training rows too.", fontsize="medium")
+plt.show()
+
+# %% [markdown]
+# ## Like with like
+#
+# It is tempting to sort the table and crown the top row. But the backbones differ in size, in pretraining and in how
+# many weights they tune, so a gap between HyPA and CFT is mostly a gap between two networks. A cure should be credited
+# only with what it adds to **its own** plain model.
+#
+# Test rows are a sample, too. As in chapter 06 we redraw them 1,000 times, and score every method on the same redrawn
+# rows. Where the test pool holds each text twice, once with each suffix, the two copies are drawn together.
+
+# %%
+sizes = [len(team) for team in teams.values()]
+fig, axes = plt.subplots(len(teams), 2, figsize=(9, 1.6 + 0.3 * sum(sizes)), height_ratios=sizes, sharex="col")
+for pair, (side, team) in zip(np.reshape(axes, (-1, 2)), teams.items(), strict=True):
+    for ax, metric in zip(pair, ["ausc", "minimum"], strict=True):
+        for place, entry in enumerate(team):
+            gain = resampled[side].interval(entry.method, metric, minus=plain[side])
+            ax.plot([gain.low, gain.high], [place, place], color=method_colour(entry.method), linewidth=2)
+            ax.plot(gain.value, place, "o", color=method_colour(entry.method))
+        ax.axvline(0, color=GREY, linewidth=1)
+        ax.set_yticks(range(len(team)), [entry.method if ax is pair[0] else "" for entry in team])
+        ax.set(ylim=(len(team) - 0.4, -0.6), title=f"{'AUSC' if ax is pair[0] else 'Minimum'}, minus {plain[side]}'s")
+fig.supxlabel("gain over the plain model on the same backbone, with its 95% interval", fontsize="medium")
+plt.show()
+
+# %% [markdown]
+# A bar that crosses zero does not show that a cure is useless, only that these rows cannot tell. Beating the plain
+# model is also the easy test. The hard one for each paper is to beat the cheap cures on its own backbone. HyPA is told
+# $Z$ on the training rows, so every rival is fair. CFT is told nothing, so losing to a cure that knows $Z$ measures
+# what that knowledge is worth, and is no fault of CFT's.
+
+
+# %%
+def shown(gap):
+    return f"{gap.value:+.3f}, 95% interval {gap.low:+.3f} to {gap.high:+.3f}"
+
+
+for side, paper in {"language_model": "HyPA", "encoder": "CFT"}.items():
+    if side in teams and paper in resampled[side].reports:
+        verdicts = {"is ahead of": [], "cannot be told apart from": [], "is behind": []}
+        for rival in (entry.method for entry in teams[side] if entry.method != paper):
+            gap = resampled[side].interval(paper, minus=rival)
+            verdict = "is ahead of" if gap.low > 0 else "is behind" if gap.high < 0 else "cannot be told apart from"
+            verdicts[verdict].append(f"{rival} ({gap.value:+.3f})")
+        lines = [f"- {verdict} {', '.join(rivals)}" for verdict, rivals in verdicts.items() if rivals]
+        say("\n".join([f"In AUSC on `{models[side]}`, **{paper}**\n", *lines]))
+
+# %% [markdown]
+# ## What to use when
+#
+# The first question is not which method is best, but what you know. For each answer we apply one rule. Among the
+# methods that you could run, keep those whose interval puts them ahead of the plain model. Of these, take the cheapest
+# that is not shown to be behind the best. If none is ahead, keep the plain model.
+
+# %%
+KNOWN = {"never": "Z is unknown", "validation": "Z is known for validation rows", "training": "Z is known for all rows"}
+advice = {side: advise(team, resampled[side], plain[side]) for side, team in teams.items()}
+for side, situations in advice.items():
+    lines = [f"With `{models[side]}`, on these rows:\n"]
+    for each in situations:
+        if each.use.method == plain[side]:
+            text = f"nothing is shown to beat **{plain[side]}** ({each.use.seconds:.1f} s)."
+        else:
+            text = f"use **{each.use.method}** ({each.use.seconds:.1f} s). It moves AUSC by {shown(each.gain)}."
+        if each.leader is not each.use:
+            lead = resampled[side].interval(each.leader.method, minus=each.use.method)
+            text += f" The top score is {each.leader.method}'s, whose lead over it is {shown(lead)}."
+        lines.append(f"- *{KNOWN[each.known]}:* {text}")
+    if (inside := scores.loc[(models[side], plain[side]), ["auroc_z0", "auroc_z1"]].min()) < NEAR_CHANCE_AUROC:
+        lines.append(f"\n**Do not rely on this.** {plain[side]} is near chance inside a group (AUROC {inside:.2f}).")
+    say("\n".join(lines))
+
+# %% [markdown]
+# If you are also free to choose the backbone, compare the two recommendations. This compares whole systems, and says
+# nothing about which *cure* is the better idea.
+
+# %%
+choices = {
+    (KNOWN[each.known], models[side]): {
+        "use": each.use.method,
+        **scores.loc[(models[side], each.use.method), ["ausc", "minimum", "seconds"]].round(3),
+    }
+    for situation in zip(*advice.values(), strict=True)
+    for side, each in zip(advice, situation, strict=True)
+}
+pd.DataFrame(choices).T
+
+# %% [markdown]
+# Hold this advice loosely. The intervals cover the draw of test rows and not the seed, which also moves the training
+# rows and every choice. We made many comparisons at 95% each, so one may stand out by luck. And the advice was itself
+# read off the test rows, so a recommended method's score is a little flattering. It is one benchmark at this profile's
+# sizes, with each cure at its usual settings. [The results page](../docs/results.md#what-to-use-when) gives
+# the advice from three seeds of both kinds of benchmark, and chapter 15 turns to your own table.
+#
+# ## What we learnt
+#
+# - A shortcut can be attacked in the rows (balanced batches, JTT), in the last layer (DFR, back-door adjustment), in
+#   the features (LEACE) or in the prompt (HyPA, the balanced tangent step).
+# - Methods differ most in what they must be told. Only CFT attempts a repair with no $Z$ at all. JTT trains without
+#   it, but needs it to choose a checkpoint.
+# - A cure on frozen features costs a forward pass or two on top of the plain model, and cannot recover content that
+#   the features have lost.
+# - Erasing $Z$ on confounded rows erases part of the label with it. Balance first.
+# - Compare a cure with the plain model on its own backbone, on the same rows, and with the cheap cures that know as
+#   much as it does.
+#
+# ## Things to try
+#
+# 1. Swap the kind of confounder: `overrides = {"contest.rows_from": "cft", "hypa.keep": "first", "hypa.max_length":
+#    48}`. A suffix is easier to read than a source. Predict which cures gain from that.
+# 2. Set `overrides = {"contest.jtt_weight": 20}`. Only JTT's second runs are trained again. Does its curve flatten,
+#    or tilt the other way?
+# 3. In the toy world, raise the noise on the source from 0.3 to 1. The source feature now carries only part of $Z$.
+#    Which boundaries move, and why does the plain model improve?

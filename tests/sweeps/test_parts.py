@@ -1,0 +1,71 @@
+"""Recording a job one method at a time, and the leaderboard."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from unconfound.cli import main
+from unconfound.data.sampling import Sizes, draw_favoured
+from unconfound.sweeps.cft_run import CftRun
+from unconfound.sweeps.results import read_results, record
+
+pytestmark = pytest.mark.filterwarnings("ignore::unconfound.errors.UnconfoundWarning")
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("UNCONFOUND_RUNS", str(tmp_path / "runs"))
+    monkeypatch.setattr("unconfound.findings.figures.write_figures", lambda *_: [])
+    (tmp_path / "mine.yaml").write_text("extends: smoke\ntest_rows: final\ncft: {tuning: {epochs: 1}}")
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main([*arguments, "--profile=mine.yaml"])
+        return stop.value.code, "".join(capsys.readouterr())
+
+    return run
+
+
+def test_parts_add_up_to_the_whole_and_replace_only_their_own_methods(run, tmp_path):
+    for methods in (["SFT", "SWA"], ["SFT0"], ["SWA"]):
+        assert run("reproduce", "--only=11", *(f"--method={name}" for name in methods))[0] == 0
+        recorded = record(tmp_path / "runs/mine", tmp_path / "results")
+    whole = CftRun("mine.yaml").record(["SFT0", "SFT", "SWA"])
+    pd.testing.assert_frame_equal(
+        *(each.pivot(index="method", columns="metric", values="value") for each in (recorded, whole)), atol=1e-5
+    )
+    assert sorted(path.stem.split("-")[-2] for path in (tmp_path / "results/records").iterdir()) == [
+        "only=SFT+SWA",
+        "only=SFT0",
+        "only=SWA",
+    ]
+    assert "Running 0" in run("reproduce", "--only=11", "--method=SWA", "--skip-finished")[1]
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"), [(["--method=SFT"], "Give --only"), (["--only=11", "--method=PA"], "'PA'")]
+)
+def test_a_part_that_cannot_be_is_refused(run, flags, message):
+    status, said = run("reproduce", *flags)
+    assert (status, message in said) == (1, True)
+
+
+def test_the_leaderboard_records_every_cheap_method_on_each_seed(run, tmp_path):
+    status, said = run("leaderboard", "--seed=0", "--seed=1", "--benchmark=one_cure")
+    rows = read_results(tmp_path / "runs/mine/results.csv").query("metric == 'ausc'")
+    assert (status, "| style-adjusted " in said, "| published " in said) == (0, True, True)
+    assert set(rows["backbone"]) == {"words", "tiny-bert"}
+    assert rows.groupby(["backbone", "method"])["seed"].sum().eq(1).all()
+    assert len(record(tmp_path / "runs/mine", tmp_path / "results")["run"].unique()) == 4
+
+
+def test_each_source_favours_one_class_and_the_test_rows_none():
+    y, z = np.divmod(np.arange(12_000) % 12, 4)
+    table = pd.DataFrame({"text": np.arange(12_000).astype(str), "label": y, "confounder": z})
+    first, second = (draw_favoured(table, 5, Sizes(280, 56, 120), seed, "final") for seed in (0, 1))
+    counts = pd.crosstab(first.train["label"], first.train["confounder"]).to_numpy()
+    assert counts.tolist() == [[50, 10, 10, 50], [10, 50, 10, 10], [10, 10, 50, 10]]
+    assert first.test.value_counts(["label", "confounder"]).tolist() == [10] * 12
+    assert first.test.equals(second.test)
+    assert not set(first.train["text"]) & set(first.test["text"])
