@@ -447,10 +447,10 @@ pd.DataFrame(choices).T
 # ## And without the large models?
 #
 # Every cure above works on any learner, including two that take seconds: a logistic regression on word counts, and one
-# on a frozen sentence encoder. `make leaderboard` runs every method on both, on each open corpus, with ten seeds. It adds
-# two cures that change only the loss. *Logit adjustment* adds what $Z$ says of $Y$ to the logits during training, so
-# the model need not learn it. *Style adjustment* does the same with the commonest words in place of $Z$. The table below
-# is read from the recorded results. Its backbones differ from the papers', so it compares whole systems and not cures.
+# on a frozen sentence encoder. `make leaderboard` runs every method on both, with ten seeds, and adds three cures.
+# *Logit adjustment* adds what $Z$ says of $Y$ to the logits during training, so the model need not learn it. *Style
+# adjustment* does the same with the commonest words in place of $Z$. *AFR* corrects the last layer on the held-out rows
+# that it finds hard. The last two are told no $Z$. The table below is read from the recorded results.
 
 # %%
 say(overview(read_results(recorded_folder() / "leaderboard" / "results.csv")).markdown())

@@ -212,9 +212,8 @@ say(f"**{answers.what_to_use(comparison)}** {comparison.check}")
 # %%
 plot_mixes(comparison, ax=plt.subplots(figsize=(8, 3.4))[1])
 plt.show()
-say(
-    f"{answers.cost_of_a_change(comparison)}\n\n*What does the chosen model give up?* {answers.price_today(comparison)}"
-)
+say(answers.cost_of_a_change(comparison))
+say(f"*What does the chosen model give up?* {answers.price_today(comparison)}")
 
 # %% [markdown]
 # If the mix will never change, that price buys you nothing. If it may, the flatter line is your insurance.
@@ -257,9 +256,9 @@ pd.DataFrame(best.predict_proba(new), index=new, columns=best.classes_).round(2)
 #
 # All of this covers one kind of change: the same sources, mixed with the labels in new proportions. It says nothing
 # about a third hospital, a new style of note, or a confounder that you did not record. It takes the labels at face
-# value, so if one site labels more strictly, a flat curve copies that habit. And it treats rows as independent unless you
-# name a `--group`: with many notes from one patient, every score is otherwise too kind. None of this replaces a
-# trial in the place where the model will be used. If your texts are about people, read
+# value, so if one site labels more strictly, a cure copies that habit. And it treats rows as independent unless you
+# name a `--group`: with many notes from one patient, every score is otherwise too kind. None of this replaces a trial
+# in the place where the model will be used. If your texts are about people, read
 # [Data and ethics](../docs/ethics.md) first.
 #
 # ## What we learnt

@@ -5,9 +5,9 @@ import sys
 import pandas as pd
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
-from unconfound.sweeps.contest_runs import texts_as_seen
 
 from unconfound.data.cells import cell_weights
+from unconfound.sweeps.borrowing import texts_as_seen
 from unconfound.sweeps.hypa_run import HypaRun
 
 RECIPES = {  # the benchmark, and its training and test rows

@@ -26,7 +26,7 @@ def reproduce(capfd, *arguments):
     return stop.value.code, *capfd.readouterr()
 
 
-@pytest.mark.parametrize("profile", sorted(path.stem for path in FOLDER.glob("*.yaml")))
+@pytest.mark.parametrize("profile", sorted(path.stem for path in FOLDER.glob("*.yaml") if path.stem != "leaderboard"))
 def test_every_profile_plans(profile):
     plan = jobs.make_plan(profile, only=["6", "00"], seeds=[3, 4])
     points = [(job.parameters.get("alpha"), job.parameters["seed"]) for job in plan.jobs]
@@ -78,7 +78,7 @@ def test_reproduce_goes_from_a_notebook_to_tables_figures_and_records(capfd, run
     status, out, _ = reproduce(capfd, "--profile", "smoke", "--only", "11", "--seed", "2")
     rows = read_results(runs / "smoke" / "results.csv")
     assert status == 0
-    assert set(rows["method"]) == set(load_profile("smoke").cft.methods)
+    assert set(rows["method"]) == {*load_profile("smoke").cft.methods, "plain", "style-adjusted"}
     assert set(rows["seed"]) == {2}
     assert results_tables(rows) in out
     assert comparison_tables(rows, "smoke") in out

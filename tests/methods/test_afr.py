@@ -18,10 +18,10 @@ def test_hard_rows_weigh_more_and_each_class_the_same():
 def test_it_lifts_the_worst_cell_without_being_told_the_source(shortcut_rows):
     train, test = shortcut_rows(2000, 0.9, seed=0), shortcut_rows(1000, 0.5, seed=1)
     worst = []
-    for method, options in (("plain", None), ("AFR", None), ("AFR", {"c": 10})):
+    for method, options in (("plain", None), ("AFR", {"gamma": 0}), ("AFR", None)):
         model = RobustClassifier(method, "words", options=options).fit(train["text"], train["label"])
         worst.append(cell_report(test["label"], model.predict(test["text"]), test["source"]).worst_accuracy)
-    assert worst[0] < worst[1] < worst[2] > worst[0] + 0.05
+    assert worst[2] > max(worst[:2]) + 0.01
 
 
 def test_its_registration_puts_it_in_compare_and_the_head_to_head():

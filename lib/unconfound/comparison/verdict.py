@@ -61,7 +61,7 @@ class Recommendation:
 
     @property
     def reason(self) -> str:
-        parts = [f"On the choice rows, the best {'of its controls' if self.method else 'model'} was {self.control}."]
+        parts = ["The choice rows decided it." if self.method else f"On the choice rows, {self.control} did best."]
         if not self.enough_rows:
             return f"{parts[0]} A cell has fewer than {LEAST_TO_RECOMMEND} of those rows, too few to show any gain."
         for name in self.leading:
@@ -72,7 +72,7 @@ class Recommendation:
                     "is a clear gain" if name in self.helped else "is a gain, but its worst case is lower or in doubt"
                 )
             parts.append(
-                f"{name}'s difference in {self.metric} from {self.controls[name]}, {in_words(gain)}, {outcome}."
+                f"Against {self.controls[name]}, {name} moves {self.metric} by {in_words(gain)}, which {outcome}."
             )
         return " ".join(parts)
 

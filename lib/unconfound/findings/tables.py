@@ -96,9 +96,8 @@ def write_tables(rows: pd.DataFrame, folder: Path, profile: str) -> list[Path]:
         pages += [f"## {name}", *(table.markdown() for table in tables)]
         ours = (replace(table, note=f"Profile: {profile}. {table.note}") for table in tables)
         sheets += [f"% {name}", *(table.latex() for table in ours), r"\clearpage"]
-    published = rows[
-        [name in known for name in zip(rows["benchmark"].map(paper_benchmark), rows["setting"], strict=True)]
-    ]
+    cells = zip(rows["benchmark"].map(paper_benchmark), rows["setting"], strict=True)
+    published = rows.iloc[[place for place, cell in enumerate(cells) if cell in known]]
     if beside := comparison_tables(published, None, label="ours"):
         pages += ["## Beside the published figures", beside.rstrip()]
     written = [folder / "tables.md", folder / "tables.tex"]
