@@ -345,7 +345,8 @@ if "CFT-Phi" in f1.index:
 # 1. Put **all** the training rows in the bank.
 # 2. Choose the threshold that calls as many validation rows positive as really are.
 #
-# It works only if the head has learnt something from $C$ by the checkpoint that is kept. So a profile may give it
+# It works only if $\Phi$ has taken the suffix and $C$ the sentiment by the checkpoint that is kept. That happens on the
+# product reviews of `laptop`, and only now and then on `quick`'s few short sentences. A profile may give the method
 # settings of its own, chosen on development rows, which the cell prints.
 
 # %%
@@ -365,6 +366,12 @@ if changes or "CFT-adjusted" in f1.index:
     y, at_ratio = run.labels("test"), run.splits.test_rows
     table = {name: {**f1_by_ratio(y, m, at_ratio), "% positive": 100 * np.mean(m > 0)} for name, m in steps.items()}
     display(pd.DataFrame(table).T.round(1))
+    kept, inside = cured.history("CFT-N"), cured.measure_pool("CFT-adjusted")["auroc_10"]
+    helped = "kept the marker out of $C$" if inside > 0.7 else "left the marker in $C$, where no bank can reach it"
+    say(
+        f"The checkpoint was step {kept.best_step} of {len(kept.train_loss)}. At 10% the adjusted head's AUROC is "
+        f"{inside:.2f}, so on this run it has {helped}."
+    )
 
 # %% [markdown]
 # All four lines are one trained model. An F1 of 33.3 means that it gave every text the same class. With the authors'

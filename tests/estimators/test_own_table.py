@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -65,7 +66,6 @@ def test_with_no_shortcut_the_plain_model_is_saved_and_no_word_need_be_shown(run
     assert (numbers["recommendation"], load("c/best").METHOD, "Which words" in page) == (None, "plain", False)
 
 
-@pytest.mark.filterwarnings("default::unconfound.UnconfoundWarning")
 def test_a_useless_model_is_named_first_and_never_recommended(run, shortcut_rows, tmp_path):
     rows = shortcut_rows(1500, 0.9, 0)
     rows["text"] = rows["source"] + [f" n{i} w{i % 7}" for i in range(1500)]
@@ -74,7 +74,8 @@ def test_a_useless_model_is_named_first_and_never_recommended(run, shortcut_rows
     assert numbers["recommendation"] is None
     assert page.index("No model is fit to use") < page.index("Is there a shortcut?")
     assert said.index("No model is fit to use") < said.index("test rows  ")
-    assert "near chance" in run(rows, "predict", "c/best", "t.csv", "--text", "text", "--out", "p.csv")
+    with warnings.catch_warnings(action="always"):
+        assert "near chance" in run(rows, "predict", "c/best", "t.csv", "--text", "text", "--out", "p.csv")
     assert run(rows, "fit", "t.csv", *COLUMNS, "--learner", "words", "--out", "m").startswith("Do not rely on this")
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 import torch
 
 from unconfound.checkpoints import checkpoints
+from unconfound.learners.store import fingerprint
 from unconfound.runtime import seeded
 from unconfound.sweeps import cache
 from unconfound.training import Schedule, fit, make_optimiser
@@ -30,7 +31,7 @@ def train(on_step):
             history = fit([weights], loss, 64, lambda: float((x @ weights - x).square().mean()), SCHEDULE, 0, "")
         return {"weights": weights.detach().numpy(), "losses": history.train_loss}
 
-    return cache.fingerprint(cache.cached("trained", 1, {}, compute).arrays())
+    return fingerprint(cache.cached("trained", 1, {}, compute).arrays())
 
 
 def attempt(rng):

@@ -174,7 +174,8 @@ class TextClassifier(ClassifierMixin, BaseEstimator, ABC):
         """The model's own logits in the order of ``classes_``, and how many texts were truncated."""
         if not texts:
             return np.empty((0, len(self.classes_))), 0
-        return self._as_classes(self._model.logits(rows := tuple(texts))), self._learner.truncated(rows)
+        with self._learner.store.one_call():
+            return self._as_classes(self._model.logits(rows := tuple(texts))), self._learner.truncated(rows)
 
     def _logits(self, X: Any) -> NDArray[np.float64]:
         check_is_fitted(self)

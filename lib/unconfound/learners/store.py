@@ -85,6 +85,11 @@ class Store:
         return stage
 
     @contextmanager
+    def one_call(self) -> Iterator[None]:
+        """Around one question to a model, inside which any store keeps what it is given."""
+        yield
+
+    @contextmanager
     def meter(self) -> Iterator[dict[str, float]]:
         """The seconds of each stage that the block rests on, whether it is computed now or was remembered."""
         earlier, used = self.seconds, dict[str, float]()
@@ -98,8 +103,18 @@ class Store:
 class NoStore(Store):
     """For a fitted model, which may be asked about any number of texts and should hold on to none of them."""
 
+    _during_call: Store | None = None
+
+    @contextmanager
+    def one_call(self) -> Iterator[None]:
+        self._during_call = Store()
+        try:
+            yield
+        finally:
+            self._during_call = None
+
     def keep(self, key: Hashable, make: Callable[[], Value]) -> Value:
-        return make()
+        return (self._during_call or Store()).keep(key, make)
 
     def stage(self, name: str, version: int, inputs: Mapping[str, Any], compute: Compute) -> Stage:
         return Stage(Path(name), 0.0, compute(None))
