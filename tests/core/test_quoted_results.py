@@ -13,6 +13,7 @@ from unconfound.evaluation.statistics import student_interval
 from unconfound.findings.claims.engine import VERDICTS
 from unconfound.findings.study_tables.aims import ORACLE_GAP, aims_table
 from unconfound.findings.study_tables.layout import by_metric, labelled, markdown
+from unconfound.findings.study_tables.leaderboard import overview
 from unconfound.findings.tables import results_tables
 from unconfound.sweeps.results import read_results, study_of
 
@@ -38,10 +39,14 @@ def test_the_documents_show_the_recorded_results():
     rows = read_results(ROOT / "results/quick/results.csv")
     assert results_tables(rows) in text("docs/results.md")
     assert results_tables(rows) in text("figures/quick/tables.md")
-    ausc = by_method(rows, "ausc")
+    ausc = by_method(study("hypa", "quick"), "ausc")
     for control in ("zero-shot", "task-only", "shrunk-task"):
         leads = (ausc["HyPA"] - ausc[control]).map("{:+.3f}".format).groupby("setting").agg(", ".join)
         assert [control, *leads] in table_lines(text("docs/results.md"))
+
+
+def test_the_results_page_shows_the_leaderboard():
+    assert overview(read_results(ROOT / "results/leaderboard/results.csv")).markdown() in text("docs/results.md")
 
 
 def table_1():
@@ -168,8 +173,8 @@ def laptop_phrases():
     yield f"on HateXplain**, by {tuned['task-only'] - tuned['LinPA']:.3f}"
     inside = by_method(study("hypa"), "auroc_z0").loc["hate_speech", "task-only"].groupby("setting").mean()
     yield "an AUROC of {:.2f} at α = 0.2 and {:.2f} at α = 5".format(*inside)
-    others = by_method(study("cft"), "auroc_10").drop(("amazon_polarity_sample", "suffix=0.9", MINILM, 0))
-    yield f"holds in {(others.idxmax(axis=1) == 'CFT-adjusted').sum()} of the {len(others)} other runs"
+    assert (by_method(study("cft"), "f1_10").idxmax(axis=1) == "CFT-adjusted").all()
+    yield "CFT-adjusted is the best method at 10% in every run"
 
 
 def test_the_advice_follows_from_the_head_to_head():
@@ -191,7 +196,7 @@ def test_the_advice_follows_from_the_head_to_head():
 def quick_phrases():
     inside = study("hypa", "quick").query("metric in ['auroc_z0', 'auroc_z1']")["value"]
     yield f"never below {inside.min():.2f}"
-    f1 = by_method(study("cft", "quick"), "f1_10")
+    f1 = by_method(study("cft", "quick").query("setting == 'suffix=0.9'"), "f1_10")
     yield "CFT's F1 at 10% is {:.1f}, {:.1f} and {:.1f} over".format(*f1["CFT"])
     yield "SFT's {:.1f}, {:.1f} and {:.1f}.".format(*f1["SFT"])
 
