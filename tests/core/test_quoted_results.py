@@ -221,7 +221,7 @@ def aims_phrases():
     ],
 )
 def test_every_decimal_in_a_pages_sentences_is_computed_from_the_results(page, sources):
-    prose = " ".join(re.sub(r"(?s:```.*?```)|(?m:^(\|.*|\*\*\w+, \w+=.*)$)|(?<=\])\(.*?\)", "", text(page)).split())
+    prose = " ".join(re.sub(r"(?s:```.*?```)|(?m:^(\|.*|\*\*[\w: ]+, \w+=.*)$)|(?<=\])\(.*?\)", "", text(page)).split())
     phrases = [phrase for source in sources for phrase in source()]
     assert [phrase for phrase in phrases if phrase not in prose] == []
     rest = re.sub("|".join([*map(re.escape, phrases), NO_RESULTS]), "", prose)
