@@ -43,6 +43,14 @@ def test_parts_add_up_to_the_whole_and_replace_only_their_own_methods(run, tmp_p
     assert "Running 0" in run("reproduce", "--only=11", "--method=SWA", "--skip-finished")[1]
 
 
+def test_a_part_of_the_ablations_runs_each_variation_that_has_the_method(run, tmp_path):
+    assert run("reproduce", "--only=12", "--method=CFT-adjusted")[0] == 0
+    rows = read_results(tmp_path / "runs/mine/results.csv")
+    assert set(rows["method"]) == {"CFT-adjusted"}
+    varied = {setting.partition(",")[2].partition("=")[0] for setting in rows["setting"]}
+    assert varied == {"", "bank", "samples", "layer", "patches", "local", "head"}
+
+
 @pytest.mark.parametrize(
     ("flags", "message"), [(["--method=SFT"], "Give --only"), (["--only=11", "--method=PA"], "'PA'")]
 )

@@ -1,5 +1,6 @@
 """The CFT paper's ablations (Appendix H), and ours on where Φ comes from and whether it matters."""
 
+from collections.abc import Collection
 from dataclasses import asdict
 from pathlib import Path
 
@@ -18,16 +19,21 @@ from unconfound.sweeps.listing import ablated_methods
 from unconfound.sweeps.results import COLUMNS
 
 REDRAWS = 20
+WITH_A_BANK = ("CFT", "CFT-adjusted")
 POOL = 512  # training rows whose Φ the redraws choose from
 
 
-def ablation_results(run: CftRun, setting: str | None = None) -> pd.DataFrame:
-    """F1 at each ratio with each value of one of the profile's ablations; with None, as the profile is."""
+def ablation_results(run: CftRun, setting: str | None = None, only: Collection[str] | None = None) -> pd.DataFrame:
+    """F1 at each ratio with each value of one of the profile's ablations; with None, as the profile is.
+
+    ``only`` leaves out the ablation's other methods.
+    """
     values = run.profile.ablations.cft.get(setting, ()) if setting else ()
+    methods = [method for method in ablated_methods(setting) if only is None or method in only]
     found = []
     for varied in [run] if setting is None else (run.vary({setting: value}) for value in values):
-        scored = {(method, "none"): varied.measure_pool(method) for method in ablated_methods(setting)}
-        found.append(varied.tidy("cft_ablation", scored))
+        if scored := {(method, "none"): varied.measure_pool(method) for method in methods}:
+            found.append(varied.tidy("cft_ablation", scored))
     return pd.concat(found, ignore_index=True) if found else pd.DataFrame(columns=COLUMNS)
 
 
@@ -73,10 +79,10 @@ def _summary(draws: pd.DataFrame) -> dict[str, float]:
     return {**draws.drop(columns="samples").mean(), "f1_10_sd": float(draws["f1_10"].std())}
 
 
-def sample_results(run: CftRun) -> pd.DataFrame:
+def sample_results(run: CftRun, methods: Collection[str] = WITH_A_BANK) -> pd.DataFrame:
     """Figure 9: for each K, the mean F1 over the redraws, and the standard deviation of ``f1_10``."""
     samples = run.profile.ablations.samples
-    drawn = {method: redraws(run, method, samples) for method in ("CFT", "CFT-adjusted")}
+    drawn = {method: redraws(run, method, samples) for method in methods}
     found = []
     for k in samples:
         values = {(method, "none"): _summary(draws[draws["samples"] == k]) for method, draws in drawn.items()}
@@ -88,3 +94,13 @@ def noise_results(run: CftRun) -> pd.DataFrame:
     """CFT-adjusted with noise in place of Φ′: the control for what real Φ′ contribute."""
     draws = redraws(run, "CFT-adjusted", (run.settings.samples,), noise=True)
     return run.tidy("cft_ablation", {("CFT-adjusted", "none"): _summary(draws)}, {"bank": "noise"})
+
+
+def record_ablations(run: CftRun, methods: Collection[str]) -> None:
+    """Every row that chapter 12 records for ``methods``."""
+    for setting in (None, *run.profile.ablations.cft):
+        ablation_results(run, setting, methods)
+    if banked := [method for method in WITH_A_BANK if method in methods]:
+        sample_results(run, banked)
+    if "CFT-adjusted" in methods:
+        noise_results(run)

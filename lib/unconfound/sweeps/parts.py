@@ -17,7 +17,7 @@ from unconfound.sweeps.records import JOB_FOLDER, PART
 from unconfound.sweeps.results import FINISHED
 from unconfound.sweeps.settings import method_of
 
-LEARNERS = {"06": "prompt", "11": "encoder"}  # of the chapters whose methods do not depend on each other
+LEARNERS = {"06": "prompt", "11": "encoder", "12": "encoder"}  # chapters whose methods can run apart
 
 
 def parts_of(jobs: Sequence[Job], methods: Sequence[str]) -> list[Job]:
@@ -25,7 +25,7 @@ def parts_of(jobs: Sequence[Job], methods: Sequence[str]) -> list[Job]:
     names = sorted(set(methods))
     for job in jobs:
         if job.notebook.name[:2] not in LEARNERS:
-            raise InputError(f"--method cannot split {job.notebook.stem}. Give --only 06 or --only 11 with it.")
+            raise InputError(f"--method cannot split {job.notebook.stem}. Give --only 06, 11 or 12 with it.")
     for job, name in product(jobs, names):
         method_of(LEARNERS[job.notebook.name[:2]], name)
     folders = (job.folder.with_name(f"{job.folder.name}-methods={'+'.join(names)}") for job in jobs)
@@ -35,6 +35,7 @@ def parts_of(jobs: Sequence[Job], methods: Sequence[str]) -> list[Job]:
 def _record(job: Job) -> None:
     from unconfound.memory import keep_freed_memory
     from unconfound.sweeps.cft_run import CftRun
+    from unconfound.sweeps.cft_studies import record_ablations
     from unconfound.sweeps.hypa_run import HypaRun
     from unconfound.sweeps.hypa_tables import main_results, other_coding_results
 
@@ -45,6 +46,9 @@ def _record(job: Job) -> None:
             other_coding_results(run, job.methods)
         return
     cft = CftRun(**job.parameters)
+    if job.notebook.name.startswith("12"):
+        record_ablations(cft, job.methods)
+        return
     cures = [name for name in job.methods if name in (cft.settings.cures or {})]
     cft.cure_results(cures)
     if rest := [name for name in job.methods if name not in cures]:
