@@ -25,9 +25,17 @@ def _write_verdicts(root: Path) -> list[Path]:
     return [*written, picture]
 
 
+def quoted(root: Path) -> dict[str, str]:
+    from unconfound.bench.quoted import quoted_benchmarks
+    from unconfound.findings.quoted import quoted_results
+
+    return quoted_results(root / "results") | quoted_benchmarks(root / "results" / "bench")
+
+
 def command() -> None:
-    """Rebuild figures/ and the verdicts in results/claims.csv from the recorded results, with no model."""
+    """Rebuild figures/, the verdicts and the numbers in the docs from the recorded results, with no model."""
     from unconfound.findings.figures import write_figures
+    from unconfound.findings.marks import fill_pages, marked_pages
     from unconfound.storage import checkout
     from unconfound.sweeps.results import read_results
 
@@ -39,3 +47,5 @@ def command() -> None:
         profile = table.parent.name
         print(*write_figures(read_results(table), root / "figures" / profile, profile), sep="\n")
     print(*_write_verdicts(root), sep="\n")
+    if pages := marked_pages(root):
+        print(*fill_pages(pages, quoted(root)), sep="\n")

@@ -1,4 +1,4 @@
-"""This project's three aims for beating the papers, each judged on a recipe that was named beforehand."""
+"""This project's aims for beating the papers, each judged on a recipe that was named beforehand."""
 
 import pandas as pd
 
@@ -6,6 +6,11 @@ from unconfound.findings.study_tables.layout import Table, listed_seeds
 from unconfound.sweeps.results import EXPERIMENT, study_of
 
 ORACLE_GAP, F1_AT_10, HATE_SPEECH_AUSC = 0.005, 80.0, 0.746
+_CHEAP_AIMS = [
+    ("AUSC on Hate Speech at α = 0.2", "logit-adjusted", "hate_speech", "ausc", 0.8),
+    ("F1 at 10% on Amazon, source known", "logit-adjusted", "amazon_polarity_sample", "f1_10", 85.0),
+    ("F1 at 10% on Amazon, source hidden", "style-adjusted", "amazon_polarity_sample", "f1_10", 80.0),
+]
 
 
 def _line(aim: str, values: pd.Series, target: float, digits: int, at_most: bool = False) -> list[str]:
@@ -37,3 +42,12 @@ def aims_table(rows: pd.DataFrame) -> Table:
     ]
     note = f"{listed_seeds(rows['seed']).capitalize()}. Means over the runs counted, with no test of significance."
     return Table("Our aims", ["aim", "wanted", "found", "runs", "outcome"], lines, note, 2)
+
+
+def cheap_aims(rows: pd.DataFrame) -> list[list[str]]:
+    """The aims for one cheap learner, whose leaderboard rows these are."""
+    lines = []
+    for aim, method, benchmark, metric, target in _CHEAP_AIMS:
+        own = rows[(rows["method"] == method) & (rows["benchmark"] == benchmark) & (rows["metric"] == metric)]
+        lines.append(_line(f"{aim}, {method} on embeddings", own["value"], target, 3 if metric == "ausc" else 1))
+    return lines

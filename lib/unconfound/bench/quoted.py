@@ -1,0 +1,25 @@
+"""What the README and the docs quote from ``results/bench``, by the name of its marked place."""
+
+import json
+from pathlib import Path
+
+from unconfound.bench.report import ratio_table
+from unconfound.bench.timing import Report, Row
+
+
+def _shown(name: str, value: float) -> str:
+    if name.endswith("_share"):
+        return f"{value:.0%}"
+    return f"{value:,.0f}" if value >= 12 else f"{value:.1f}" if value >= 1.2 else f"{value:.3g}"
+
+
+def quoted_benchmarks(folder: Path) -> dict[str, str]:
+    """Each figure and ratio under its own name, and one table of all the rows."""
+    reports = [json.loads(path.read_text(encoding="utf-8")) for path in sorted(folder.glob("*.json"), reverse=True)]
+    rows = {name: Row(**row) for report in reports for name, row in report["rows"].items()}
+    values = {name: value for report in reports for name, value in (report["figures"] | report["ratios"]).items()}
+    return {
+        **{name: _shown(name, value) for name, value in values.items()},
+        "bench-table": ratio_table(Report(rows=rows)),
+        "disagreement": f"{max(value for report in reports for value in report['disagreement'].values()):.0e}",
+    }

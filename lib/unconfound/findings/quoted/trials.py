@@ -1,0 +1,46 @@
+"""Our aims, and the recipes that were tried on validation and development rows."""
+
+import pandas as pd
+
+from unconfound.findings.quoted.cheap import embedded
+from unconfound.findings.quoted.picking import by_method, study
+from unconfound.findings.study_tables.aims import aims_table, cheap_aims
+from unconfound.findings.study_tables.layout import Table, by_metric, labelled, markdown
+
+_CODING = {"label_gap": "{:.2f}", "source_gap": "{:+.2f}", "validation_ausc": "{:.3f}"}
+
+
+def _bare(table: Table) -> str:
+    return markdown(table.header, table.lines)
+
+
+def recipes(rows: pd.DataFrame) -> dict[str, str]:
+    rules, coding = (rows[rows["recipe"] == name].sort_values("seed", kind="stable") for name in ("rules", "coding"))
+    steps = [
+        [
+            str(step),
+            *(", ".join(own.loc[own["metric"] == name, "value"].map(form.format)) for name, form in _CODING.items()),
+        ]
+        for step, own in coding.groupby("selection", sort=False)
+    ]
+    held_out = rules.groupby("selection")["value"].mean()
+    shift, metrics = labelled(rows[rows["recipe"] != "wording"]), ["ausc", "auroc_z0", "auroc_z1"]
+    return {
+        "trial-rules": _bare(by_metric("", rules, ["selection"], ["held_out_ausc"])),
+        "rule-lead": f"{held_out.drop('best_held_out').max() - held_out['reweighted']:.3f}",
+        "trial-coding": markdown(["step", "label gap", "source gap", "AUSC"], steps),
+        **{
+            f"trial-{name}": _bare(by_metric("", shift[shift["benchmark"] == name], ["recipe", "method"], metrics))
+            for name in ("hate_speech", "hatexplain")
+        },
+    }
+
+
+def aims(laptop: pd.DataFrame, board: pd.DataFrame) -> dict[str, str]:
+    table = aims_table(laptop)
+    f1 = by_method(study(laptop, "contest"), "f1_10").dropna(subset="SFT")
+    return {
+        "aims": markdown(table.header, table.lines + cheap_aims(embedded(board))),
+        "balanced-seeds": ", ".join(f1["balanced"].map("{:.1f}".format)),
+        "dfr-mean": f"{f1['DFR'].mean():.1f}",
+    }
