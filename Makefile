@@ -42,9 +42,9 @@ record: install  ## Copy a profile's results from runs/ into results/, and redra
 figures: install  ## Rebuild figures/ from results/
 	$(BIN)/unconfound figures
 
-book: install  ## Build the site from the committed outputs, into build/book/html
+book: install  ## Build the site from the committed outputs, into build/book/html. Takes ARGS
 	rm -rf build/book
-	$(BIN)/sphinx-build --quiet --fail-on-warning --conf-dir book --doctree-dir build/book/doctrees . build/book/html
+	$(BIN)/sphinx-build --quiet --fail-on-warning --conf-dir book --doctree-dir build/book/doctrees $(ARGS) . build/book/html
 	@echo "Open build/book/html/index.html"
 
 lab: install  ## Open the chapters in JupyterLab

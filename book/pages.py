@@ -7,13 +7,18 @@ from pathlib import Path
 from sphinx.application import Sphinx
 from sphinx.config import Config
 
-FRONT_PAGE = "README"
+FRONT_PAGE, CHAPTERS = "README", "notebooks"
 PARTS = {
-    "Chapters": ["notebooks/*.ipynb"],
+    "Chapters": [f"{CHAPTERS}/*.ipynb"],
+    "Look-up": ["docs/glossary.md", "docs/references.md"],
     "Results": ["figures/*.md", "figures/*/*.md"],
     "Manual": ["docs/*.md"],
     "API reference": ["book/api/index.rst", "book/api/*.rst"],
 }
+
+
+def is_chapter(page: str) -> bool:
+    return page.startswith(f"{CHAPTERS}/")
 
 
 def choose_pages(app: Sphinx, config: Config) -> None:
@@ -27,9 +32,11 @@ def choose_pages(app: Sphinx, config: Config) -> None:
 
 
 def contents(root: Path) -> str:
-    trees = []
+    """A page is listed once, in the first part that names it."""
+    trees, listed = [], set()
     for caption, patterns in PARTS.items():
-        paths = dict.fromkeys(path for pattern in patterns for path in sorted(root.glob(pattern)))
+        paths = dict.fromkeys(path for pattern in patterns for path in sorted(root.glob(pattern)) if path not in listed)
+        listed.update(paths)
         names = "\n".join(path.relative_to(root).with_suffix("").as_posix() for path in paths)
         trees += [f"```{{toctree}}\n:hidden:\n:caption: {caption}\n\n{names}\n```"] if names else []
     return "\n\n".join(trees)

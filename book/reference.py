@@ -1,5 +1,6 @@
 """The API reference: a page named after a package lists all of that package's modules."""
 
+import inspect
 import re
 
 from numpy.typing import ArrayLike
@@ -20,6 +21,14 @@ def list_modules(app: Sphinx, page: str, source: list[str]) -> None:
         source[0] += "   :members:\n   :undoc-members:\n"
 
 
+def skip_foreign(app: Sphinx, parent: str, name: str, member: object, skip: bool, options: object) -> bool | None:
+    """What other libraries put into our modules and classes. Sphinx would read it, and warn of its faults."""
+    imported = parent == "module" and (inspect.isfunction(member) or inspect.isclass(member))
+    if imported and not member.__module__.startswith("unconfound"):
+        return True
+    return True if re.fullmatch(r"set_\w+_request", name) else None  # scikit-learn adds these to every estimator
+
+
 def shorten_arrays(
     app: Sphinx, kind: str, name: str, member: object, options: object, *signature: str | None
 ) -> tuple[str | None, ...]:
@@ -38,6 +47,7 @@ def keep_mathematics(app: Sphinx, kind: str, name: str, member: object, options:
 
 def setup(app: Sphinx) -> dict[str, bool]:
     app.connect("source-read", list_modules)
+    app.connect("autodoc-skip-member", skip_foreign)
     app.connect("autodoc-process-signature", shorten_arrays)
     app.connect("autodoc-process-docstring", keep_mathematics)
     return {"parallel_read_safe": True}

@@ -1,5 +1,6 @@
 """The site builds from the committed pages, holds all of them, and needs nothing outside itself."""
 
+import json
 import re
 import shutil
 import subprocess
@@ -8,9 +9,12 @@ from html.parser import HTMLParser
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+import nbformat
 import pytest
+from bs4 import BeautifulSoup
 
 import unconfound
+from unconfound.course.wheel import WHEEL_NAME
 
 ROOT = Path(__file__).parents[2]
 NOT_COPIED = {".git", ".venv", "build", "data", "dist", "runs"}
@@ -18,6 +22,15 @@ NEW_PAGE = """# A new page
 
 [file](../Makefile), [other Markdown](../data/README.md), [folder of pages](../notebooks), [plain folder](../lib),
 [front page](../README.md), [section](#a-new-page), [nothing](no-such-page.md)
+
+1. A question.
+
+   <details><summary>Answer</summary>
+
+   It is $x^2$.
+
+   </details>
+2. Another.
 """
 
 
@@ -111,6 +124,34 @@ def test_no_chapter_shows_raw_mathematics(site, pages):
         prose = re.sub(r"(?s)<(pre|code|script)\b.*?</\1>", "", pages[path].html)
         assert re.findall(r".{0,40}\$.{0,40}", prose) == [], path.name
         assert 'class="math' not in prose or any("mathjax" in address for address in pages[path].loads)
+
+
+def test_a_chapters_set_up_is_folded_and_nothing_else(site, pages):
+    for path in site.glob("notebooks/*.html"):
+        cells = nbformat.read(path.with_suffix(".ipynb"), as_version=4).cells
+        first = next(
+            number
+            for number, cell in enumerate(cells)
+            if cell.cell_type == "markdown" and re.search("^## ", cell.source, re.MULTILINE)
+        )
+        opening = [cell.source.strip() for cell in cells[:first] if cell.cell_type == "code"]
+        (fold,) = BeautifulSoup(pages[path].html, "html.parser").select("details.setup:not([open])")
+        assert [code.text.strip() for code in fold.select("pre")] == opening, path.name
+        assert fold.select(".cell_output") == []
+
+
+def test_a_chapter_has_its_buttons(site, pages):
+    for path in site.glob("notebooks/*.html"):
+        assert {f"{path.stem}.ipynb", WHEEL_NAME} <= set(pages[path].links)
+        assert any("copybutton.js" in address for address in pages[path].loads)
+        script = path.with_suffix(".ipynb.js").read_text(encoding="utf-8")
+        saved = json.loads(f"[{script.removeprefix('saveChapter(').rstrip().removesuffix(');')}]")
+        assert saved == [f"{path.stem}.ipynb", path.with_suffix(".ipynb").read_text(encoding="utf-8")]
+
+
+def test_a_folded_answer_stays_in_its_item_with_its_mathematics(site, pages):
+    page = BeautifulSoup(pages[site / "docs" / "new.html"].html, "html.parser")
+    assert [found.text for found in page.select("ol > li:first-child > details .math")] == [r"\(x^2\)"]
 
 
 def test_the_reference_has_every_public_name_with_readable_signatures(site, pages):
