@@ -121,6 +121,23 @@ def test_each_cell_is_also_judged_alone(invent, evidence, tmp_path):
     assert re.search(r"\| shac alpha=0.2 +\| supported +\| \+0.066", page.read_text(encoding="utf-8"))
 
 
+def test_the_page_has_narrow_tables_and_every_fact_under_its_claim(invent, evidence, tmp_path):
+    profiles = [evidence(invent(hypa=["shac", "hate_speech"]))]
+    decisions = [decide_largest(claim, profiles) for claim in list(CLAIMS.values())[::6]]
+    alone = decide_each_cell(decisions, profiles)
+    _, path = write_claims(decisions, tmp_path / "claims.csv", tmp_path / "claims.md", alone)
+    page = path.read_text(encoding="utf-8").replace("\\", "").replace(" + ", "+")
+    assert max(line.count("|") - 1 for line in page.splitlines()) == 6
+    overview, *sections = page.split("\n### ")
+    for decision, section in zip(decisions, sections, strict=True):
+        claim = decision.claim
+        assert f"[{claim.text}](#{claim.id})" in overview
+        assert section.startswith(f"{claim.id}\n")
+        facts = [claim.source, decision.reason, decision.profile, decision.scale, *decision.cells]
+        facts += [part.name for part in claim.parts] + [each.reason for each in alone if each.claim is claim]
+        assert [fact for fact in facts if fact not in section] == []
+
+
 def test_without_results_nothing_was_run(invent, evidence):
     rows = invent()
     elsewhere = rows.assign(setting=rows["setting"].str.replace(r"^(\w+)=[\d.]+", r"\1=0.7", regex=True))
@@ -289,7 +306,7 @@ def test_figures_decides_each_claim_on_the_largest_profile_that_ran_it(invent, s
     assert shown["hypa-tradeoff"] == ["quick", 3, "stand-in", "supported"]
     assert shown["hypa-probe"] == ["", 0, "", "not run"]
     page = Path("figures/claims.md").read_text(encoding="utf-8")
-    assert re.search(r"\| cft-beats-sft +\|[^|]+\| inconclusive \| -34\.00 +\| +\| 1 ", page)
+    assert re.search(r"\(#cft-beats-sft\) +\| inconclusive \| -34\.00 +\| 1 ", page)
     assert "nan" not in page.replace("|", " ").replace("+", " ").split()
     assert Path("figures/claims.png").read_bytes().startswith(b"\x89PNG")
 

@@ -1,6 +1,7 @@
 """Decisions as ``claims.csv`` and as a Markdown page."""
 
-from collections import Counter
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ import pandas as pd
 from unconfound.evaluation.statistics import Interval
 from unconfound.findings.claims.engine import VERDICTS, Decision, Measured
 from unconfound.findings.claims.published import published_effect, published_place
-from unconfound.findings.study_tables.layout import Table
+from unconfound.findings.study_tables.layout import escape_markdown, markdown
 from unconfound.storage import write_text
 
 _ABOUT = """# Verdicts on the papers' claims
@@ -22,10 +23,19 @@ final about the papers' full-size experiments, and `inconclusive` is no evidence
 so that the paper expects it to be positive, in AUPRC for HyPA and in points of F1 for CFT, unless its part names
 another measure. † marks a claim that is said to hold throughout.
 
-`published` is the same effect in the paper's own tables, on the cells that we ran, and the column after it says whether
-that lies inside our interval, above it or below it. **Both columns were added after the first results were seen, and
-no verdict rests on them.** They leave out the published figure's own uncertainty."""
-_NUMBERS = ("effect", "95% interval", "seeds", "published", "against our interval")
+`published` is the same effect in the paper's own tables, on the cells that we ran, and says whether that lies inside
+our interval, above it or below it. **This column was added after the first results were seen, and no verdict rests on
+it.** It leaves out the published figure's own uncertainty."""
+_DETAILS = """## Claim by claim
+
+A *part* is one comparison that a claim rests on, and a *cell* is one benchmark at one setting. The effect in the table
+above is that of a claim's first part that was run.
+
+Under each claim, the first table has every part. The second applies the same rules to one cell at a time, with no
+correction for their number, and is followed by its reasons. It changes no verdict, and its effect is again that of the
+first part, which need not be the one that fails."""
+_NUMBERS = ("effect (95% interval)", "seeds", "published")
+_UNBROKEN = "\N{NO-BREAK SPACE}"
 
 
 def _numbers(part: Measured | None) -> dict[str, Any]:
@@ -74,43 +84,63 @@ def parts_table(decisions: Iterable[Decision]) -> pd.DataFrame:
 
 
 def _effect(row: dict[str, Any]) -> list[str]:
+    """The cells under ``_NUMBERS``."""
     digits = 2 if str(row["id"]).startswith("cft") else 3
     names = ("effect", "interval_low", "interval_high", "published_effect")
     effect, low, high, published = (f"{row[name]:+.{digits}f}" * bool(np.isfinite(row[name])) for name in names)
-    return [effect, f"{low} to {high}" * (row["seeds"] > 1), str(row["seeds"] or ""), published, row["published_place"]]
+    interval = f" ({low}{_UNBROKEN}to{_UNBROKEN}{high})" * (row["seeds"] > 1)
+    place = f", {row['published_place']}" * bool(row["published_place"])
+    return [effect + interval, str(row["seeds"] or ""), published + place]
 
 
-def _cells_table(alone: Sequence[Decision]) -> Table:
-    lines = [
-        [row["id"], row["cells"], row["verdict"], *_effect(row), row["reason"]]
-        for row in claims_table(alone).to_dict("records")
+def _plain(text: str) -> str:
+    """Escaped, with room for a line to break between the corpora of a pooled benchmark."""
+    return escape_markdown(re.sub(r"(?<=[a-z])\+(?=[a-z])", " + ", text))
+
+
+def _overview(decisions: Sequence[Decision]) -> str:
+    lines = []
+    for decision, row in zip(decisions, claims_table(decisions).to_dict("records"), strict=True):
+        claim = f"[{_plain(row['claim'])}](#{row['id']})" + " †" * decision.claim.consistently
+        lines.append([claim, row["verdict"], *_effect(row), row["scale"]])
+    return markdown(["claim", "verdict", *_NUMBERS, "scale"], lines)
+
+
+def _cells_alone(alone: Sequence[Decision]) -> list[str]:
+    """The table, and then each reason once, with the cells that it holds for."""
+    lines, reasons = [], defaultdict(list)
+    for row in claims_table(alone).to_dict("records"):
+        lines.append([_plain(row["cells"]), row["verdict"], *_effect(row)])
+        reasons[row["reason"]].append(row["cells"])
+    items = [f"- *{_plain('; '.join(cells))}:* {_plain(reason)}" for reason, cells in reasons.items()]
+    return [markdown(["cell alone", "verdict", *_NUMBERS], lines), "\n".join(items)] if lines else []
+
+
+def _section(decision: Decision, alone: Sequence[Decision]) -> list[str]:
+    claim = decision.claim
+    account = f"**{decision.verdict.capitalize()}.** {_plain(decision.reason)}"
+    if decision.parts:
+        cells = _plain("; ".join(decision.cells))
+        account += f"\n\nDecided by the `{decision.profile}` profile, at `{decision.scale}` scale, on: {cells}."
+    parts = [
+        [_plain(row["part"]), _plain(row["test"]), row["outcome"], *_effect(row)]
+        for row in parts_table([decision]).to_dict("records")
     ]
-    note = (
-        "The same rules on one cell at a time, with no correction for their number. These change no verdict. "
-        "The effect is that of the claim's first part, which need not be the one that fails."
-    )
-    return Table("Each cell alone", ["id", "cell", "verdict", *_NUMBERS, "reason"], lines, note, 2)
+    return [
+        f"### {claim.id}",
+        _plain(f"{claim.text}{' †' * claim.consistently} ({claim.paper.name}: {claim.source})."),
+        account,
+        markdown(["part", "test", "outcome", *_NUMBERS], parts),
+        *_cells_alone([each for each in alone if each.claim.id == claim.id]),
+    ]
 
 
 def _page(decisions: Sequence[Decision], alone: Sequence[Decision]) -> str:
-    counts, claims = Counter(each.verdict for each in decisions), claims_table(decisions).to_dict("records")
-    verdicts = []
-    for decision, row in zip(decisions, claims, strict=True):
-        name = row["id"] + " †" * decision.claim.consistently
-        verdicts.append([name, row["claim"], row["verdict"], *_effect(row), row["scale"], row["profile"]])
-    reasons = [[row["id"], row["source"], row["cells"], row["reason"]] for row in claims]
-    parts = [
-        [row["id"], row["part"], row["test"], *_effect(row), row["outcome"]]
-        for row in parts_table(decisions).to_dict("records")
-    ]
+    counts = Counter(each.verdict for each in decisions)
     tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in VERDICTS)
-    tables = [
-        Table(f"{len(decisions)} claims: {tally}", ["id", "claim", "verdict", *_NUMBERS, "scale", "profile"], verdicts),
-        Table("Why", ["id", "source", "cells", "reason"], reasons),
-        Table("Every part", ["id", "part", "test", *_NUMBERS, "outcome"], parts),
-        *([_cells_table(alone)] if alone else []),
-    ]
-    return "\n\n".join([_ABOUT, *(table.markdown() for table in tables)]) + "\n"
+    sections = [block for decision in decisions for block in _section(decision, alone)]
+    blocks = [_ABOUT, f"**{len(decisions)} claims: {tally}**", _overview(decisions), _DETAILS, *sections]
+    return "\n\n".join(blocks) + "\n"
 
 
 def write_claims(decisions: Sequence[Decision], table: Path, page: Path, alone: Sequence[Decision] = ()) -> list[Path]:
