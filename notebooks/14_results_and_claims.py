@@ -16,8 +16,8 @@
 # that one, this part is needed, that setting hardly matters. **How do a few noisy seeds become a verdict, what are the
 # verdicts on our runs, and how much do the papers' own numbers bear?**
 #
-# *Covers HyPA's Tables 1 and 2, CFT's Tables 1 to 5, and the claims listed in `docs/claims.md`. It reads the recorded
-# results and loads no model, so it runs in under a minute.*
+# *Covers HyPA's Tables 1 and 2, CFT's Tables 1 to 5, and [the list of claims](../docs/claims.md). It reads the recorded
+# results and loads no model, so it runs in about 15 seconds on one core.*
 
 # %% tags=["parameters"]
 results = None  # a folder with one folder per profile; None is the project's recorded results
@@ -38,6 +38,7 @@ if find_spec("unconfound") is None:
 
 # %%
 import json
+import re
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -51,15 +52,18 @@ from unconfound.errors import InputError, unknown
 from unconfound.evaluation.statistics import Interval, holm, student_interval
 from unconfound.findings.claims import CLAIMS, VERDICTS, claims_table, decide, decide_largest, recorded_evidence
 from unconfound.findings.claims.model import Criterion
-from unconfound.findings.published import comparison_tables, paper_benchmark, read_published, recorded_folder
+from unconfound.findings.gains import headline_points, paired_gains, recorded_study
+from unconfound.findings.published import paper_benchmark, published_means, read_published, recorded_folder
+from unconfound.findings.study_tables.layout import escape_markdown, heading, mean_cell
+from unconfound.methods.registry import METHODS
 from unconfound.notebook import begin, say
 from unconfound.plots.claims import SHADE, plot_all_verdicts, plot_beside_published
+from unconfound.plots.names import backbone_name, benchmark_name, corpus_name
 from unconfound.plots.theme import BLUE, GREEN, GREY, ORANGE, RED
 from unconfound.sweeps.profiles import load_profile
 from unconfound.sweeps.results import read_results, study_of
 
 begin()
-pd.set_option("display.max_colwidth", None)
 folder, rng = Path(results) if results else recorded_folder(), np.random.default_rng(seed)
 if not (profiles := recorded_evidence(folder)):
     raise InputError(f"{folder} has no results of a built-in profile. Run 'make reproduce', then 'make record'.")
@@ -73,13 +77,22 @@ say(f"Made from the recorded results of: {', '.join(f'**{name}**' for name in re
 # ## What was run
 #
 # A *profile* fixes the models and sizes: `quick` takes minutes, `laptop` hours, `workstation` a day, and `paper` needs
-# GPUs. A *study* is what one chapter records, and a *cell* is one benchmark at one training shift. The table counts the
-# recorded seeds. Whatever is missing from it was not recorded, and nothing below can speak for it.
+# GPUs. A *study* is what one chapter records. In this chapter a *cell* is a cell of a paper's table, that is, one
+# benchmark at one training shift. The table lists each cell's studies, with the number of recorded seeds in brackets.
+# Whatever is missing from it was not recorded, and no verdict can speak for it.
+
 
 # %%
+def cell_name(benchmark, setting):
+    shift = setting.partition(",")[0]  # what follows a comma is an ablation's change
+    return benchmark_name(benchmark, shift) + (f", α = {shift[6:]}" if shift.startswith("alpha=") else "")
+
+
 everything = pd.concat({name: rows.assign(study=study_of(rows)) for name, rows in recorded.items()}, names=["profile"])
-everything["cell"] = everything["benchmark"] + " " + everything["setting"].str.partition(",")[0]
-everything.groupby(["profile", "cell", "study"])["seed"].nunique().unstack(fill_value=0)
+everything["cell"] = list(map(cell_name, everything["benchmark"], everything["setting"]))
+ran = everything.groupby(["profile", "cell", "study"])["seed"].nunique().reset_index()
+ran["studies (seeds)"] = ran["study"].str.replace("_", " ") + ran["seed"].map(" ({})".format)
+say(ran.groupby(["profile", "cell"], as_index=False)["studies (seeds)"].agg(", ".join).to_markdown(index=False))
 
 # %% [markdown]
 # ## The bold number
@@ -118,41 +131,41 @@ left, right = plt.subplots(1, 2, figsize=(8.4, 3.3), width_ratios=[3, 2])[1]
 left.plot([0, 1], [baseline, method], "o-", color=GREY, linewidth=1)
 for x, scores in [(-0.2, baseline), (1.2, method)]:
     left.errorbar(x, scores.mean(), scores.std(ddof=1), fmt="s", color=BLUE, capsize=4)
-left.set(xticks=[0, 1], xticklabels=["baseline", "method"], ylabel="invented AUSC", title="Five seeds, and mean ± SD")
+left.set(xticks=[0, 1], xticklabels=["baseline", "method"], ylabel="invented AUSC", title="Five seeds, and mean ± sd")
 right.axhline(0, color="black", linewidth=1)
-right.plot(np.zeros(5), method - baseline, "o", color=GREY)
+right.plot(np.linspace(-0.2, 0.2, 5), method - baseline, "o", color=GREY)
 right.errorbar(1, lead.mean, lead.high - lead.mean, fmt="s", color=BLUE, capsize=4)
 right.set(xticks=[0, 1], xticklabels=["each seed", "95% interval"], xlim=(-0.6, 1.6), ylabel="method − baseline")
 right.axhline(0.02, color=GREEN, linestyle="--")
-right.text(0.5, 0.0205, "true lead", color=GREEN, ha="center", size="small")
+right.text(0.6, 0.0205, "true lead", color=GREEN, ha="center", size="small")
 right.set_title("Their differences")
 plt.show()
 
 # %% [markdown]
 # Most of the spread on the left is the luck that both methods share. Subtract within a seed and it cancels. This is
-# *pairing*, and all our tests start with it: for each seed $s$, one difference $d_s$, signed so that the paper expects
-# it to be positive. Where a claim covers several cells, $d_s$ is the mean over them. Cells are not counted as extra
+# *pairing*, and all our tests start with it: for each seed $i$, one difference $d_i$, signed so that the paper expects
+# it to be positive. Where a claim covers several cells, $d_i$ is the mean over them. Cells are not counted as extra
 # seeds, because they were chosen and not drawn.
 #
 # ## An interval from three numbers
 #
-# Suppose that $d_1, \dots, d_n$ are independent and normal, with a true mean $\mu$ and standard deviation $\sigma$.
-# Their mean $\bar d$ has variance $\sigma^2 / n$, so $(\bar d - \mu) / (\sigma / \sqrt n)$ is standard normal and lies
-# within $\pm 1.96$ in 95% of experiments. But we do not know $\sigma$. We have the sample's $s$, which from three
-# numbers is often far too small. Since $(n - 1) s^2 / \sigma^2$ is $\chi^2$ with $n - 1$ degrees of freedom, and
-# independent of $\bar d$, the unknown $\sigma$ cancels from the ratio
+# Suppose that $d_1, \dots, d_n$ are independent and normal, with a true mean $\mu$ and variance $v$. Their mean
+# $\bar d$ has variance $v / n$, so $(\bar d - \mu) / \sqrt{v / n}$ is standard normal and lies within $\pm 1.96$ in 95%
+# of experiments. But we do not know $v$. We have the sample's standard deviation, $\mathrm{sd}$, which from three
+# numbers is often far too small. Since $(n - 1)\, \mathrm{sd}^2 / v$ is $\chi^2$ with $n - 1$ degrees of freedom, and
+# independent of $\bar d$, the unknown $v$ cancels from the ratio
 #
-# $$T = \frac{\bar d - \mu}{s / \sqrt n},$$
+# $$T = \frac{\bar d - \mu}{\mathrm{sd} / \sqrt n},$$
 #
 # whose distribution, Student's $t$, depends on $n$ alone. Take the $t^*$ for which $P(|T| < t^*) = 0.95$, and solve
 # $|T| < t^*$ for $\mu$:
 #
-# $$[L, U] = \bar d \pm t^* \frac{s}{\sqrt n}.$$
+# $$[\text{low}, \text{high}] = \bar d \pm t^* \frac{\mathrm{sd}}{\sqrt n}.$$
 
 
 # %%
 def interval(d, level=0.95):
-    """L and U for each row of d, [tables, seeds]."""
+    """The low and the high end for each row of d, [tables, seeds]."""
     n = d.shape[-1]
     half = stats.t.ppf((1 + level) / 2, n - 1) * d.std(-1, ddof=1) / np.sqrt(n)
     return d.mean(-1) - half, d.mean(-1) + half
@@ -188,16 +201,17 @@ covers.round(2)
 #
 # "A beats B" is not the only thing a paper says. It also says "A loses little" and "the setting hardly matters". A
 # difference that is not significant proves neither, or the noisiest experiment would prove the most. Each needs a
-# margin, and an interval that lies on the right side of it.
+# bound $b$, and an interval that lies on the right side of it.
 #
 # | test | holds if | fails if |
 # |---|---|---|
-# | above($\delta$) | $L > 0$ | $U < \delta$: even a small gain is ruled out |
-# | at least($b$) | $L > b$ | $U < b$ |
-# | within($m$) | $-m < L$ and $U < m$ | $L > m$ or $U < -m$ |
+# | above($b$) | low > 0 | high < $b$: even a small gain is ruled out |
+# | at least($b$) | low > $b$ | high < $b$ |
+# | within($b$) | low > $-b$ and high < $b$ | low > $b$ or high < $-b$ |
 #
-# A test that holds does not fail, and a test may well do neither. The margins are our choices. They were written down
-# with the tests before any comparison was run on the final test rows, so the results could not choose them.
+# A test that holds does not fail, and a test may well do neither. The bounds are our choices. They were written down
+# with the tests before any comparison was run on the final test rows, so the results could not choose them. In the
+# figure, a test holds for an interval that lies wholly in the shade.
 
 # %%
 examples = [Interval((a + b) / 2, a, b) for a, b in [(0.035, 0.07), (-0.012, 0.022), (-0.05, 0.07), (-0.07, -0.04)]]
@@ -217,10 +231,10 @@ plt.show()
 # %% [markdown]
 # ## What so few seeds can see
 #
-# $L > 0$ means $\bar d / s > t^* / \sqrt n$: the mean must exceed a fixed number of standard deviations. The chance
-# that it does, when the claim is true, is the test's *power*. With a true effect of $\mu / \sigma$, the ratio
-# $\bar d / (s / \sqrt n)$ follows a non-central $t$ with centre $\sqrt n\, \mu / \sigma$, which gives the lines below.
-# The dots count simulated experiments.
+# The interval is above zero when $\bar d / \mathrm{sd} > t^* / \sqrt n$: the mean must exceed a fixed number of
+# standard deviations. The chance that it does, when the claim is true, is the test's *power*. With a true effect of
+# $\mu / \sqrt v$ standard deviations, the ratio $\bar d / (\mathrm{sd} / \sqrt n)$ follows a non-central $t$ with
+# centre $\mu \sqrt{n / v}$, which gives the lines below. The dots count simulated experiments.
 
 # %%
 effects, ax = np.linspace(0, 4, 41), plt.subplots()[1]
@@ -229,18 +243,36 @@ for n, colour in {3: ORANGE, 5: BLUE, 10: GREEN}.items():
     power = stats.nct.sf(critical, n - 1, np.sqrt(n) * effects)
     counted = [np.mean(interval(rng.normal(effect, 1, (20_000, n)))[0] > 0) for effect in effects[::5]]
     assert np.allclose(counted, power[::5], atol=0.02)
-    ax.plot(effects, power, color=colour, label=f"{n} seeds: the mean must exceed {critical / np.sqrt(n):.2f} SDs")
+    ax.plot(effects, power, color=colour, label=f"{n} seeds: the mean must exceed {critical / np.sqrt(n):.2f} sd")
     ax.plot(effects[::5], counted, "o", color=colour)
-ax.set(xlabel="true effect, in standard deviations of d", ylabel="chance that L > 0")
+ax.set(xlabel="true effect, in standard deviations of d", ylabel="chance of an interval above 0")
 ax.legend(loc="lower right", fontsize="small")
 plt.show()
 chance = {n: stats.nct.sf(stats.t.ppf(0.975, n - 1), n - 1, np.sqrt(n)) for n in (3, 5)}
-say(f"A true effect of one SD is found {chance[3]:.0%} of the time with 3 seeds, and {chance[5]:.0%} with 5.")
+say(f"A true effect of one sd is found {chance[3]:.0%} of the time with 3 seeds, and {chance[5]:.0%} with 5.")
 
 # %% [markdown]
 # That is why there is a verdict called `inconclusive`, and why it is **no evidence against a claim**. A true claim with
 # a modest effect should earn it more often than not.
 #
+# A large effect, though, needs few seeds. Which kind do real results hold? The `leaderboard` profile of chapter 13
+# compares cheap cures with their plain models, over more seeds than we can afford for the papers' methods. We count how
+# many of its clear differences we would have found had we stopped at three.
+
+# %%
+board = headline_points(recorded_study("leaderboard", "leaderboard", folder))
+if len(every := paired_gains(board)):
+    both = every.merge(paired_gains(board[board["seed"] < 3]), on=["benchmark", "setting", "backbone", "method"])
+    clear = both[both["outcome_x"] != "undecided"]
+    say(
+        f"In the recorded **leaderboard** profile, with up to {every['seeds'].max()} seeds, {len(clear)} of "
+        f"{len(both)} differences have an interval that excludes zero. The first three seeds alone find "
+        f"**{(clear['outcome_x'] == clear['outcome_y']).sum()}** of those."
+    )
+else:
+    say("The `leaderboard` profile is not recorded here.")
+
+# %% [markdown]
 # ## Many comparisons
 #
 # "HyPA beats both baselines on two measures" has four *parts*. Each interval errs now and then, and four have more
@@ -252,7 +284,7 @@ say(f"A true effect of one SD is found {chance[3]:.0%} of the time with 3 seeds,
 
 # %%
 def wrong_verdicts(k):
-    d = rng.normal(size=(20_000, k, 3))  # every part lies exactly on its margin, 0
+    d = rng.normal(size=(20_000, k, 3))  # every part lies exactly on its bound, 0
     one_false = d + 100 * (np.arange(k) > 0)[:, None]  # and here all but the first are plainly true
     return {
         "wrongly supported": np.mean((interval(one_false)[0] > 0).all(1)),
@@ -281,15 +313,23 @@ errors.round(3)
 #
 # ## One claim by hand
 #
-# Here are the differences behind the first part of one claim, with a row for each seed that ran in all its cells.
+# Here are the differences behind the first part of one claim, with a column for each seed that ran in all its cells.
+
 
 # %%
+def plainly(text):
+    """The engine's wording, with the corpora and the measures under their usual names."""
+    text = re.sub(r"([\w+]+) (\w+=[\d.]+)", lambda found: cell_name(*found.groups()), text)
+    text = re.sub(r"[\w-]+/[\w.-]*\w", lambda found: f"with {backbone_name(found[0])}", text)
+    return re.sub(r"\w+", lambda found: heading(found[0]) if "_" in found[0] else found[0], text)
+
+
 decisions = {name: decide_largest(each, profiles) for name, each in CLAIMS.items()}
 chosen = decisions[claim]
 say(f"`{claim}`: {chosen.claim.text}. Source: {chosen.claim.paper.name}, {chosen.claim.source}.")
 for first in chosen.parts[:1]:
     say(f"From the **{chosen.profile}** profile, `{first.part.name}`, tested as {first.part.test}:")
-    display(first.differences.T.round(3))
+    display(first.differences.T.rename(plainly).round(3))
 
 # %%
 for first in chosen.parts[:1]:
@@ -297,10 +337,13 @@ for first in chosen.parts[:1]:
     if len(d) > 1:
         low, high = interval(d)
         assert np.allclose([low, high], [first.interval.low, first.interval.high])
-        say(f"The mean is {d.mean():+.3f} and the SD {d.std(ddof=1):.3f}, so [L, U] = [{low:+.3f}, {high:+.3f}].")
+        say(
+            f"The mean is {d.mean():+.3f} and the standard deviation {d.std(ddof=1):.3f}, so the interval is "
+            f"{low:+.3f} to {high:+.3f}."
+        )
     elif len(d):
         say(f"The one seed gives {d[0]:+.3f}, and no interval.")
-say(f"The verdict is **{chosen.verdict}**. {chosen.reason}")
+say(f"The verdict is **{chosen.verdict}**. {plainly(chosen.reason)}")
 
 # %% [markdown]
 # ## Our tables beside the papers'
@@ -309,6 +352,9 @@ say(f"The verdict is **{chosen.verdict}**. {chosen.reason}")
 # Read the *order* of the methods, and not their height: a reduced run trains less, perhaps with another backbone or on
 # a sample of the corpus. A benchmark with only dots is a stand-in that the paper never ran. One with only bars is one
 # that we have not recorded.
+#
+# HyPA's rivals are chapter 06's. *PA* (prompt arithmetic) adds a multiple of a second prompt's change to the task
+# prompt, and *LinPA* does all its tuning in a linear approximation of the model. `task-only` is the task prompt alone.
 
 # %%
 published = read_published()
@@ -322,13 +368,31 @@ def main_study(study):
     return name, found[name]
 
 
-def show_table(name, rows):
-    """One experiment in full: if possible, one with a published counterpart."""
+RULES = {"worst_group": " (paper's rule)", "reweighted": " (our rule)"}
+
+
+def show_table(name, rows, metrics):
+    """One experiment beside the paper's: if possible, one with a published counterpart."""
     if rows.empty:
         return say(f"The {name} profile has no result of this paper.")
     first = rows.loc[rows["benchmark"].map(paper_benchmark).isin(means["benchmark"]).idxmax()]
     own = rows[(rows["benchmark"] == first["benchmark"]) & (rows["setting"] == first["setting"])]
-    return say(comparison_tables(own, None, label=f"our {name} run"))
+    theirs = published_means()
+    theirs = theirs[
+        (theirs["benchmark"] == paper_benchmark(first["benchmark"])) & (theirs["setting"] == first["setting"])
+    ]
+    lines, columns = {}, []
+    for metric in metrics:
+        for source, table in {"ours": own, "paper": theirs}.items():
+            columns.append(f"{heading(metric)}, {source}")
+            for (method, rule), found in table[table["metric"] == metric].groupby(["method", "selection"], sort=False):
+                label = method + RULES.get(rule, " (λ = 0)" if method == "LinPA" else "")
+                lines.setdefault(label, {})[columns[-1]] = mean_cell(list(found["value"]), metric)
+    say(
+        f"**{cell_name(first['benchmark'], first['setting'])}.** Ours are the mean ± sd of {own['seed'].nunique()} "
+        f"seeds of the **{name}** profile, with {backbone_name(first['backbone'])}."
+    )
+    return say(pd.DataFrame(lines, columns).T.fillna("").rename_axis("method").to_markdown(disable_numparse=True))
 
 
 # %%
@@ -336,52 +400,116 @@ name, rows = main_study("hypa")
 ours = rows.assign(benchmark=rows["benchmark"].map(paper_benchmark)).query("selection in ['none', 'worst_group']")
 ours = ours[(ours["metric"] == "ausc") & ((ours["method"] != "LinPA") | (ours["selection"] != "none"))]
 theirs = means.query("paper == 'HyPA' and table == 1 and metric == 'ausc'")
-fig, axes = plt.subplots(2, figsize=(9.6, 5.8), sharey=True)
+corpora = list(dict.fromkeys([*theirs["benchmark"], *ours["benchmark"]]))
+fig, axes = plt.subplots(2, figsize=(9, 6.2), sharey=True)
 for ax, setting in zip(axes, ["alpha=0.2", "alpha=5"], strict=True):
     panel = [table[table["setting"] == setting] for table in (ours, theirs)]
-    plot_beside_published(*panel, ["task-only", "PA", "LinPA", "HyPA"], ax)
+    plot_beside_published(*panel, ["task-only", "PA", "LinPA", "HyPA"], ax, corpora)
     ax.set(ylabel="AUSC", title=f"Trained at α = {setting.removeprefix('alpha=')}")
+axes[1].get_legend().remove()
 fig.suptitle(f"HyPA's Table 1 and our {name} profile, both with the paper's rule for λ", size="medium")
 plt.show()
-show_table(name, rows[rows["selection"] != "oracle"])
+show_table(name, rows[rows["selection"] != "oracle"], ["ood", "ausc"])
 
 # %% [markdown]
 # The paper's table has no row for the task prompt alone, nor for the other two controls of chapter 06. Beating PA and
 # LinPA shows that HyPA is the best of three kinds of arithmetic. Only the controls can show that arithmetic helped.
 #
 # For CFT we draw the hardest test, where the shortcut agrees with the label in only 10% of the rows. The two corpora
-# alone carry the stop-word shift, and their pool carries the source shift.
+# alone carry chapter 02's suffix, and their pool carries its source tag. The rivals are chapter 11's. *SFT* is ordinary
+# fine-tuning, and *SFT0* tunes only a last layer. *SWA* averages the weights over a run, and *WISE* mixes the tuned
+# weights with the pretrained ones. *CFT-N*, *CFT-C* and *CFT-Phi* change what CFT's last layer sees. *CFT-adjusted* is
+# our own variant, so it has no published figure.
 
 # %%
 name, rows = main_study("cft")
 ours = rows.assign(benchmark=rows["benchmark"].map(paper_benchmark))
 panel = [table[table["metric"] == "f1_10"] for table in (ours, means)]
-methods = ["SFT0", "SFT", "SWA", "WISE", "CFT", "CFT-N", "CFT-C", "CFT-Phi"]
-ax = plot_beside_published(*panel, methods, plt.subplots(figsize=(9.6, 3.8))[1])
+methods = ["SFT0", "SFT", "SWA", "WISE", "CFT", "CFT-N", "CFT-C", "CFT-Phi", "CFT-adjusted"]
+ax = plot_beside_published(*panel, methods, plt.subplots(figsize=(9, 3.8))[1])
 ax.set(ylabel="macro-F1 at 10%", ylim=(0, None), title=f"CFT's Tables 1 and 2 and our {name} profile")
 plt.show()
-show_table(name, rows)
+show_table(name, rows, ["f1_90", "f1_10"])
+
+# %% [markdown]
+# ## Cheap learners beside the published figures
+#
+# How good is a published score? One yardstick is what a logistic regression gets on such rows, with word counts or a
+# frozen MiniLM as its features. The table sets the recorded `leaderboard` profile beside HyPA's AUSC and CFT's macro-F1
+# at 10%, both in points out of 100, wherever a paper ran the same corpus. HyPA is told the confounder $Z$ of its
+# training rows, and CFT is not, so we give the best cheap cure of each kind.
+#
+# **The leaderboard's backbones differ from the papers', which are GPT-2 and BERT.** It also reads each text whole, and
+# for Amazon and Yelp it draws on a sample of the corpus. So this compares whole systems, and does not show that one
+# cure is better than another. Our best is picked on the test rows, which flatters it a little.
+
+# %%
+scores = board.groupby(["benchmark", "setting", "backbone", "method"], as_index=False)["value"].mean()
+papers = headline_points(published_means().query("method in ['HyPA', 'CFT'] and selection != 'oracle'"))
+papers = papers.rename(columns={"benchmark": "corpus", "method": "rival", "value": "published"})
+scores["corpus"] = scores["benchmark"].map(paper_benchmark)
+scores = scores.merge(papers[["corpus", "setting", "rival", "published"]])
+KINDS = {"never": "best cure with no Z", "validation": "best cure with Z", "training": "best cure with Z"}
+scores["kind"] = [KINDS[METHODS[name].needs] if METHODS[name].cure else "best plain" for name in scores["method"]]
+
+lines, reached = {}, {"HyPA": {}, "CFT": {}}
+for cell, own in scores.groupby(["benchmark", "setting"]):
+    (rival, printed), best = own.iloc[0][["rival", "published"]], own.loc[own.groupby("kind")["value"].idxmax()]
+    shown = {row.kind: f"{row.value:.1f} ({row.method} on {backbone_name(row.backbone)})" for row in best.itertuples()}
+    lines[cell_name(*cell)] = {"published": f"{printed:.1f} ({rival})", **dict(reversed(shown.items()))}
+    fair = best if rival == "HyPA" else best[best["kind"] != KINDS["training"]]
+    reached[rival][cell_name(*cell)] = fair["value"].max() - printed
+
+# %%
+if lines:
+    say(pd.DataFrame(lines).T.rename_axis("benchmark").to_markdown())
+    for rival in (rival for rival in reached if reached[rival]):
+        leads = pd.Series(reached[rival])
+        say(
+            f"Told no more about $Z$ than {rival} is, the best cheap system is above {rival}'s published score on "
+            f"**{(leads > 0).sum()} of {len(leads)}** benchmarks. The difference is "
+            f"{'; '.join(f'{lead:+.1f} on {cell}' for cell, lead in leads.items())}."
+        )
+else:
+    say("No benchmark of the papers is recorded here under the `leaderboard` profile.")
 
 # %% [markdown]
 # ## The verdicts
 #
 # Each line shows a claim's first part that was run. The verdict rests on all its parts and on the rules above, so a
 # line can lie in the shade and still not be supported. A point with no bar has one seed, or seeds that agree exactly.
+# Under each verdict is its *scale*: `paper` means the papers' corpora, backbones, sizes and five seeds, `reduced` means
+# their corpora with less of something, and `stand-in` means other corpora.
 
 # %%
-plot_all_verdicts(list(decisions.values()), plt.figure(figsize=(9.6, 8.4)))
+plot_all_verdicts(list(decisions.values()), plt.figure())
 plt.show()
 verdicts = claims_table(decisions.values()).set_index("id")
 counts = verdicts["verdict"].value_counts().reindex(VERDICTS, fill_value=0)
 say(f"Of {len(verdicts)} claims: {', '.join(f'**{count}** {verdict}' for verdict, count in counts.items())}.")
 
 # %% [markdown]
-# The table gives each reason. Its last columns show what every recorded profile would have said alone. They do not
-# change the verdict, but where two profiles disagree, the answer depends on the corpus or on the scale.
+# Many claims share a reason, so the table gives each reason a number, and the list under it spells them out. The name
+# in a claim's second column is what the `claim` parameter takes.
 
 # %%
-alone = {each.profile: {name: decide(CLAIMS[name], each).verdict for name in CLAIMS} for each in profiles}
-verdicts[["claim", "verdict", "reason"]].join(pd.DataFrame(alone).add_suffix(" alone"))
+numbers, reasons = pd.factorize(verdicts["reason"])
+table = verdicts.assign(name="`" + verdicts.index + "`", reason=numbers + 1)[["claim", "name", "verdict", "reason"]]
+say(table.to_markdown(index=False))
+say("\n".join(f"{number}. {escape_markdown(plainly(reason))}" for number, reason in enumerate(reasons, 1)))
+
+# %% [markdown]
+# A smaller profile does not change a verdict. But where it would have said something else, the answer depends on the
+# corpus, on the scale or on the number of seeds.
+
+# %%
+others = [
+    f"- `{name}` is {verdict} under **{each.profile}** alone."
+    for each in profiles
+    for name in CLAIMS
+    if (verdict := decide(CLAIMS[name], each).verdict) not in ("not run", decisions[name].verdict)
+]
+say("\n".join(others) or "No recorded profile disagrees with a verdict.")
 
 # %% [markdown]
 # ## What the papers' own numbers bear
@@ -402,8 +530,10 @@ marks = (gain.map("{:+.3f}".format) + np.where(p < 0.05, "*", "")).unstack()
 ax = plt.subplots(figsize=(8.4, 3.9))[1]
 colours = {"cmap": "vlag_r", "vmin": -0.25, "vmax": 0.25, "cbar_kws": {"label": "HyPA's gain over PA"}}
 sns.heatmap(gain.unstack(), annot=marks, fmt="", annot_kws={"size": 9}, linewidths=1, ax=ax, **colours)
-ax.set_yticklabels([f"{metric}, α = {setting.removeprefix('alpha=')}" for metric, setting in marks.index], size=9)
-ax.set_xticklabels(marks.columns.str.replace("_", "\n"), rotation=0, size=9)
+ax.set_yticklabels(
+    [f"{heading(metric)}, α = {setting.removeprefix('alpha=')}" for metric, setting in marks.index], size=9
+)
+ax.set_xticklabels(marks.columns.map(corpus_name).str.replace(" ", "\n"), rotation=0, size=9)
 ax.set(xlabel="", ylabel="", title="HyPA's published Table 1 (* Welch's p < 0.05)")
 plt.show()
 say(
@@ -429,7 +559,8 @@ tests["lead"] = [table_2.loc["CFT", at] - table_2.loc[other, at] for other, at i
 tests["significant"] = (tests["statistic"] == "p_below") | (tests["value"] < 0.05)
 relation = tests["statistic"].map({"p": " (p = ", "p_below": " (p < "})
 tests["shown"] = tests["lead"].map("{:+.2f}".format) + relation + tests["value"].map("{:.3f})".format)
-display(tests.pivot(index="other", columns="metric", values="shown").iloc[:, ::-1].rename_axis("CFT's lead over"))
+shown = tests.pivot(index="other", columns="metric", values="shown").iloc[:, ::-1].rename(columns=heading)
+display(shown.rename_axis(index="CFT's lead over", columns=None))
 beaten = (tests["significant"] & (tests["lead"] > 0)).groupby(tests["other"]).any()
 behind = (table_2.drop(columns=["f1_train", "f1_90"]) - table_2.loc["CFT"]).stack().loc[lambda gap: gap > 0]
 at_10 = table_2.loc["CFT", "f1_10"] - table_2["f1_10"]
@@ -445,23 +576,22 @@ say(
 #
 # ## A reduced run says nothing final
 #
-# Every verdict carries a *scale*. `paper` means the papers' corpora, backbones, sizes and five seeds. `reduced` means
-# their corpora with less of something, and `stand-in` means other corpora. Here is how far the recorded runs are from
-# the `paper` profile's defaults.
+# Here is how far the recorded runs are from the `paper` profile's defaults. *Rows* are the training rows asked for,
+# *tokens* is how much of a text the model reads, and *epochs* is the most that it may train for.
 
 
 # %%
 def sizes(settings):
     epochs = (settings.get("task") or settings["tuning"])["epochs"]
-    return settings["model"], settings["rows"]["train"], settings["max_length"], epochs
+    return backbone_name(settings["model"]), settings["rows"]["train"], settings["max_length"], epochs
 
 
 full = load_profile("paper").model_dump()
-scales = {(study, "paper (as planned)", "its default"): sizes(full[study]) for study in ("hypa", "cft")}
+scales = {(study, "paper", "its default"): sizes(full[study]) for study in ("hypa", "cft")}
 for (name, _), row in everything[everything["study"].isin(["hypa", "cft"])].drop_duplicates("run").iterrows():
     record = json.loads((folder / name / "records" / f"{row['run']}.json").read_text(encoding="utf-8"))
-    scales[row["study"], name, row["benchmark"]] = sizes(record["settings"])
-scales = pd.DataFrame(scales, index=["backbone", "training rows asked for", "tokens", "most epochs"]).T
+    scales[row["study"], name, corpus_name(row["benchmark"])] = sizes(record["settings"])
+scales = pd.DataFrame(scales, index=["backbone", "rows", "tokens", "epochs"]).T
 display(scales.rename_axis(["study", "profile", "benchmark"]).sort_index())
 at = verdicts["scale"].value_counts().reindex(["paper", "reduced", "stand-in"], fill_value=0)
 say(f"Verdicts by scale: {', '.join(f'{count} `{scale}`' for scale, count in at.items())}.")
@@ -475,14 +605,50 @@ say(f"Verdicts by scale: {', '.join(f'{count} `{scale}`' for scale, count in at.
 # ## What we learnt
 #
 # - The higher mean may be a coin toss. Pair by seed, then put Student's interval on the difference.
-# - "No worse" and "hardly matters" need a margin. Fix it, and the test, before looking.
+# - "No worse" and "hardly matters" need a bound. Fix it, and the test, before looking.
 # - A few seeds see only large effects, so `inconclusive` is no evidence against a claim.
 # - Needing every part to hold is safe. Letting any part fail needs a correction.
 # - A paper's sentences can be stronger than its tables, and a reduced run can settle neither.
 #
 # ## Things to try
 #
-# 1. Set `claim = "hypa-keeps-id"`. If it has several seeds, estimate from their mean and SD how many would decide it.
+# 1. Set `claim = "hypa-keeps-id"`. If it has several seeds, estimate from their mean and standard deviation how many
+#    would decide it.
+#
+#    <details><summary>Answer</summary>
+#
+#    The test is at least(−0.02), so the interval must clear that bound on one side or the other. Its half-width is
+#    about $2\, \mathrm{sd} / \sqrt n$, so $n$ must exceed about $\big(2\, \mathrm{sd} / (\bar d + 0.02)\big)^2$, and
+#    that gives only an even chance. When the mean lies close to the bound, the answer runs to hundreds of seeds. Read
+#    the verdict's reason as well: if the task model is near chance, no number of seeds will decide the claim.
+#
+#    </details>
+#
 # 2. Make the shared luck in `invented_scores` ten times smaller. How much does pairing still gain?
+#
+#    <details><summary>Answer</summary>
+#
+#    Little. A paired difference has the standard deviation $\sqrt 2 \times 0.007 \approx 0.010$, whatever the shared
+#    luck. An unpaired one has $\sqrt{2\,(0.03^2 + 0.007^2)} \approx 0.044$ as the code stands, and
+#    $\sqrt{2\,(0.003^2 + 0.007^2)} \approx 0.011$ after the change. Pairing removes only the noise that the two methods
+#    share.
+#
+#    </details>
+#
 # 3. Rerun a profile with more seeds, as in `unconfound reproduce --only 11 --seed 3 --seed 4`, and record it. Which
 #    verdicts move? Choose the number of seeds first: adding them until a claim holds breaks the interval's promise.
+#
+#    <details><summary>Answer</summary>
+#
+#    From three seeds to five, $t^* / \sqrt n$ falls from 2.48 to 1.24, so an interval halves if the standard deviation
+#    stays the same. The parts that can move are the undecided ones whose mean is more than about 1.24 standard
+#    deviations from the value that it must clear. But that command runs `quick`, and a verdict is decided by the
+#    largest recorded profile. Where `laptop` has a result, only the list of what smaller profiles would have said can
+#    change.
+#
+#    </details>
+#
+# ## Assignment
+#
+# Assignment 5, `5_audit`, goes with this chapter and chapter 13. Its later questions are this chapter's: Welch's test,
+# Holm's correction and a verdict. [Teaching](../docs/teaching.md) says how to get it.

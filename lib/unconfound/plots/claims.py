@@ -1,15 +1,17 @@
 """The verdicts, and our results beside the published ones."""
 
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import FigureBase
+from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from unconfound.plots.curves import colours_for, literal
+from unconfound.plots.names import corpus_name
 from unconfound.plots.theme import BLUE, GREY, RED
 
 VERDICT_STYLES = {"supported": (BLUE, "o"), "contradicted": (RED, "X"), "inconclusive": (GREY, "s")}
@@ -30,6 +32,16 @@ def _shade_where_it_holds(decision: Decision, y: int, ax: Axes) -> None:
     ax.fill_betweenx([y - 0.35, y + 0.35], start, end, color=SHADE, linewidth=0, zorder=0)
 
 
+def _wording(decision: Decision) -> str:
+    text = decision.claim.text.replace(" = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}")
+    return literal(textwrap.fill(text + " †" * decision.claim.consistently, 44))
+
+
+def _evidence(decision: Decision) -> str:
+    seeds = decision.parts[0].seeds
+    return f"{decision.scale}, {seeds} seed{'s' * (seeds != 1)}"
+
+
 def plot_verdicts(decisions: Sequence[Decision], ax: Axes, unit: str) -> Axes:
     """A line per claim: its first part's effect and 95% interval, over the range in which that part would hold."""
     drawn = {y: decision for y, decision in enumerate(decisions) if decision.parts}
@@ -38,34 +50,41 @@ def plot_verdicts(decisions: Sequence[Decision], ax: Axes, unit: str) -> Axes:
         _draw_decision(decision, y, ax)
         ax.update_datalim([(decision.parts[0].part.test.margin, y)])
     ax.autoscale()
-    ax.set(xlim=ax.get_xlim(), ylim=(len(decisions) - 0.4, -0.6), xlabel=f"effect of the first part ({unit})")
+    ax.set(xlim=ax.get_xlim(), ylim=(len(decisions) - 0.4, -0.6), xlabel=f"effect ({unit})")
     for y, decision in drawn.items():
         _shade_where_it_holds(decision, y, ax)
-    ax.set_yticks(range(len(decisions)), [each.claim.id + " †" * each.claim.consistently for each in decisions])
+    ax.set_yticks(range(len(decisions)), map(_wording, decisions), size="small", linespacing=1)
     ax.grid(False, axis="y")
     for y, each in enumerate(decisions):
-        text = f"{each.verdict} ({each.scale}, n = {each.parts[0].seeds})" if each.parts else each.verdict
-        colour = VERDICT_STYLES.get(each.verdict, ("#A0A0A0",))[0]
-        ax.text(1.02, y, text, color=colour, va="center", size="small", transform=ax.get_yaxis_transform())
+        text = f"{each.verdict}\n{_evidence(each)}" if each.parts else each.verdict
+        colour, beside = VERDICT_STYLES.get(each.verdict, ("#A0A0A0",))[0], ax.get_yaxis_transform()
+        ax.text(1.02, y, text, color=colour, va="center", size="small", linespacing=1, transform=beside)
     return ax
 
 
-def plot_all_verdicts(decisions: Sequence[Decision], figure: FigureBase) -> None:
-    """A panel for each paper."""
+def plot_all_verdicts(decisions: Sequence[Decision], figure: Figure) -> None:
+    """A panel for each paper. The figure is made as tall as the claims need."""
+    figure.set_size_inches(9, 2 + 0.39 * len(decisions))
     units = {"HyPA": "mostly AUPRC", "CFT": "points of F1"}
     papers = {name: [each for each in decisions if each.claim.paper.name == name] for name in units}
     axes = figure.subplots(len(papers), height_ratios=[len(own) + 1 for own in papers.values()])
     for ax, (name, own) in zip(axes, papers.items(), strict=True):
         plot_verdicts(own, ax, units[name]).set_title(name, loc="left")
     figure.suptitle(
-        "95% intervals over n seeds. A part holds if its interval lies in the shade. A verdict rests on all parts.",
+        "A line is the 95% interval of a claim's first comparison, which holds if it lies in the shade.\n"
+        "A verdict rests on all of a claim's comparisons. † marks a claim that is said to hold throughout.",
         size="small",
     )
 
 
-def plot_beside_published(ours: pd.DataFrame, published: pd.DataFrame, methods: Sequence[str], ax: Axes) -> Axes:
-    """Tidy rows of one metric and setting, by benchmark: a dot for each of our seeds, a bar for a published mean."""
-    benchmarks = list(dict.fromkeys([*published["benchmark"], *ours["benchmark"]]))
+def plot_beside_published(
+    ours: pd.DataFrame, published: pd.DataFrame, methods: Sequence[str], ax: Axes, benchmarks: Sequence[str] = ()
+) -> Axes:
+    """Tidy rows of one metric and setting, by benchmark: a dot for each of our seeds, a bar for a published mean.
+
+    ``benchmarks`` get the first columns, with or without rows, so that several panels can line up.
+    """
+    benchmarks = list(dict.fromkeys([*benchmarks, *published["benchmark"], *ours["benchmark"]]))
     colours, places = colours_for(methods), {name: place for place, name in enumerate(benchmarks)}
     for method, shift in zip(methods, np.linspace(-0.5, 0.5, len(methods) + 2)[1:-1], strict=True):
         for rows, marker, size in ((published, "_", 14), (ours, "o", 5)):
@@ -73,7 +92,7 @@ def plot_beside_published(ours: pd.DataFrame, published: pd.DataFrame, methods: 
             x = own["benchmark"].map(places).to_numpy(float) + shift
             width = 3 if marker == "_" else 0
             ax.plot(x, own["value"], marker, color=colours[method], markersize=size, markeredgewidth=width, alpha=0.85)
-    ax.set_xticks(range(len(benchmarks)), [literal(name).replace("_", " ").replace("+", " +\n") for name in benchmarks])
+    ax.set_xticks(range(len(benchmarks)), [textwrap.fill(literal(corpus_name(name)), 13) for name in benchmarks])
     ax.set_xticks(np.arange(len(benchmarks) - 1) + 0.5, minor=True)
     ax.set_xlim(-0.5, len(benchmarks) - 0.5)
     ax.grid(False, axis="x")
