@@ -162,9 +162,40 @@ assert np.isclose(site_only["as in training"] + site_only["reversed"], 1)  # wha
 pd.DataFrame({"our classifier": plain, "site only": site_only}).round(2)
 
 # %% [markdown]
-# So that is the score to beat, and not 50%. But we never showed our model the site. Could it have worked that out?
-# Writers on different sites differ in length, vocabulary and manner. We train the same kind of model to name the site
-# instead of the label.
+# So that is the score to beat, and not 50%. But we never showed our model the site. What did it read instead? It has
+# one weight per word, so we can look. On the left are the words with the largest weights, among those that are common
+# enough to matter. On the right is how often each site uses them, in the test pool, where both sites have the same mix
+# of labels.
+
+# %%
+vocabulary = words.get_feature_names_out()
+use = pd.DataFrame({name: (x_test[site == k] > 0).mean(axis=0).A1 for k, name in enumerate(sources)}, vocabulary)
+common = (x_train > 0).mean(axis=0).A1 >= 0.01  # in one training review of a hundred, or more
+
+
+def leaned_on(fitted):
+    weight = pd.Series(fitted.coef_[0], vocabulary)[common]
+    return weight[weight.abs().nlargest(16).index].sort_values()
+
+
+# %%
+top = leaned_on(model)
+left, right = plt.subplots(1, 2, figsize=(8.6, 5), sharey=True)[1]
+top.plot.barh(ax=left, color=BLUE, width=0.75, xlabel="weight (above 0 means positive)", title="What it leans on")
+(100 * use.loc[top.index]).plot.barh(ax=right, color=GROUP_COLOURS, width=0.75, title="Who writes it")
+right.set(xlabel="reviews with the word (%)")
+right.legend(loc="upper center", bbox_to_anchor=(0.5, -0.13), ncols=2)
+plt.show()
+say(f"The five words with the largest weights are {', '.join(f'“{word}”' for word in top.abs().nlargest(5).index)}.")
+
+# %% [markdown]
+# Read the words as a person would. A classifier of opinion should lean on praise and blame, so be suspicious of every
+# word here that carries no opinion. The right panel shows what such a word can tell the model instead. A long review
+# holds more of almost any word than a one-line verdict does, so a small word like "was" points to the site. And when
+# the site goes with the label in training, a word that points to the site earns a weight.
+#
+# Writers on different sites differ in length, vocabulary and manner. To see how plainly the words give the site away,
+# we train the same kind of model to name the site instead of the label.
 
 # %%
 site_model = LogisticRegression().fit(x_train, train["confounder"])
@@ -241,6 +272,18 @@ cured = accuracy_by_mix(balanced.predict(x_test))
 pd.DataFrame({"as it comes": plain, "cells balanced": cured}).round(2)
 
 # %% [markdown]
+# Has it changed what the model reads? Here are the words that the balanced model leans on, beside the first model's.
+
+# %%
+axes = plt.subplots(1, 2, figsize=(8.6, 4.4), sharex=True)[1]
+for ax, (name, fitted) in zip(axes, {"As it comes": model, "Cells balanced": balanced}.items(), strict=True):
+    leaned_on(fitted).plot.barh(ax=ax, color=BLUE, width=0.75, xlabel="weight (above 0 means positive)", title=name)
+plt.show()
+before, after = set(top.index), set(leaned_on(balanced).index)
+gone, new = (", ".join(f"“{word}”" for word in sorted(each)) or "none" for each in (before - after, after - before))
+say(f"The words that have left the list are {gone}. Those that have joined it are {new}.")
+
+# %% [markdown]
 # Three mixes are three points on a curve. The *shift curve* shows them all, and is the main picture of this book. It
 # uses AUPRC, a score for how well the positives are ranked above the negatives: 1 is perfect, and about 0.5 is
 # guessing. We want a curve that is both high and flat.
@@ -296,13 +339,14 @@ say(
 # | [11 The adjustment](11_cft_adjustment.ipynb) | Does averaging over other texts protect a prediction? |
 # | [12 CFT's ablations](12_cft_ablations.ipynb) | What happens when its parts and its data are changed? |
 # | **Judging and using them** | |
-# | [13 Head to head](13_head_to_head.ipynb) | Which method does best on the same rows? |
+# | [13 Head to head](13_head_to_head.ipynb) | Which cure should you use? |
 # | [14 Results and claims](14_results_and_claims.ipynb) | Which of the papers' claims do the results support? |
 # | [15 Your own data](15_your_own_data.ipynb) | Does your classifier have this problem? |
 #
 # Read 01 to 03 first. After that, the HyPA and CFT parts can be read in either order. An *ablation* changes one part of
 # a method at a time, to see what that part was doing; chapters 08 and 12 can wait for a second reading. If you came
-# with a table of your own, go from 03 straight to 15.
+# with a table of your own, go from 03 straight to 15. The [glossary](../docs/glossary.md) defines the book's terms and
+# its notation, and the [references](../docs/references.md) list the two papers and the other work that it draws on.
 #
 # Every chapter runs alone, and starts with a cell of parameters. The *profile* there sets the models and sizes: `quick`
 # uses real models on a laptop, and `smoke` only tests the code. Costly training is cached, so chapters share it. The
@@ -319,7 +363,40 @@ say(
 # ## Things to try
 #
 # 1. Set `alpha = 1`, then `alpha = 5`. Predict the three bars each time before you run.
+#
+#    <details><summary>Answer</summary>
+#
+#    At $\alpha = 1$ the three mixes are the same mix, so the bars are equal. The site is no help in training, and the
+#    model has to read the opinion. At $\alpha = 5$ the link is as strong as at 0.2, with the sites' roles exchanged.
+#    The bars fall from left to right again, since "as in training" now means the new mix, and the words that give a
+#    site away change sign.
+#
+#    </details>
+#
 # 2. Score a sentence of your own with `model.predict_proba(words.transform([...]))`. Then pad it with a paragraph of
 #    plot summary that holds no opinion. Which way does the probability move, and why?
+#
+#    <details><summary>Answer</summary>
+#
+#    Towards the label that was common on IMDB in training, which at $\alpha = 0.2$ is positive. A paragraph of plot
+#    brings in the small words of a long review, and the figure of weights shows that the model takes those for
+#    evidence. It also dilutes your words of opinion, since TF-IDF scales every text's vector to the same length.
+#
+#    </details>
+#
 # 3. Think of a data set that you have used. Where did its rows come from, and did each source give the same mix of
 #    labels?
+#
+#    <details><summary>Answer</summary>
+#
+#    Count the rows by label and source, as we did for the cells. A source can be a website, a hospital, a year or a
+#    search term. Be most wary where the positives were collected in one way and the negatives in another. If the shares
+#    differ, ask whether a reader could guess the source from the text. If so, a model can too. Chapter 15 makes both
+#    checks on a table of your own.
+#
+#    </details>
+#
+# ## Assignment
+#
+# Assignment 1, `1_confounded_data`, goes with chapters 00 to 03. You build confounded data and measure a classifier on
+# it, so read on to chapter 03 before you start. [Teaching](../docs/teaching.md) says how to get it.
