@@ -16,7 +16,7 @@
 #
 # We define that dial, $\alpha$, build data at any setting of it, and work out why even a perfect learner is misled.
 #
-# *Covers Section 2 (Eq. 1) and the sampling of Section 4 of the HyPA paper. Runs in about 20 seconds on one core.*
+# *Covers Section 2 (Eq. 1) and the sampling of Section 4 of the HyPA paper. Runs in about 15 seconds on one core.*
 
 # %% tags=["parameters"]
 profile = None  # None reads UNCONFOUND_PROFILE, else "quick"
@@ -63,7 +63,7 @@ say(f"Made with the **{chosen.name}** profile: `{corpus}`, α = {alpha:g}, seed 
 # ## Three variables
 #
 # Call the text $X$, its label $Y$ and its source $Z$. In the film reviews, $Y = 1$ is positive, $Z = 0$ is IMDB and
-# $Z = 1$ is Rotten Tomatoes. Both $Y$ and $Z$ have two values throughout this book.
+# $Z = 1$ is Rotten Tomatoes. Both $Y$ and $Z$ have two values in nearly all of this book.
 #
 # A *causal graph* draws an arrow from each variable to those that it helps to produce. The source shapes the text,
 # because sites have their own styles. It also bears on the label, because some sites collect more praise than others.
@@ -124,6 +124,7 @@ for ax, a in zip(axes, [alpha, 1, 1 / alpha], strict=True):
     sns.heatmap(table, ax=ax, annot=True, fmt=".1%", vmin=0, vmax=0.5, cmap="Blues", cbar=False, linewidths=2)
     ax.set(title=f"α = {a:.3g}", xlabel="source Z")
 axes[0].set(ylabel="label Y")
+axes[0].tick_params(axis="y", rotation=0)
 plt.show()
 
 # %% [markdown]
@@ -321,7 +322,10 @@ repaired = m - logit(rate)[z]
 mixes = {"training α": alpha, "α = 1": 1, "1/α": 1 / alpha}
 versions = {"as trained": m, "head start removed": repaired}
 pd.DataFrame(
-    {name: {k: cell_weights(y, z, a) @ ((s > 0) == y) for k, a in mixes.items()} for name, s in versions.items()}
+    {
+        name: {k: cell_weights(y, z, a) @ ((margin > 0) == y) for k, a in mixes.items()}
+        for name, margin in versions.items()
+    }
 ).round(2)
 
 # %%
@@ -347,6 +351,39 @@ say(
 # ## Things to try
 #
 # 1. Call `cell_shares(5, p_label=0.8)`. Why is it refused? Find the largest $\alpha$ that is possible there.
+#
+#    <details><summary>Answer</summary>
+#
+#    With half the rows from each source, the two sources' shares of positives must average 0.8. At $\alpha = 5$ the
+#    larger would be $1.6 \times 5/6 = 1.33$, which is no probability. It can be 1 at most, which leaves 0.6 for the
+#    other, so the largest $\alpha$ is $1 / 0.6 = 5/3$.
+#
+#    </details>
+#
 # 2. Change `C=10` to `C=0.1`, which regularises more. What happens to the source gap, and to the worst case?
+#
+#    <details><summary>Answer</summary>
+#
+#    A stronger penalty shrinks every weight, so the gap in logits shrinks. That is no cure, since accuracy depends only
+#    on the sign of the margin. The penalty is hardest on what takes many weights to say, such as hundreds of rare words
+#    of praise, and the source takes only a few common words. So expect the source to decide even more of the answers,
+#    and the worst case of a confounded model to fall.
+#
+#    </details>
+#
 # 3. Replace `logit(rate)[z]` by half the measured source gap, with the sign of each source. Which rows would you have
 #    to measure it on for the result to be a fair test?
+#
+#    <details><summary>Answer</summary>
+#
+#    Use `m - own_gap * (z - 0.5)`, which leaves no gap. But `own_gap` was measured on the test rows, so a fair test
+#    measures it on `splits.validation`. Those rows must be balanced over the cells, as they are here, or else weighted
+#    to be so. On confounded rows the sources also differ in their labels, and removing that gap would remove part of
+#    the task.
+#
+#    </details>
+#
+# ## Assignment
+#
+# Assignment 1, `1_confounded_data`, goes with chapters 00 to 03. Its questions on cell shares, exact sampling and
+# reweighting are this chapter's. [Teaching](../docs/teaching.md) says how to get it.

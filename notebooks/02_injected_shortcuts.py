@@ -20,7 +20,7 @@
 # between sources. Chapters 10 to 12 test causal fine-tuning (CFT) on these two.
 #
 # *Covers the benchmarks of Section 6, Appendices A and C, and the levels of Appendix H, in the CFT paper. Runs in about
-# 20 seconds on one core.*
+# 15 seconds on one core.*
 
 # %% tags=["parameters"]
 profile = None  # None reads UNCONFOUND_PROFILE, else "quick"
@@ -194,7 +194,7 @@ plt.show()
 weights = pd.Series(model[-1].coef_[0], model[0].get_feature_names_out())
 planted = [word + suffix for suffix in SUFFIXES for word in STOP_WORDS]
 fig, ax = plt.subplots()
-ax.hist(weights.drop(planted), bins=40, color=GREY, log=True, label="real words")
+ax.hist(weights.drop(planted), bins=40, color=GREY, linewidth=0, log=True, label="real words")
 for word, colour, style in zip(planted, np.repeat(GROUP_COLOURS, 2), ["-", "--"] * 2, strict=True):
     ax.axvline(weights[word], color=colour, linestyle=style, linewidth=2, label=word)
 ax.set(xlabel="weight (above 0 means positive)", ylabel="words")
@@ -392,5 +392,38 @@ say(
 #
 # 1. Swap the two tags in the test texts of benchmark 2, and score a model trained with tags. When tag and style
 #    disagree, which does it believe?
+#
+#    <details><summary>Answer</summary>
+#
+#    Read the answer from the slope. If the model follows the tag, its line turns over, and it scores best at a ratio of
+#    10%. If it follows the style, the line still falls. Expect the tag to win: in training it names the source without
+#    fail and is repeated after every "the", whereas style is spread thinly over many words, each of which costs a
+#    weight.
+#
+#    </details>
+#
 # 2. Set `overrides = {"cft.rows.train": 200}`. Which changes more, the score at 90% or the flat line?
+#
+#    <details><summary>Answer</summary>
+#
+#    The flat line. A handful of rows is enough to learn four marked words, and the suffix alone scores 90 at a ratio of
+#    90%. The flat line is what the model knows of sentiment, which it must learn word by word, so that is what fewer
+#    rows take away.
+#
+#    </details>
+#
 # 3. Score `splits.clean_test`, which has no suffixes, with `model`. Did it learn any sentiment beside the shortcut?
+#
+#    <details><summary>Answer</summary>
+#
+#    Compare `macro_f1(splits.clean_test["label"], model.decision_function(splits.clean_test["text"]))` with 50 and with
+#    the flat line. It should lie between them. With no suffix, the small weights of the real words decide, where before
+#    they were outvoted. But they were learnt from little: once the suffix explains nine rows in ten, those rows hardly
+#    move any other weight.
+#
+#    </details>
+#
+# ## Assignment
+#
+# Assignment 1, `1_confounded_data`, goes with chapters 00 to 03. It uses the natural confounder of chapter 01. This
+# chapter's benchmarks return in chapters 10 to 12. [Teaching](../docs/teaching.md) says how to get it.

@@ -16,7 +16,7 @@
 #
 # We compute the shift curve from one pool of scores, derive the HyPA paper's summaries of it, and try to fool each.
 #
-# *Covers Section 4 (Eq. 8 to 11 and model selection) and Appendix B.2 of the HyPA paper. Runs in about 20 seconds on
+# *Covers Section 4 (Eq. 8 to 11 and model selection) and Appendix B.2 of the HyPA paper. Runs in about 15 seconds on
 # one core.*
 
 # %% tags=["parameters"]
@@ -54,6 +54,7 @@ from unconfound.data.corpora import load_corpus
 from unconfound.data.sampling import Sizes, cap_cells, draw_splits
 from unconfound.evaluation.fairness import fairness_gaps
 from unconfound.evaluation.selection import reweighted, worst_group
+from unconfound.findings.study_tables.layout import heading
 from unconfound.notebook import begin, say
 from unconfound.plots.curves import plot_shift_curves
 from unconfound.plots.fairness import plot_group_rates
@@ -71,7 +72,8 @@ say(f"Made with the **{chosen.name}** profile: `{corpus}`, α = {alpha:g}, seed 
 #
 # We train chapter 00's classifier, a logistic regression on TF-IDF, on rows confounded at $\alpha$. Validation rows
 # have the same $\alpha$, as they would in a real project. The test pool has equally many rows in the four cells of
-# label $Y$ and source $Z$. From here on we need only three columns: the label, the source and the model's score.
+# label $Y$ and source $Z$. From here on we need only three columns: the label, the source and the model's score,
+# which is its *margin* $m$, the log-odds that it gives to "positive".
 
 # %%
 reviews = load_corpus(corpus)
@@ -86,7 +88,7 @@ def columns(table, model=model):
     return table["label"].to_numpy(), model.decision_function(table["text"]), table["confounder"].to_numpy()
 
 
-y, s, z = columns(splits.test)
+y, m, z = columns(splits.test)
 
 # %% [markdown]
 # ## One score: AUPRC
@@ -114,23 +116,23 @@ assert np.isclose(precisions[ranked == 1].mean(), average_precision_score(ranked
 # the mean:
 #
 # $$w_i = \frac{P_\alpha(\text{cell of } i)}{\text{rows in that cell}}, \qquad
-# s_\alpha = \frac{\sum_i w_i\, y_i\, \text{precision}_i}{\sum_i w_i\, y_i}.$$
+# \mathrm{AUPRC}_\alpha = \frac{\sum_i w_i\, y_i\, \text{precision}_i}{\sum_i w_i\, y_i}.$$
 
 
 # %%
 def auprc(a):
     w = (cell_shares(a) / cell_counts(y, z))[cell_of(y, z)]
-    passed = s >= s[y == 1, None]  # [positive row, row]: the rows that score at least as high
+    passed = m >= m[y == 1, None]  # [positive row, row]: the rows that score at least as high
     precision = (passed @ (w * y)) / (passed @ w)
     return np.average(precision, weights=w[y == 1])
 
 
-assert np.isclose(auprc(alpha), average_precision_score(y, s, sample_weight=cell_weights(y, z, alpha)))
+assert np.isclose(auprc(alpha), average_precision_score(y, m, sample_weight=cell_weights(y, z, alpha)))
 
 # %%
 fig, ax = plt.subplots()
 for a, colour, style in zip([alpha, 1, 1 / alpha], [BLUE, GREEN, ORANGE], ["-", "-.", "--"], strict=True):
-    precision, recall, _ = precision_recall_curve(y, s, sample_weight=cell_weights(y, z, a))
+    precision, recall, _ = precision_recall_curve(y, m, sample_weight=cell_weights(y, z, a))
     ax.plot(recall, precision, style, color=colour, label=f"test α = {a:.3g}: AUPRC {auprc(a):.2f}")
 ax.set(xlabel="recall", ylabel="precision", ylim=(0, 1.03), title="The same scores under three mixes")
 ax.legend(loc="lower left")
@@ -144,23 +146,26 @@ plt.show()
 # draw as dots to check that the weights tell the same story.
 
 # %%
-report = shift_report(y, s, z, alpha_train=alpha)
+report = shift_report(y, m, z, alpha_train=alpha)
 grid = report.curve["alpha"].to_numpy()
 curve = np.array([auprc(a) for a in grid])
 assert np.allclose(curve, report.curve["auprc"])
-resampled = shift_report(y, s, z, alpha, alphas=grid[::2], method="resample", repeats=5, random_state=seed).curve
+resampled = shift_report(y, m, z, alpha, alphas=grid[::2], method="resample", repeats=5, random_state=seed).curve
 assert np.abs(resampled["auprc"] - curve[::2]).max() < 0.05
 
 # %% [markdown]
 # A table has no room for curves, so the paper reduces each to a few numbers. Write $u = \log_{10} \alpha$, which runs
-# from $-1$ to $1$, and $s_\text{ID}$ for the *in-distribution* score, the one at the training $\alpha$.
+# from $-1$ to $1$, and $\mathrm{AUPRC}_\text{ID}$ for the *in-distribution* score, the one at the training $\alpha$.
 #
 # | name | definition | better |
 # |---|---|---|
-# | OOD score (Eq. 8) | $s_\alpha$ at $1/\alpha_\text{train}$, out of distribution | higher |
-# | absolute slope (Eq. 9) | $\lvert\beta\rvert$ in the fit $s \approx \beta_0 + \beta u$ | lower |
-# | AUSC (Eq. 10) | $\frac12 \int s_\alpha\, du$, the area under the shift curve | higher |
-# | adjusted integral (Eq. 11) | $\frac12 \int \lvert s_\text{ID} - s_\alpha \rvert\, du + 1 - s_\text{ID}$ | lower |
+# | OOD score (Eq. 8) | $\mathrm{AUPRC}_\alpha$ at $1/\alpha_\text{train}$, out of distribution | higher |
+# | absolute slope (Eq. 9) | $\lvert\beta\rvert$ in the fit $\mathrm{AUPRC}_\alpha \approx \beta_0 + \beta u$ | lower |
+# | AUSC (Eq. 10) | $\frac12 \int \mathrm{AUPRC}_\alpha\, du$, the area under the shift curve | higher |
+# | adjusted integral (Eq. 11) | see below | lower |
+#
+# $$\text{adjusted integral} = \frac12 \int \lvert \mathrm{AUPRC}_\text{ID} - \mathrm{AUPRC}_\alpha \rvert\, du +
+# 1 - \mathrm{AUPRC}_\text{ID}.$$
 #
 # Each asks its own question. The OOD score asks how the model does if the link is exactly reversed. The slope asks how
 # much the score depends on the link at all. AUSC is the score that we expect if any $u$ in the range is as likely as
@@ -168,13 +173,13 @@ assert np.abs(resampled["auprc"] - curve[::2]).max() < 0.05
 # far the curve strays from the in-distribution score, and how far that score is from perfect.
 
 # %%
-u, s_id = np.log10(grid), auprc(alpha)
+u, at_training = np.log10(grid), auprc(alpha)
 by_hand = {
-    "in_distribution": s_id,
+    "in_distribution": at_training,
     "ood": auprc(1 / alpha),
     "slope": abs(np.polyfit(u, curve, 1)[0]),
     "ausc": np.trapezoid(curve, u) / 2,
-    "adjusted_integral": np.trapezoid(abs(s_id - curve), u) / 2 + 1 - s_id,
+    "adjusted_integral": np.trapezoid(abs(at_training - curve), u) / 2 + 1 - at_training,
 }
 assert all(np.isclose(by_hand[name], value) for name, value in report.metrics().items())
 report
@@ -184,18 +189,18 @@ ax = plot_shift_curves({"weighted": report})
 ax.plot(resampled["alpha"], resampled["auprc"], "o", color="#222222", markersize=4, label="resampled")
 ax.plot(grid, np.polyval(np.polyfit(u, curve, 1), u), "--", color=GREY, label="fitted line (Eq. 9)")
 ax.axhline(report.ausc, color=GREEN, linestyle="-.", label="AUSC (Eq. 10)")
-ax.fill_between(grid, curve, s_id, color=ORANGE, alpha=0.2, linewidth=0, label="area in Eq. 11")
+ax.fill_between(grid, curve, at_training, color=ORANGE, alpha=0.2, linewidth=0, label="area in Eq. 11")
 ax.plot(1 / alpha, report.ood, "D", color=RED, label="OOD (Eq. 8)")
 ax.legend(fontsize="small", loc="upper left", bbox_to_anchor=(1, 1))
 plt.show()
 
 # %% [markdown]
-# The last two are nearly one measure. Wherever the curve lies below $s_\text{ID}$, the absolute value in Eq. 11 does
-# nothing, $s_\text{ID}$ cancels, and what is left is $1 - \text{AUSC}$. Only the part of the curve *above* the
+# The last two are nearly one measure. Wherever the curve lies below the in-distribution score, the absolute value in
+# Eq. 11 does nothing, that score cancels, and what is left is $1 - \text{AUSC}$. Only the part of the curve *above* the
 # in-distribution score adds anything. So when a method wins on both, count it as one piece of evidence.
 
 # %%
-above = np.trapezoid(np.maximum(curve - s_id, 0), u)
+above = np.trapezoid(np.maximum(curve - at_training, 0), u)
 assert np.isclose(report.adjusted_integral, 1 - report.ausc + above)
 say(f"Here the adjusted integral is {report.adjusted_integral:.3f}, and 1 − AUSC is {1 - report.ausc:.3f}.")
 
@@ -203,23 +208,23 @@ say(f"Here the adjusted integral is {report.adjusted_integral:.3f}, and 1 − AU
 # ## The naive answer: pick the best OOD score
 #
 # Chapter 01 showed that a confounded model gives one source a head start. So here is a family of cures with one dial:
-# add a number $\delta$ to the score of every text from $Z = 1$. It needs the source at test time, so it is only a
+# add a number $\delta$ to the margin of every text from $Z = 1$. It needs the source at test time, so it is only a
 # teaching device, but HyPA's dial $\lambda$ will behave in much the same way.
 #
-# $$s^{(\delta)}_i = s_i + \delta\, z_i.$$
+# $$m^{(\delta)}_i = m_i + \delta\, z_i.$$
 #
 # No such offset changes the order of the texts within a source. It cannot teach the model anything about sentiment.
 
 # %%
 offsets = np.arange(-9, 9.5, 0.5)
-reports = {d: shift_report(y, s + d * z, z, alpha) for d in offsets}
+reports = {d: shift_report(y, m + d * z, z, alpha) for d in offsets}
 sweep = pd.DataFrame({d: {**r.metrics(), "minimum": r.minimum} for d, r in reports.items()}).T
 
 # %%
 fig, ax = plt.subplots()
 looks = {"in_distribution": (BLUE, "--"), "ood": (RED, "--"), "ausc": (GREEN, "-"), "minimum": (GREY, ":")}
 for name, (colour, style) in looks.items():
-    ax.plot(sweep[name], style, color=colour, linewidth=2, label=name.replace("_", "-"))
+    ax.plot(sweep[name], style, color=colour, linewidth=2, label=heading(name))
 ax.set(xlabel="offset δ added to Z = 1", ylabel="AUPRC", title="Four opinions of the same dial")
 ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
 plt.show()
@@ -240,7 +245,7 @@ plot_shift_curves(candidates).legend(fontsize="small", loc="upper left", bbox_to
 plt.show()
 
 # %%
-pd.DataFrame({name: {**r.metrics(), "minimum": r.minimum} for name, r in candidates.items()}).T.round(3)
+pd.DataFrame({name: {**r.metrics(), "minimum": r.minimum} for name, r in candidates.items()}).rename(heading).T.round(3)
 
 # %%
 greedy, even = candidates["best OOD"], candidates["best minimum"]
@@ -268,15 +273,15 @@ say(
 # only the source of each validation row. Let us see what each rule makes of our dial.
 
 # %%
-yv, sv, zv = columns(splits.validation)
+yv, mv, zv = columns(splits.validation)
 rules = {"worst_group": worst_group, "reweighted": reweighted}
-criteria = pd.DataFrame({name: {d: rule(yv, sv + d * zv, zv, alpha) for d in offsets} for name, rule in rules.items()})
+criteria = pd.DataFrame({name: {d: rule(yv, mv + d * zv, zv, alpha) for d in offsets} for name, rule in rules.items()})
 assert np.ptp(criteria["worst_group"]) < 1e-6
 picked = criteria["reweighted"].idxmax()
 
 # %%
 fig, ax = plt.subplots()
-ax.plot(criteria["worst_group"], "--", color=ORANGE, label="worst_group, validation")
+ax.plot(criteria["worst_group"], "--", color=ORANGE, label="the paper's rule, validation")
 ax.plot(criteria["reweighted"], color=BLUE, label="reweighted, validation")
 ax.plot(sweep["ausc"], ":", color=GREEN, linewidth=2, label="AUSC, test")
 ax.plot(picked, criteria.loc[picked, "reweighted"], "o", color=BLUE)
@@ -300,7 +305,7 @@ rng, members = random_stream(seed, "bootstrap"), [np.flatnonzero(cell_of(y, z) =
 gains = []
 for _ in range(100):
     i = np.concatenate([rng.choice(cell, len(cell)) for cell in members])
-    before, after = (shift_report(y[i], s[i] + d * z[i], z[i], alpha).ausc for d in (0, picked))
+    before, after = (shift_report(y[i], m[i] + d * z[i], z[i], alpha).ausc for d in (0, picked))
     gains.append(after - before)
 low, high = np.percentile(gains, [2.5, 97.5])
 
@@ -319,9 +324,9 @@ say(
 def repeat_all(new_seed):
     drawn = draw_splits(reviews, alpha, Sizes(size, size // 3, len(y)), new_seed, "development")
     fitted = clone(model).fit(drawn.train["text"], drawn.train["label"])
-    (yv, sv, zv), (yt, st, zt) = (columns(table, fitted) for table in (drawn.validation, drawn.test))
-    best = max(offsets, key=lambda d: reweighted(yv, sv + d * zv, zv, alpha))
-    return [shift_report(yt, st + d * zt, zt, alpha).ausc for d in (0, best)]
+    (yv, mv, zv), (yt, mt, zt) = (columns(table, fitted) for table in (drawn.validation, drawn.test))
+    best = max(offsets, key=lambda d: reweighted(yv, mv + d * zv, zv, alpha))
+    return [shift_report(yt, mt + d * zt, zt, alpha).ausc for d in (0, best)]
 
 
 by_seed = pd.DataFrame([repeat_all(seed + k) for k in range(5)], columns=["as trained", "offset chosen"])
@@ -356,7 +361,7 @@ say(f"Over {len(gain)} seeds, the chosen offset changes AUSC by {gain.mean():+.3
 # %%
 fig, axes = plt.subplots(1, 2, figsize=(9.6, 3.4), sharey=True)
 for ax, d in zip(axes, [0, picked], strict=True):
-    plot_group_rates(fairness_gaps(y, s + d * (z - 0.5), z, threshold=0), ax=ax).set(title=f"δ = {d:g}")
+    plot_group_rates(fairness_gaps(y, m + d * (z - 0.5), z, threshold=0), ax=ax).set(title=f"δ = {d:g}")
 plt.show()
 
 # %% [markdown]
@@ -375,6 +380,39 @@ plt.show()
 # ## Things to try
 #
 # 1. Call `shift_report(y, z, z, alpha)`, which scores by source alone. Predict the shape of the curve first.
+#
+#    <details><summary>Answer</summary>
+#
+#    It rises with $\alpha$, through 0.5 at $\alpha = 1$, since it ranks $Z = 1$ first and a large $\alpha$ puts the
+#    positives there. Write $q = \alpha / (1 + \alpha)$. A share $q$ of the positives is reached at precision $q$, and
+#    the rest at precision one half, so the AUPRC is $q^2 + (1 - q)/2$. At $\alpha = 5$ that is 0.78: a fine OOD score
+#    for a training $\alpha$ of 0.2, from a rule that never reads the text.
+#
+#    </details>
+#
 # 2. Pass `alphas=np.logspace(-1, 0, 11)`, a world where the shortcut fades but never reverses. Which offset has the
 #    best AUSC now? What does the usual grid assume about the future?
+#
+#    <details><summary>Answer</summary>
+#
+#    With a training $\alpha$ of 0.2, a smaller offset than before. At every $\alpha$ on this grid the source still
+#    points the old way or says nothing, so it pays to keep part of the head start. The usual grid assumes that a
+#    reversed link is as likely as the one you trained on. If you know better, choose the grid to match.
+#
+#    </details>
+#
 # 3. Choose `picked` from only the first 100 validation rows, with several seeds. How much does it move?
+#
+#    <details><summary>Answer</summary>
+#
+#    Expect it to move more than with all the rows. At $\alpha = 0.2$ each rare cell holds a twelfth of the rows, so
+#    about eight of the hundred, and the reweighted rule gives those few rows most of the weight on half of the curve.
+#    What a wrong choice costs is another matter: read it from the test AUSC in the figure "What each rule can see",
+#    which is flat near its peak and steep further out.
+#
+#    </details>
+#
+# ## Assignment
+#
+# Assignment 1, `1_confounded_data`, goes with chapters 00 to 03. You now have all that it needs: cell shares, sampling,
+# reweighting, average precision and the curve's summaries. [Teaching](../docs/teaching.md) says how to get it.

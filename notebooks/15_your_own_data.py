@@ -18,7 +18,8 @@
 # This chapter starts where you will, from a file, and ends with a saved model and a report that you can hand to a
 # colleague. It uses the cheapest learners and cures, because they take seconds and are hard to beat.
 #
-# *Goes beyond both papers. Runs in about a minute on two cores with the `quick` profile.*
+# *Goes beyond both papers. With the `quick` profile it downloads MiniLM (90 MB), and then runs in about 80 seconds on
+# one core.*
 
 # %% tags=["parameters"]
 profile = None  # None reads UNCONFOUND_PROFILE, else "quick"
@@ -105,7 +106,11 @@ print(f"{len(examples.texts):,} rows, with the labels {labels.tolist()} and the 
 
 # %%
 cells = pd.crosstab(labels[examples.labels], sources[examples.confounder], rownames=["label"], colnames=["source"])
-cells.plot.bar(rot=0, color=GROUP_COLOURS, ylabel="rows").legend(loc="upper left", bbox_to_anchor=(1, 1))
+ax = cells.plot.bar(rot=0, color=GROUP_COLOURS, ylabel="rows", title="Rows in each cell")
+for bars in ax.containers:
+    ax.bar_label(bars)
+ax.margins(y=0.1)
+ax.legend(title="source", loc="upper left", bbox_to_anchor=(1, 1))
 plt.show()
 
 # %% [markdown]
@@ -115,7 +120,8 @@ plt.show()
 # %%
 found = diagnose(examples.texts, labels[examples.labels], sources[examples.confounder], random_state=seed)
 say(" ".join(found.sentences()))
-found.words.round(2)
+shares = {"share": "share of its rows with the word", "share_elsewhere": "share of other rows"}
+found.words.rename(columns=shares).set_index("word").round(2)
 
 # %% [markdown]
 # Now ask something that no table can answer: could the source *cause* the label? If the column were a drug and the
@@ -153,9 +159,9 @@ report.cells.round(2)
 # The model learns the source because knowing it lowers the loss. So hand it that knowledge for free. For each source
 # $z$, count the share of positives $p_z$, and add its log-odds to the model's own score $w \cdot x$ *while training*:
 #
-# $$P(y = 1 \mid x, z) = \sigma\Big(w \cdot x + \log\frac{p_z}{1 - p_z}\Big).$$
+# $$P(y = 1 \mid x, z) = \operatorname{sigmoid}\Big(w \cdot x + \log\frac{p_z}{1 - p_z}\Big).$$
 #
-# Here $\sigma$ turns log-odds into a probability. Recognising the source now gains $w$ nothing, so $w$ is spent on what
+# The sigmoid turns log-odds into a probability. Recognising the source now gains $w$ nothing, so $w$ is spent on what
 # the words add. To predict, we drop the offset, and so never need the source of a new text. This is *logit adjustment*.
 
 # %%
@@ -184,7 +190,9 @@ pd.DataFrame({name: each["accuracy"] for name, each in by_cell.items()}).round(2
 #
 # There are other cures, and a better learner: a frozen *sentence encoder* turns each text into a vector that knows
 # which words mean the same. A `Field` fits each cure beside its *control*, the same learner with no cure. The texts are
-# embedded once, so each further cure costs a moment.
+# embedded once, so each further cure costs a moment. Chapter 13 derives the three that we add. In short, `balanced`
+# gives every cell the same weight, `back-door` tells the classifier the source and then averages over it, and `AFR`,
+# which is told no source, corrects the model on the held-out rows that it finds hard.
 
 # %%
 field = Field(split)
@@ -193,13 +201,15 @@ for learner, model in {"words": None, "embeddings": locate_model(settings.cft.mo
         field.add(RobustClassifier(method, learner, model, seed, device=device))
 
 comparison = judge(split, field.judged(), resamples, seed, rivals=field.rivals, mix=0)
-comparison.table()[["ausc", "mean_accuracy", "worst_accuracy"]].round(2)
+columns = {"ausc": "AUSC", "mean_accuracy": "mean accuracy of the cells", "worst_accuracy": "worst cell"}
+comparison.table()[list(columns)].rename(columns=columns).round(2)
 
 # %% [markdown]
-# AUSC is chapter 03's score: how well a model ranks the texts, averaged over all mixes. Some model is always on top,
-# even among equally good ones. So `judge` redraws the choice rows many times, scores a cure and its control on each
-# redraw, and takes an interval for the difference. The more cures we try, the likelier one is to look good by luck, and
-# the intervals are widened to allow for that. A cure counts only if its whole interval is above zero.
+# These scores are from the test rows, and play no part in the choice. AUSC is chapter 03's score: how well a model
+# ranks the texts, averaged over all mixes. Some model is always on top, even among equally good ones. So `judge`
+# redraws the choice rows many times, scores a cure and its control on each redraw, and takes an interval for the
+# difference. The more cures we try, the likelier one is to look good by luck, and the intervals are widened to allow
+# for that. A cure counts only if its whole interval is above zero.
 
 # %%
 plot_gains(comparison, ax=plt.subplots(figsize=(8, 3.6))[1])
@@ -222,7 +232,8 @@ say(f"*What does the chosen model give up?* {answers.price_today(comparison)}")
 #
 # A cure changes how a model ranks texts, and can also move all its scores together. With `mix=0` we asked `judge` to
 # *calibrate* every model on the choice rows, for a world in which label and source are not linked. Of the texts that it
-# then calls 70% likely to be positive, about 70% should be.
+# then calls 70% likely to be positive, about 70% should be. The nearer the dots lie to the diagonal, the more you can
+# believe them.
 
 # %%
 plot_reliability(comparison, ax=plt.subplots(figsize=(7, 3.4))[1])
@@ -271,6 +282,39 @@ pd.DataFrame(best.predict_proba(new), index=new, columns=best.classes_).round(2)
 # ## Things to try
 #
 # 1. Set `table_rows` to 700. Guess first whether any cure will still be recommended.
+#
+#    <details><summary>Answer</summary>
+#
+#    Count the rare cells. Each holds a twelfth of the rows and a fifth of those are choice rows, so it falls from 50
+#    rows to about 12. With a quarter of the rows an interval is about twice as wide. Double the grey bars in the figure
+#    of gains, and see which would still clear zero. If none is recommended, that means that the rows cannot tell, and
+#    not that the cures stopped working.
+#
+#    </details>
+#
 # 2. Add `"style-adjusted"` to the methods. It is never told the source. Which common words stand in for it here?
+#
+#    <details><summary>Answer</summary>
+#
+#    It guesses the label from the hundred commonest tokens, and uses that guess where logit adjustment uses the source.
+#    The table under `diagnose` shows why this can work here: the words that give IMDB away are nearly all common ones.
+#    The risk is that some common words, such as "not", are real evidence, and the cure discounts those too.
+#
+#    </details>
+#
 # 3. Add `RobustClassifier("CFT", model=locate_model(settings.cft.model), settings={"sentence": "cls"})` to the field.
 #    It takes minutes. Does it earn them?
+#
+#    <details><summary>Answer</summary>
+#
+#    Judge it against its own control, the same encoder fine-tuned with no cure, which the field adds for you. Any gain
+#    over the frozen encoder may come from fine-tuning alone. In the recorded `laptop` contest of chapter 13, on these
+#    two sites, CFT is behind that control. It is also told no source, so on a table that has one it gives up what the
+#    cheap cures use.
+#
+#    </details>
+#
+# ## Assignment
+#
+# This chapter's assignment is the project: run `unconfound compare` on a table of your own, and say whether it holds a
+# shortcut, which model you would use, and what that model gives up. [Teaching](../docs/teaching.md) has the schedule.
