@@ -18,8 +18,9 @@
 # Real text cannot tell us, because nobody knows the right answer for it. So this chapter builds a small world where we
 # do know, and checks each step of the argument against the truth.
 #
-# *Covers Sections 1, 3 and 4 of the CFT paper, Eq. 3 and Appendix I. Runs in about half a minute on one core, and
-# downloads nothing. You need PyTorch and conditional probability, but no causal inference.*
+# *Covers Sections 1, 3 and 4 of the CFT paper, Eq. 3 and Appendix I. Runs in about 15 seconds on one core, and
+# downloads nothing. You need PyTorch and conditional probability, but no causal inference. The
+# [glossary](../docs/glossary.md) has the terms and the notation.*
 
 # %% tags=["parameters"]
 profile = None  # None reads UNCONFOUND_PROFILE, else "quick"
@@ -47,7 +48,7 @@ from unconfound.cft.invariance import contrastive_loss, softmax_entropy_loss
 from unconfound.cft.toy import World, adjust, recovery, train_encoder, train_head
 from unconfound.notebook import begin, say
 from unconfound.plots.graphs import COARSE_GRAPH, REFINED_GRAPH, draw_graph
-from unconfound.plots.theme import BLUE, GREY, METHOD_COLOURS, ORANGE
+from unconfound.plots.theme import GREY, GROUP_COLOURS, METHOD_COLOURS, ORANGE
 from unconfound.sweeps.profiles import profile_name
 
 begin()
@@ -59,30 +60,47 @@ steps, scored, bank_rows = (150, 300, 500) if smoke else (200, 500, 1000)
 # %% [markdown]
 # ## Seeing is not doing
 #
-# Suppose that in our training set most happy reviews come from a shop and most unhappy ones from a restaurant guide.
-# A review that mentions delivery is then probably positive. Yet if we *edit* a review to mention delivery, its writer
-# is no happier. These are two different questions, and they have two different symbols:
+# Suppose that reviews come from a shop, whose customers are mostly happy, and from a restaurant guide, whose diners
+# mostly are not. In our training set it is mainly the shop's reviews that mention delivery, so a review that mentions
+# it is probably positive. Yet if we *edit* a review to mention delivery, its writer is no happier. These are two
+# different questions, and they have two different symbols:
 #
 # - $p(y \mid x)$: among the texts that **happen to be** $x$, how common is the label $y$?
 # - $p(y \mid \mathrm{do}(x))$: if we **set** the text to $x$, leaving the rest of the world alone, how common is $y$?
 #
 # A *causal graph* shows why they differ. Each node is a variable, computed from the nodes that point at it and some
-# noise of its own. Below, the source $U$ affects both the text $X$ and the label $Y$, which makes it a *confounder*.
-# It is dashed because we never see it. The square $\sigma$ is a switch that says which *regime* we are in, training or
-# test. Setting $X$ by hand cuts every arrow into it, and the text then says nothing about $U$.
+# noise of its own. Below, the source $Z$ affects both the text $X$ and the label $Y$, which makes it a *confounder*.
+# (The CFT paper writes $U$.) It is dashed because we never see it. Setting $X$ by hand cuts every arrow into it, and
+# the text then says nothing about $Z$.
+#
+# The square $\sigma$ is a switch that says which *regime* we are in, training or test. Its only arrow points at $X$: a
+# regime changes how people write, and not how happy they are. Imagine that by test time the restaurants have begun to
+# deliver and the shop has stopped. The two sources are equally large, and their customers are as happy as ever.
 
 # %%
-fig, axes = plt.subplots(1, 3, figsize=(9.6, 2.9))
-story = pd.DataFrame({"shop": [90, 10], "restaurant guide": [10, 90]}, index=["training", "test"])
-story.plot.bar(ax=axes[0], rot=0, color=[BLUE, ORANGE], ylim=(0, 125), yticks=[0, 50, 100])
-axes[0].set(xlabel="regime σ", ylabel="positive reviews (%)", title="An imagined shift")
-axes[0].legend(ncols=2, loc="upper center", fontsize="small", columnspacing=1)
-draw_graph(COARSE_GRAPH, axes[1], title="Seeing x (after Figure 1)", highlight=[("u", "x"), ("u", "y")])
-draw_graph(COARSE_GRAPH, axes[2], title="Doing x", cut=[("u", "x"), ("sigma", "x")])
+regime, sources = pd.Index(["training", "test"], name="regime σ"), ["shop", "restaurant guide"]
+mentions = pd.DataFrame([[0.9, 0.1], [0.1, 0.9]], regime, sources)  # p(delivery is mentioned | Z; σ)
+happy = pd.Series([0.9, 0.1], sources)  # p(y = 1 | Z), in every regime
+seeing = (mentions * happy).sum(axis=1) / mentions.sum(axis=1)  # p(y = 1 | delivery is mentioned; σ)
+
+# %%
+fig, axes = plt.subplot_mosaic([["see", "do"], ["text", "label"]], figsize=(8.6, 5.6))
+draw_graph(COARSE_GRAPH, axes["see"], title="Seeing x (after Figure 1)", highlight=[("u", "x"), ("u", "y")])
+draw_graph(COARSE_GRAPH, axes["do"], title="Doing x", cut=[("u", "x"), ("sigma", "x")])
+bars = {"rot": 0, "color": GROUP_COLOURS, "ylim": (0, 100), "legend": False}
+(100 * mentions).plot.bar(ax=axes["text"], ylabel="mention delivery (%)", title="The regime changes X", **bars)
+unchanged = pd.DataFrame([100 * happy] * 2, regime)
+unchanged.plot.bar(ax=axes["label"], ylabel="positive reviews (%)", title="It leaves Z → Y alone", **bars)
+axes["label"].legend(title="source Z", loc="center left", bbox_to_anchor=(1, 0.5))
 plt.show()
+say(
+    f"A review that mentions delivery is positive {seeing['training']:.0%} of the time in training, and "
+    f"{seeing['test']:.0%} at test time. One that we edit to mention it is positive {happy.mean():.0%} of the time in "
+    "both."
+)
 
 # %% [markdown]
-# The thick route $X \leftarrow U \rightarrow Y$ is called a *back door*. It carries correlation but no influence, and
+# The thick route $X \leftarrow Z \rightarrow Y$ is called a *back door*. It carries correlation but no influence, and
 # $\sigma$ can change it. $p(y \mid \mathrm{do}(x))$ does not use it, so it is the same in every regime.
 #
 # A quantity is *identified* if unlimited data, together with our assumptions, would fix its value. In this graph
@@ -94,7 +112,7 @@ plt.show()
 # The paper splits the input into three measurements. $R_0$ is the text as the pre-trained model represents it, and
 # $R_1$ as the fine-tuned model does. We call these the two *views*. $\Phi$ holds low-level features, such as word
 # embeddings. Behind them lie the *content* $C$, which is what the text means, and two kinds of *style*, $S_0$ and
-# $S_1$. Two hidden confounders, $U_S$ and $U_\Phi$, tie $\Phi$ to the fine-tuned view and to the label.
+# $S_1$. Two hidden confounders, $Z_S$ and $Z_\Phi$, tie $\Phi$ to the fine-tuned view and to the label.
 
 # %%
 back_door = [("phi", "c"), ("u_phi", "phi"), ("u_phi", "y")]
@@ -108,15 +126,15 @@ plt.show()
 # - The regime touches $S_1$ only. In particular it leaves $\Phi$ alone (Assumption 4.3).
 # - $\Phi$ affects $Y$ only through $C$, and no hidden variable points at $C$ directly (Assumption 4.4).
 #
-# Our world gives each node an equation. Every $\varepsilon$ is fresh standard normal noise, as are $U_\Phi$, $U_S$ and
+# Our world gives each node an equation. Every $\varepsilon$ is fresh standard normal noise, as are $Z_\Phi$, $Z_S$ and
 # $S_0$. The content is two numbers: a *tone*, which affects the label, and a *topic*, which does not.
 #
 # $$
 # \begin{aligned}
 # S_1 &= \text{shift} + 0.5\,\varepsilon & R_0 &= f(C,\ S_0) \\
-# \Phi &= U_\Phi + U_S & R_1 &= f(C,\ S_1 + U_S) \\
+# \Phi &= Z_\Phi + Z_S & R_1 &= f(C,\ S_1 + Z_S) \\
 # C &= (\text{tone}, \text{topic}) = (0.5\,\Phi + 0.7\,\varepsilon,\ \varepsilon) \qquad
-# & Y &= [\,1.5\,\text{tone} + 2\,U_\Phi + \varepsilon > 0\,]
+# & Y &= [\,1.5\,\text{tone} + 2\,Z_\Phi + \varepsilon > 0\,]
 # \end{aligned}
 # $$
 #
@@ -142,7 +160,7 @@ answers = {"counted": [seen.item(), done.item()], "exact": [world.p_given(c).ite
 pd.DataFrame(answers, index=["seeing: p(y=1 | c)", "doing: p(y=1 | do(c))"]).round(2)
 
 # %% [markdown]
-# Seeing overstates the effect. A warm tone hints at a high $\Phi$, which hints at a high $U_\Phi$, which raises $Y$ by
+# Seeing overstates the effect. A warm tone hints at a high $\Phi$, which hints at a high $Z_\Phi$, which raises $Y$ by
 # itself. That is the thick back door in the graph.
 #
 # ## The naive answer: train on everything
@@ -152,9 +170,9 @@ pd.DataFrame(answers, index=["seeing: p(y=1 | c)", "doing: p(y=1 | do(c))"]).rou
 # The law of total probability shows why. The first factor below is the rule that makes labels, and is the same
 # everywhere. The second says what a text reveals about the confounder, and the regime changes it:
 #
-# $$p(y \mid x; \sigma) = \sum_u p(y \mid u, x)\; p(u \mid x; \sigma).$$
+# $$p(y \mid x; \sigma) = \sum_z p(y \mid z, x)\; p(z \mid x; \sigma).$$
 #
-# An ordinary classifier learns to guess $u$ from $x$, whether we want it to or not. Let us train one on the whole
+# An ordinary classifier learns to guess $z$ from $x$, whether we want it to or not. Let us train one on the whole
 # input, as standard fine-tuning (SFT) does, and score it as $S_1$ moves. The score is the log loss: lower is better,
 # and always answering one half costs $\log 2 \approx 0.69$.
 
@@ -178,7 +196,7 @@ by_shift.round(2)
 # training regime, and that fails too.
 #
 # How can $S_1$ matter, when no chain of arrows leads from it to $Y$? The classifier has found a trick. $S_1$ is small
-# in training, so the style in $R_1$ is nearly $U_S$. Subtract that from $\Phi$, and out comes the hidden $U_\Phi$.
+# in training, so the style in $R_1$ is nearly $Z_S$. Subtract that from $\Phi$, and out comes the hidden $Z_\Phi$.
 # When $S_1$ moves, the subtraction is wrong. In general, seeing a common effect of two causes, a *collider*, makes
 # each cause informative about the other.
 #
@@ -188,11 +206,11 @@ by_shift.round(2)
 #
 # > **Theorem 4.5.** If each view is an invertible function of content and style, the two views identify $C$.
 #
-# Pass both views through one encoder $g$, and call its output the *code*. Ask that the two codes agree, and that they
-# vary as much as possible. Style cannot help them agree, since each view has its own. Variety, measured by the
-# entropy $H$, then forces the encoder to keep all that the views share. This is the paper's Eq. 3:
+# Pass both views through one encoder, and call its outputs the *codes* $c_0$ and $c_1$. Ask that the two codes agree,
+# and that they vary as much as possible. Style cannot help them agree, since each view has its own. Variety, measured
+# by the entropy $H$, then forces the encoder to keep all that the views share. This is the paper's Eq. 3:
 #
-# $$\mathcal{L}_C = \mathbb{E}\,\lVert g(r_0) - g(r_1) \rVert^2 - H(g(r_0)) - H(g(r_1)).$$
+# $$\mathcal{L}_C = \mathbb{E}\,\lVert c_0 - c_1 \rVert^2 - H(c_0) - H(c_1).$$
 #
 # But the entropy of what? The theorem means the spread of the code **across examples**. InfoNCE, a contrastive loss,
 # estimates it from a batch: each row must pick out its own partner from all the others by distance. With $d_{ij}$ for
@@ -216,7 +234,7 @@ assert torch.isclose(by_hand, contrastive_loss(c0, c1), atol=1e-4)
 # %%
 objectives = {"batch entropy": contrastive_loss, "row entropy": softmax_entropy_loss}
 codes = {"the true C": c0, "a constant": torch.zeros_like(c0)}
-pd.DataFrame({o: {k: loss(z, z).item() for k, z in codes.items()} for o, loss in objectives.items()}).round(2)
+pd.DataFrame({o: {k: loss(v, v).item() for k, v in codes.items()} for o, loss in objectives.items()}).round(2)
 
 # %% [markdown]
 # Row entropy gives its lowest loss to the constant, so it will be our control. We train an encoder with each loss,
@@ -228,26 +246,26 @@ pd.DataFrame({o: {k: loss(z, z).item() for k, z in codes.items()} for o, loss in
 
 # %%
 encoders = {
-    (name, s): train_encoder(train.r0, train.r1, loss, steps=steps, seed=s)
+    (name, each): train_encoder(train.r0, train.r1, loss, steps=steps, seed=each)
     for name, loss in objectives.items()
-    for s in seeds
+    for each in seeds
 }
 
 
-def describe(g):
-    content, style = recovery(g(test.r1), test.c), recovery(g(test.r0), test.s0)
-    return {"R² of content": content, "R² of style": style, "spread of the code": g(test.r1).std(0).mean().item()}
+def describe(encoder):
+    content, style = recovery(encoder(test.r1), test.c), recovery(encoder(test.r0), test.s0)
+    return {"R² of content": content, "R² of style": style, "sd of the code": encoder(test.r1).std(0).mean().item()}
 
 
-found = pd.DataFrame({key: describe(g) for key, g in encoders.items()}).T.rename_axis(["loss", "seed"])
+found = pd.DataFrame({key: describe(encoder) for key, encoder in encoders.items()}).T.rename_axis(["loss", "seed"])
 found.round(3)
 
 # %%
-g = encoders["batch entropy", seed]
+encoder = encoders["batch entropy", seed]
 panels = {"the view $R_1$": test.r1} | {f"code, {name}": encoders[name, seed](test.r1) for name in objectives}
 fig, axes = plt.subplots(1, 3, figsize=(9.6, 3))
-for ax, (title, z) in zip(axes, panels.items(), strict=True):
-    dots = ax.scatter(z[:, 0], z[:, 1], c=test.c[:, 0], s=6, cmap="viridis", vmin=-2, vmax=2)
+for ax, (title, points) in zip(axes, panels.items(), strict=True):
+    dots = ax.scatter(points[:, 0], points[:, 1], c=test.c[:, 0], s=6, cmap="viridis", vmin=-2, vmax=2)
     ax.set(title=title, xlabel="coordinate 1", ylabel="coordinate 2")
     ax.locator_params(nbins=3)
 fig.colorbar(dots, label="true tone")
@@ -295,16 +313,16 @@ say(f"Eq. 1 gives **{eq1:.2f}**. The experiment gave {done:.2f}, and plain count
 
 
 # %%
-def cft_adjusted(g, train):
-    head = train_head(g(train.r1), train.y, train.phi, seed=seed)
-    return lambda rows: adjust(head, g(rows.r1), train.phi[:bank_rows])
+def cft_adjusted(encoder, train):
+    head = train_head(encoder(train.r1), train.y, train.phi, seed=seed)
+    return lambda rows: adjust(head, encoder(rows.r1), train.phi[:bank_rows])
 
 
 def gap(p, q):
     return (p - q).abs().mean().item()
 
 
-predict = cft_adjusted(g, train)
+predict = cft_adjusted(encoder, train)
 by_shift["CFT-adjusted"] = losses(predict, regimes)
 estimate, truth = predict(test), world.p_do(test.c)
 say(
@@ -378,7 +396,7 @@ plt.show()
 #
 # Our world obeys the graph because we built it to. Let us add the missing arrows, one at a time.
 #
-# **A hidden cause of the content**, $U_\Phi \rightarrow C$. This opens a second back door, which avoids $\Phi$. To
+# **A hidden cause of the content**, $Z_\Phi \rightarrow C$. This opens a second back door, which avoids $\Phi$. To
 # rule out poor training as the culprit, we give Eq. 1 the true content and the exact $p(y \mid \Phi', c)$.
 
 # %%
@@ -405,7 +423,7 @@ for name, leak in {"shared style": 1, "separate styles": 0}.items():
 
 # %% [markdown]
 # **A regime that reaches the low-level features**, $\sigma \rightarrow \Phi$. At test time we change the weight of
-# $U_\Phi$ in $\Phi$ from 1 down to −1, which reverses the shortcut. We score three exact predictors, all from the
+# $Z_\Phi$ in $\Phi$ from 1 down to −1, which reverses the shortcut. We score three exact predictors, all from the
 # training regime.
 
 # %%
@@ -420,14 +438,14 @@ by_link = pd.DataFrame({name: losses(p, relinked) for name, p in exact.items()})
 # %%
 fig, axes = plt.subplots(1, 3, figsize=(10.5, 3.4))
 axes[0].plot(pd.Series(bias), "o-", color=METHOD_COLOURS["CFT-adjusted"])
-axes[0].set(xlabel=r"weight of $U_\Phi$ in $C$", ylabel="mean error of Eq. 1", title="A hidden cause of C", ylim=0)
+axes[0].set(xlabel=r"weight of $Z_\Phi$ in $C$", ylabel="mean error of Eq. 1", title="A hidden cause of C", ylim=0)
 for (name, (wanted, p)), colour in zip(leaks.items(), [ORANGE, METHOD_COLOURS["CFT-adjusted"]], strict=True):
     axes[1].scatter(wanted, p, s=6, color=colour, label=name)
 axes[1].set(xlabel="exact p(y|do(x))", ylabel="Eq. 1, all parts learnt", title="Style in both views", ylim=(0, 1.15))
 axes[1].legend(ncols=2, loc="upper center", fontsize="x-small", markerscale=2, handletextpad=0, columnspacing=0.5)
 for name, look in zip(exact, [{"color": ORANGE, "linestyle": "-."}, SEE, DO], strict=True):
     axes[2].plot(by_link[name], **look, label=name)
-axes[2].set(xlabel=r"weight of $U_\Phi$ in Φ (1 in training)", ylabel="log loss", title="A regime that reaches Φ")
+axes[2].set(xlabel=r"weight of $Z_\Phi$ in Φ (1 in training)", ylabel="log loss", title="A regime that reaches Φ")
 axes[2].legend()
 plt.show()
 
@@ -447,7 +465,7 @@ plt.show()
 assert by_shift.loc[0, "SFT"] < by_shift.loc[0, "CFT-adjusted"]
 assert (by_shift.loc[[-2, 2], "SFT"] > by_shift.loc[[-2, 2], "CFT-adjusted"]).all()
 assert found.loc["batch entropy", "R² of content"].min() > 0.9
-assert found.loc["row entropy", "spread of the code"].max() < 0.05
+assert found.loc["row entropy", "sd of the code"].max() < 0.05
 assert distances.idxmin(axis=1).tolist() == list(targets)  # true pairs reach do(x); shuffling reaches p(y|c)
 assert gap(estimate, truth) < 0.06 < bias[1]
 assert gap(*leaks["separate styles"]) < gap(*leaks["shared style"])
@@ -467,6 +485,34 @@ assert by_link.loc[1].idxmax() == by_link.loc[-1].idxmin() == "p(y|do(x))"
 #
 # 1. Set `bank = train.phi[:20]`, the paper's number of draws, then try other slices of 20. How far does the estimate
 #    move? Then fill the bank from positive rows only, and explain the direction of the error.
+#
+#    <details><summary>Answer</summary>
+#
+#    The estimate is a mean of 20 terms, so its standard deviation is that of one term divided by $\sqrt{20}$, about
+#    seven times what it is with a bank of 1,000. Positive rows have a higher $\Phi$ on average, and the head's answer
+#    rises with $\Phi'$, so a bank of them makes every estimate too high.
+#
+#    </details>
+#
 # 2. Train the encoder with `dim=1`. Does it keep the tone, the topic or a blend? Does Eq. 1 survive?
+#
+#    <details><summary>Answer</summary>
+#
+#    The loss sees no label, so it has no reason to prefer the tone, and any function of the content that tells rows
+#    apart will do. Theorem 4.5 needs a code as wide as $C$. With part of the tone lost, the head reads that part from
+#    $\Phi$, and the average then throws it away: expect a curve that is too flat.
+#
+#    </details>
+#
 # 3. Eq. 1 asks the head about pairs $(c, \Phi')$ that may be rare in training. Suppose that the tone were exactly
 #    $0.5\,\Phi$, with no noise. Which pairs would the head have seen, and what could it know about the others?
+#
+#    <details><summary>Answer</summary>
+#
+#    Only pairs on one line. A head that credits the tone and a head that credits $\Phi$ would fit them equally well,
+#    and give different averages, so the effect would not be identified. Adjustment needs every content to occur with
+#    every $\Phi$, a condition called *overlap*.
+#
+#    </details>
+#
+# **Assignment.** `4_cft_adjustment` goes with chapters 09 to 12: see [the course](../docs/teaching.md).

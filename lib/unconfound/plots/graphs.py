@@ -1,4 +1,4 @@
-"""The causal graphs of the CFT paper, as data, and a way to draw them."""
+"""The causal graphs of the CFT paper, as data, and a way to draw them. The paper's confounder U is drawn as Z."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -35,7 +35,7 @@ class Graph:
 COARSE_GRAPH = Graph(
     nodes={
         "sigma": Node(r"$\sigma$", 0, 1.2, "regime"),
-        "u": Node("$U$", 1.4, 1.2, "hidden"),
+        "u": Node("$Z$", 1.4, 1.2, "hidden"),
         "x": Node("$X$", 0.7, 0),
         "y": Node("$Y$", 2.1, 0),
     },
@@ -48,9 +48,9 @@ REFINED_GRAPH = Graph(
         "sigma": Node(r"$\sigma$", 0, 1.2, "regime"),
         "s1": Node("$S_1$", 1.2, 1.2, "hidden"),
         "r1": Node("$R_1$", 2.4, 1.2),
-        "u_s": Node("$U_S$", 2.4, 2.4, "hidden"),
+        "u_s": Node("$Z_S$", 2.4, 2.4, "hidden"),
         "phi": Node(r"$\Phi$", 3.8, 2.4),
-        "u_phi": Node(r"$U_\Phi$", 5.2, 2.4, "hidden"),
+        "u_phi": Node(r"$Z_\Phi$", 5.2, 2.4, "hidden"),
         "c": Node("$C$", 3.8, 1.2, "hidden"),
         "y": Node("$Y$", 5.2, 1.2),
         "s0": Node("$S_0$", 1.2, 0.2, "hidden"),
