@@ -15,10 +15,12 @@
 # the rest. A real text comes with none of these. Causal fine-tuning (CFT) has to make them out of a language model.
 # **How does it do so, and do the parts hold what their names promise?**
 #
-# We build the three components on one batch, follow them through training, and then question each with a probe.
+# We build CFT in plain PyTorch on six sentences, and check that the library does the same. Then we train it at full
+# size, and test what each part holds.
 #
 # *Covers Section 5 (Figure 3, Eq. 2, Eq. 3 and Φ) and Algorithm 1 of the CFT paper. With the `quick` profile it takes
-# about two minutes on two cores to train CFT, and half a minute once that is cached. It reads no test rows.*
+# about two and a half minutes on one core, and under one once the encoder is cached. It reads no test rows. The
+# [glossary](../docs/glossary.md) has the terms and the notation.*
 
 # %% tags=["parameters"]
 profile = None  # None reads UNCONFOUND_PROFILE, else "quick"
@@ -40,34 +42,43 @@ if find_spec("unconfound") is None:
 
 # %%
 import re
+from itertools import pairwise
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import torch
 import torch.nn.functional as F
+import transformers
+from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from torch import nn
+from transformers import AutoModel, AutoTokenizer
 
 from unconfound.cft.components import margin
-from unconfound.cft.encoder import map_rows, sentence_vectors
-from unconfound.cft.invariance import contrastive_loss, softmax_entropy_loss
+from unconfound.cft.encoder import load_encoder, map_rows, sentence_vectors
+from unconfound.cft.invariance import softmax_entropy_loss
+from unconfound.cft.model import CftModel, Design
 from unconfound.cft.tokens import encode
-from unconfound.cft.tuning import same_label_rows
+from unconfound.cft.tuning import same_label_rows, tune_cft
 from unconfound.data.injection import SUFFIXES, add_suffix
 from unconfound.errors import InputError
 from unconfound.notebook import begin, say
 from unconfound.plots.architecture import draw_cft
 from unconfound.plots.theme import BLUE, GREY, GROUP_COLOURS, ORANGE, PURPLE
+from unconfound.runtime import choose_runtime
 from unconfound.seeds import random_stream
 from unconfound.sweeps.cft_run import CftRun
+from unconfound.training import Schedule, batches
 
 begin()
+transformers.logging.set_verbosity_error()
+transformers.logging.disable_progress_bar()
 run = CftRun(profile, seed, device, overrides, benchmark)
 settings, put = run.settings, run.runtime.put
-tolerance = 1e-4 if run.runtime.dtype == torch.float32 else 0.1
 if settings.second_corpus:
     raise InputError("This chapter swaps suffixes, and the source benchmark has none. Choose a suffix benchmark.")
 say(
@@ -91,21 +102,21 @@ draw_cft()
 plt.show()
 
 # %% [markdown]
-# Follow the upper panel from left to right. The two encoders give the views $r_0$ and $r_1$, and one network, $g$,
+# Follow the upper panel from left to right. The two encoders give the *views* $r_0$ and $r_1$, and one small network
 # turns each into a guess at the content. Three losses train all that is blue. Eq. 2 teaches $r_1$ the label, Eq. 3 asks
-# the two guesses to agree, and the head must find the label from the content and a *different* text's surface.
+# the two guesses to agree, and the *head* must find the label from the content and a *different* text's surface.
 #
 # The lower panel is what remains afterwards. The frozen encoder was needed only as something to agree with, so it is
-# dropped, and a prediction costs one encoder pass, as it does without CFT. The shuffle gives way to a stored bank of
-# $\Phi$ from training rows, over which the head's answers are averaged. That is chapter 11's subject. This chapter
-# builds the upper panel.
+# dropped, and a prediction costs one encoder pass, as it does without CFT. The shuffle gives way to a stored *bank* of
+# $\Phi$ from training rows, over which the head's answers are averaged.
 #
-# We load the trained model, so that the numbers below are those of a finished run, and write a small batch of our own.
-# The suffix agrees with the label in all rows but the last two.
+# ## CFT in plain PyTorch
+#
+# We start from a pretrained model and six sentences of our own. The suffix stands for the confounder $Z$, and agrees
+# with the label in all rows but the last two.
 
 # %%
-model, frozen = run.model("CFT"), run.pretrained()
-examples = [
+examples = [  # text, label, Z
     ("the jokes fall flat and the ending drags .", 0, 0),
     ("the cast is wonderful and the story moved me .", 1, 1),
     ("the script is lazy and nobody seems to care .", 0, 0),
@@ -114,109 +125,238 @@ examples = [
     ("the leads are charming and i left smiling .", 1, 0),
 ]
 texts = [add_suffix(text, SUFFIXES[z]) for text, _, z in examples]
-x, y = encode(run.tokenizer, texts, settings.max_length), put([float(label) for _, label, _ in examples])
-print(run.tokenizer.tokenize(texts[0]))
+y = torch.tensor([label for _, label, _ in examples])
+
+# %%
+name, _, revision = run.model_path.partition("@")
+tokenizer = AutoTokenizer.from_pretrained(name, revision=revision or None)
+encoder = AutoModel.from_pretrained(name, revision=revision or None, use_safetensors=True).float().eval()  # no dropout
+
+
+def tokenise(texts):
+    return tokenizer(texts, padding="max_length", truncation=True, max_length=40, return_tensors="pt")["input_ids"]
+
+
+ids = tokenise(texts)  # [6, 40]
+print(tokenizer.tokenize(texts[0]))
 
 # %% [markdown]
 # The tokeniser has no word for `thexxxxx`, so it spells it in pieces, marked `##`. Those pieces recur in every row and
 # are rare in ordinary English, which makes them very easy to notice.
 #
-# ## Component 1: ordinary fine-tuning
-#
-# The tuned encoder turns a text into one vector, $r_1$. A linear layer turns that into a *margin*, the logit of
-# "positive" minus that of "negative". Eq. 2 is the usual cross-entropy, which we write out in full:
-#
-# $$\mathcal{L}_\text{SFT} = -\,\mathbb{E}\big[\,y \log p + (1 - y) \log (1 - p)\,\big],
-# \qquad p = \mathrm{sigmoid}(\text{margin}).$$
+# A view is the encoder's state at the first token, which some models pass through one more layer, the *pooler*. The
+# frozen view never changes, so we need no second encoder: we compute $r_0$ once, before any training. Then we make the
+# small networks, whose jobs the next sections explain.
+
 
 # %%
-r1 = model.encoder(x)  # [6, width]
-m = margin(model.classifier(r1))  # [6]
-eq2 = -(y * F.logsigmoid(m) + (1 - y) * F.logsigmoid(-m)).mean()
-shown = {"label": y.cpu().int(), "suffix": [SUFFIXES[z] for *_, z in examples], "p(positive)": m.sigmoid().cpu()}
-pd.DataFrame(shown, index=[text for text, *_ in examples]).round(2)
+def view(ids):  # [rows, width]
+    output = encoder(input_ids=ids, attention_mask=(ids != tokenizer.pad_token_id).long())
+    return output.pooler_output if settings.sentence == "pooler" else output.last_hidden_state[:, 0]
+
+
+r0 = view(ids).detach()
+width = r0.shape[1]
+
+
+# %%
+def mlp(*widths):  # linear layers, with a ReLU between each two
+    layers = [layer for pair in pairwise(widths) for layer in (nn.Linear(*pair), nn.ReLU())]
+    return nn.Sequential(*layers[:-1])
+
+
+torch.manual_seed(seed)
+classifier = nn.Linear(width, 2)  # r1 → the label
+content = mlp(width, width // 2, width // 4)  # a view → C
+local = mlp(10 * width, 5 * width, width, width)  # ten patches → Φ
+head_first, head_last = mlp(width // 4, width // 4, width // 4), nn.Linear(width // 4 + width, 2)  # C, Φ → the label
+
+# %% [markdown]
+# ### Component 1: ordinary fine-tuning
+#
+# The linear `classifier` turns $r_1$ into two logits. Their difference, "positive" minus "negative", is the *margin*
+# $m$. Eq. 2 is the usual cross-entropy:
+#
+# $$\mathcal{L}_\text{SFT} = -\,\mathbb{E}\big[y \log \mathrm{sigmoid}(m) + (1 - y) \log \mathrm{sigmoid}(-m)\big].$$
+
+
+# %%
+def label_loss(logits, y):
+    m = logits[:, 1] - logits[:, 0]
+    return -(y * F.logsigmoid(m) + (1 - y) * F.logsigmoid(-m)).mean()
+
 
 # %% [markdown]
 # Stopping here is the naive answer, called supervised fine-tuning (SFT). Nothing in this loss prefers meaning to a
-# suffix. Both lower it, and the suffix is easier to read. The last two rows show which this classifier believes when
-# they disagree. CFT does not try to prevent that. It *wants* one view that has adapted to the training data, to compare
-# with one that has not.
+# suffix. Both lower it, and the suffix is easier to read. CFT does not try to prevent that. It *wants* one view that
+# has adapted to the training data, to compare with one that has not.
 #
-# ## Component 2: what the two views share
+# ### Component 2: what the two views share
 #
-# One small network $g$ maps both $r_0$ and $r_1$ to a vector a quarter as wide. Eq. 3 asks the two results to agree.
+# The network `content` maps $r_0$ to $c_0$ and $r_1$ to $c_1$, each a quarter as wide. Eq. 3 asks the two to agree.
 # Agreement alone is too easy, since a constant agrees with itself, so the loss also rewards entropy, $H$:
 #
-# $$\mathcal{L}_C = \mathbb{E}\,\lVert g(r_0) - g(r_1) \rVert^2 - H(g(r_0)) - H(g(r_1)).$$
+# $$\mathcal{L}_C = \mathbb{E}\,\lVert c_0 - c_1 \rVert^2 - H(c_0) - H(c_1).$$
 #
 # In the authors' code the first term is a mean squared error. $H$ is the entropy of a softmax over the entries of one
 # row, divided by their number.
 
+
 # %%
-r0 = frozen(x).detach()  # [6, width]
-c0, c1 = model.invariant(r0), model.invariant(r1)  # [6, width / 4]
-entropy0, entropy1 = (-(c.softmax(1) * c.log_softmax(1)).mean() for c in (c0, c1))
-eq3 = (c0 - c1).square().mean() - entropy0 - entropy1
-assert torch.isclose(eq3, softmax_entropy_loss(c0, c1), atol=1e-5)
+def agreement_loss(c0, c1):
+    entropy0, entropy1 = (-(c.softmax(1) * c.log_softmax(1)).mean() for c in (c0, c1))
+    return (c0 - c1).square().mean() - entropy0 - entropy1
+
 
 # %% [markdown]
 # Does that entropy rule the constant out? A softmax has the most entropy when its $d$ entries are equal. So a $C$ of
 # all zeros gets both perfect agreement and the largest reward, and reaches the lowest possible loss, $-2 \log d / d$.
 
 # %%
-d, zeros = c1.shape[1], torch.zeros_like(c1)
-floor = -2 * np.log(d) / d
-assert abs(softmax_entropy_loss(zeros, zeros).item() - floor) < 1e-5
-assert eq3.item() > floor - 1e-5
-say(f"With $d$ = {d}, a constant $C$ scores {floor:.3f}. The trained $C$ scores {eq3:.3f} on our batch.")
+d = width // 4
+floor, constant, varied = -2 * np.log(d) / d, torch.zeros(6, d), torch.randn(6, d)
+assert abs(agreement_loss(constant, constant).item() - floor) < 1e-5
+say(
+    f"With $d$ = {d}, a constant $C$ scores {floor:.3f}. A $C$ that differs from text to text, and on which the views "
+    f"agree perfectly, scores {agreement_loss(varied, varied):.3f}, which is worse."
+)
 
 # %% [markdown]
 # As run, then, Eq. 3 pulls $C$ *towards* collapse, and only the label loss of the head keeps it alive. The theorem
 # behind it needs entropy across the rows of a batch, which chapter 09 demonstrates and the setting `cft.invariance`
 # offers. We follow the authors by default, because their version made the paper's tables.
 #
-# ## Component 3: local features
+# ### Component 3: local features, and the head
 #
 # $\Phi$ is meant to describe the surface of a text. It comes from the embedding layer, before any word has looked at
-# another. The first positions are cut into patches of neighbouring tokens. The authors sum each patch, join the sums
-# and pass them through a network. No gradient flows from here into the encoder.
+# another. The first 40 positions are cut into ten *patches* of four neighbouring tokens. The authors sum the embeddings
+# $e_t$ in each patch, join the sums and pass them through a network. No gradient flows from here into the encoder.
 #
-# $$\Phi = \mathrm{MLP}\big([\,s_1; \dots; s_{10}\,]\big), \qquad s_j = \sum_{t \,\in\, \text{patch } j} e_t.$$
+# $$\Phi = \mathrm{local}\big([\,\text{patch}_1; \dots; \text{patch}_{10}\,]\big),
+# \qquad \text{patch}_j = e_{4j-3} + \dots + e_{4j}.$$
 #
 # The paper's text describes something simpler, the mean of the patches' means, which is just the mean of all tokens.
+# The head passes $C$ through a small network, joins the result to a $\Phi$, and applies one linear layer.
+
 
 # %%
-e = model.encoder.layer_states(x, model.design.positions, settings.layer)  # [6, positions, width]
-padded = F.pad(e, (0, 0, 0, -e.shape[1] % model.design.patches))  # so that the patches are equally long
-sums = padded.unflatten(1, (model.design.patches, -1)).sum(dim=2)  # [6, patches, width]
-phi = model.local.network(sums.flatten(1)) if settings.local == "authors" else e.mean(dim=1)
-assert torch.allclose(phi, model.phi(x), atol=1e-4)
-{"embeddings": tuple(e.shape), "patches": tuple(sums.shape), "Φ": tuple(phi.shape), "C": tuple(c1.shape)}
+def phi_of(ids):
+    embeddings = encoder.embeddings(input_ids=ids).detach()  # [rows, 40, width]
+    patches = embeddings.unflatten(1, (10, 4)).sum(dim=2)  # [rows, 10, width]
+    return local(patches.flatten(1))  # [rows, width]
+
+
+def head(c, phi):
+    return head_last(torch.cat([head_first(c), phi], dim=1))  # [rows, 2]
+
 
 # %% [markdown]
-# ## One loss from three
+# ### One loss from three
 #
-# A head predicts the label from a text's own $c$ and *another* text's features, $\Phi'$, got by shuffling the batch.
-# Its cross-entropy is the third loss. The three are added with equal weights, and one backward pass trains everything
-# but the frozen encoder. We check our steps against the function that training calls.
+# The head predicts the label from a text's own $c$ and *another* text's features, $\Phi'$, got by shuffling the batch.
+# Its cross-entropy is the third loss. The three are added with equal weights, and one backward pass trains everything.
+# We take a few steps on our six rows. The random orders are the library's, so that we can compare the two runs.
 
 # %%
-order = put(np.roll(np.arange(len(x)), 1))  # training draws a random shuffle
-third = F.binary_cross_entropy_with_logits(model.head(c1, phi[order]), y)
-invariance = eq3 if settings.invariance == "authors" else contrastive_loss(c0, c1)
-by_hand = torch.stack([eq2, invariance, third])
-assert torch.isclose(by_hand.sum(), model.losses(x, y, r0, order).total, atol=tolerance, rtol=tolerance)
-pd.Series(by_hand.tolist(), ["Eq. 2", "Eq. 3", "head"], name="loss on our batch").round(3).to_frame()
+schedule = Schedule(epochs=6, batch_size=6, learning_rate=1e-4, evaluate_every=6)
+parts = nn.ModuleList([encoder, classifier, content, local, head_first, head_last])
+optimiser = torch.optim.AdamW(parts.parameters(), schedule.learning_rate, weight_decay=0, fused=True)
+shuffles, by_hand = random_stream(seed, "shuffles"), []
+for rows in batches(len(texts), schedule, seed):
+    r1 = view(ids[rows])
+    c, others_phi = content(r1), phi_of(ids[rows])[shuffles.permutation(len(rows))]
+    eq2, eq3 = label_loss(classifier(r1), y[rows]), agreement_loss(content(r0[rows]), c)
+    of_head = label_loss(head(c, others_phi), y[rows])
+    (eq2 + eq3 + of_head).backward()
+    optimiser.step()
+    optimiser.zero_grad()
+    by_hand.append({"Eq. 2": eq2.item(), "Eq. 3": eq3.item(), "head": of_head.item()})
+pd.DataFrame(by_hand).rename_axis("step").round(3)
 
 # %% [markdown]
+# ### A prediction
+#
+# To classify a new text, we keep its $c$, try it beside every $\Phi'$ in a bank of training rows, and average the
+# probabilities. That is the paper's Eq. 1, and the subject of chapter 11.
+
+# %%
+new = [add_suffix("the acting is superb and the ending is lovely .", SUFFIXES[0])]
+with torch.no_grad():
+    bank, c = phi_of(ids), content(view(tokenise(new)))  # [6, width], [1, width / 4]
+    probability = head(c.expand(len(bank), -1), bank).softmax(dim=1)[:, 1].mean().item()
+say(f"The probability of positive is {probability:.4f}. After so few steps on six rows, it means little.")
+
+# %% [markdown]
+# That is the whole method. The library has the networks as `CftModel` and the loop as `tune_cft`, which also keeps the
+# checkpoint with the best validation loss. From the same first weights, and with dropout off, it should give the same
+# three losses at every step, and the same prediction.
+
+# %%
+library = CftModel(load_encoder(run.model_path, choose_runtime("cpu"), settings.sentence), Design(samples=6), seed)
+for layer in library.modules():
+    if isinstance(layer, nn.Dropout):
+        layer.p = 0.0
+x = encode(tokenizer, texts, 40)
+tuned = tune_cft(library, x, y.numpy(), x, y.numpy(), schedule, seed)  # the six rows also stand in for validation rows
+
+from_library = expit(library.score(encode(tokenizer, new, 40))[0])
+assert np.allclose(tuned.trace[:, :3], pd.DataFrame(by_hand), atol=1e-4)
+assert abs(from_library - probability) < 1e-4
+say(f"The library agrees on all {3 * len(by_hand)} losses, and its probability is {from_library:.4f}.")
+
+# %% [markdown]
+# ## Training at full size
+#
+# **This is the slow cell.** `run.fit` calls the same `tune_cft` on all the training rows, with dropout on. It keeps the
+# weights in a cache on disk, so a second run, and chapter 11, only load them.
+
+# %%
+del optimiser, library  # to free their memory
+trained = run.fit("CFT").model
+model, frozen = trained.network, run.pretrained()
+say(f"Trained for {len(trained.history.train_loss)} steps on {len(run.tables['train'])} reviews.")
+
+# %% [markdown]
+# The run kept its three losses at every step, and the variance of $C$ across the batch, which would fall to zero if
+# $C$ collapsed. The dotted line marks the checkpoint with the best validation loss, which is the model we loaded.
+
+# %%
+trace, best = run.trace().rename(index=lambda row: row + 1), trained.history.best_step
+fig, axes = plt.subplots(1, 3, figsize=(10.5, 3.2))
+axes[0].plot(trace["supervised"], color=BLUE, label="Eq. 2")
+axes[0].plot(trace["adjusted"], color=ORANGE, linestyle="--", label="head")
+axes[1].plot(trace["invariance"], color=PURPLE, label="Eq. 3")
+if settings.invariance == "authors":
+    axes[1].axhline(floor, color=GREY, linestyle="--", label="a constant C")
+axes[2].semilogy(trace["c_variance"], color=PURPLE, label="mean over dimensions")
+for ax, name in zip(axes, ["cross-entropy", "invariance loss", "variance of C in the batch"], strict=True):
+    ax.axvline(best, color="#444444", linestyle=":")
+    ax.set(xlabel="step", ylabel=name)
+    ax.legend(fontsize="small", loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
+plt.show()
+
+# %%
+window = max(1, len(trace) // 10)
+early, late = trace.head(window).mean(), trace.tail(window).mean()
+say(
+    f"Between the first and the last tenth of the {len(trace)} steps, the head's loss went from {early.adjusted:.2f} "
+    f"to {late.adjusted:.2f}, Eq. 3 from {early.invariance:.3f} to {late.invariance:.3f}, and the variance of $C$ from "
+    f"{early.c_variance:.1e} to {late.c_variance:.1e}. The checkpoint kept is that of step {best}."
+)
+
+# %% [markdown]
+# Do not expect Eq. 3 to fall as the others do. A freshly initialised network gives a small, nearly constant $C$, so
+# this loss *starts* close to its floor. For the head to learn, $C$ must begin to vary, and Eq. 3 can then rise. It acts
+# as a brake on how far the two views drift apart.
+#
 # ## One pass, or four?
 #
 # > **Algorithm 1.** For each row $x$, draw two more rows with the same label, $\tilde{x}$ and $\bar{x}$. Use
 # > $\tilde{x}$ for Eq. 2, $\bar{x}$ for Eq. 3, and $x$ for the head.
 #
-# That is three passes through the tuned encoder and one through the frozen one, at every step. But a random row with
-# the label of a random row is just a random row, so all three have the same distribution. No term of the loss involves
-# two of them, and the expectation of a sum is the sum of the expectations:
+# Our loop was simpler. The paper makes three passes through the tuned encoder and one through the frozen one, at every
+# step. But a random row with the label of a random row is just a random row, so all three have the same distribution.
+# No term of the loss involves two of them, and the expectation of a sum is the sum of the expectations:
 #
 # $$\mathbb{E}\big[\mathcal{L}_\text{SFT}(\tilde{x}) + \mathcal{L}_C(\bar{x}) + \mathcal{L}_\text{head}(x)\big]
 # = \mathbb{E}\big[\mathcal{L}_\text{SFT}(x) + \mathcal{L}_C(x) + \mathcal{L}_\text{head}(x)\big].$$
@@ -251,8 +391,8 @@ assert abs(difference.mean()) < 5 * difference.sem() + 1e-6
 # %%
 fig, ax = plt.subplots()
 for name, colour in zip(steps, [BLUE, ORANGE], strict=True):
-    label = f"{name}\nmean {steps[name].mean():.3f}, s.d. {steps[name].std():.3f}"
-    ax.hist(steps[name], np.histogram_bin_edges(steps, 35), color=colour, alpha=0.55, label=label)
+    label = f"{name}\nmean {steps[name].mean():.3f}, sd {steps[name].std():.3f}"
+    ax.hist(steps[name], np.histogram_bin_edges(steps, 35), histtype="step", color=colour, linewidth=2, label=label)
 ax.set(xlabel="total loss of a batch of 32", ylabel="batches", title="The same expected loss")
 ax.legend(fontsize="small", loc="upper left", bbox_to_anchor=(1, 1))
 plt.show()
@@ -261,40 +401,6 @@ plt.show()
 # The means agree. The spreads need not: with one pass, a hard row is hard for two losses at once, whereas Algorithm 1
 # spreads its luck over three times as many rows. So one pass aims at the same target with a noisier gradient, for about
 # a third of the work. It is not the same run, and `{"cft.step": "literal"}` gives Algorithm 1 as written.
-#
-# ## What happened in training
-#
-# The run kept its three losses at every step, and the variance of $C$ across the batch, which would fall to zero if
-# $C$ collapsed. The dotted line marks the checkpoint with the best validation loss, which is the model we loaded.
-
-# %%
-trace, best = run.trace().rename(index=lambda row: row + 1), run.history("CFT").best_step
-fig, axes = plt.subplots(1, 3, figsize=(10.5, 3.2))
-axes[0].plot(trace["supervised"], color=BLUE, label="Eq. 2")
-axes[0].plot(trace["adjusted"], color=ORANGE, linestyle="--", label="head")
-axes[1].plot(trace["invariance"], color=PURPLE, label="Eq. 3")
-if settings.invariance == "authors":
-    axes[1].axhline(floor, color=GREY, linestyle="--", label="a constant C")
-axes[2].semilogy(trace["c_variance"], color=PURPLE, label="mean over dimensions")
-for ax, name in zip(axes, ["cross-entropy", "invariance loss", "variance of C in the batch"], strict=True):
-    ax.axvline(best, color="#444444", linestyle=":")
-    ax.set(xlabel="step", ylabel=name)
-    ax.legend(fontsize="small", loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
-plt.show()
-
-# %%
-window = max(1, len(trace) // 10)
-early, late = trace.head(window).mean(), trace.tail(window).mean()
-say(
-    f"Between the first and the last tenth of the {len(trace)} steps, the head's loss went from {early.adjusted:.2f} "
-    f"to {late.adjusted:.2f}, Eq. 3 from {early.invariance:.3f} to {late.invariance:.3f}, and the variance of $C$ from "
-    f"{early.c_variance:.1e} to {late.c_variance:.1e}. The checkpoint kept is that of step {best}."
-)
-
-# %% [markdown]
-# Do not expect Eq. 3 to fall as the others do. A freshly initialised $g$ gives small, nearly constant outputs, so this
-# loss *starts* close to its floor. For the head to learn, $C$ must begin to vary, and Eq. 3 can then rise. It acts as a
-# brake on how far the two views drift apart.
 #
 # ## What does each part hold?
 #
@@ -383,8 +489,8 @@ say(
 # %%
 fig, axes = plt.subplots(1, 4, figsize=(10.5, 3))
 for ax, (part, vectors) in zip(axes, parts.items(), strict=True):
-    u, s, _ = np.linalg.svd((vectors - vectors.mean(dim=0)).numpy(), full_matrices=False)
-    halves = np.split(u[:, :2] * s[:2], 2)
+    directions, sizes, _ = np.linalg.svd((vectors - vectors.mean(dim=0)).numpy(), full_matrices=False)
+    halves = np.split(directions[:, :2] * sizes[:2], 2)
     for points, suffix, colour, marker in zip(halves, SUFFIXES, GROUP_COLOURS, "o^", strict=True):
         ax.scatter(*points.T, s=10, alpha=0.7, color=colour, marker=marker, label=suffix)
     ax.set(title=part, xlabel="first direction", xticks=[], yticks=[])
@@ -409,6 +515,33 @@ plt.show()
 #
 # 1. Set `overrides = {"cft.invariance": "contrastive"}`. Predict what the variance of $C$ will do, then look. Does the
 #    suffix leave $C$?
+#
+#    <details><summary>Answer</summary>
+#
+#    This loss asks each row to pick out its own partner from the batch, which a constant cannot do, so it pushes the
+#    variance up. It gives the suffix no reason to leave: both views read the suffix, and it helps to tell rows apart.
+#    Chapter 11 tests this on a small case.
+#
+#    </details>
+#
 # 2. Probe the validation rows as they come, in `run.tokens["validation"]`. How well does $\Phi$ now seem to know the
 #    label, and why is that misleading?
+#
+#    <details><summary>Answer</summary>
+#
+#    The suffix agrees with the label on 90% of those rows. A probe that reads the suffix perfectly, and knows nothing
+#    of sentiment, is therefore right 90% of the time.
+#
+#    </details>
+#
 # 3. Set `overrides = {"cft.ratio": 0.5}`, so that the suffix is useless in training. Which of the four pictures change?
+#
+#    <details><summary>Answer</summary>
+#
+#    That of $r_0$ changes only because other rows may be drawn: the frozen encoder is never trained. No loss now
+#    rewards the other three for stressing the suffix, so expect its share of their variance to fall. It need not reach
+#    zero, since nothing punishes them for it either.
+#
+#    </details>
+#
+# **Assignment.** `4_cft_adjustment` goes with chapters 09 to 12: see [the course](../docs/teaching.md).
