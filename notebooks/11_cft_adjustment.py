@@ -15,12 +15,12 @@
 # predicts in an unusual way: it keeps the text's own $C$, throws its $\Phi$ away, and averages over the $\Phi$ of other
 # texts. **What does that average do, and does it help when the shortcut turns round?**
 #
-# We compute it by hand, find out how much of the prediction it can change, and then put CFT to the test beside
-# ordinary classifiers and its own stripped-down variants.
+# We first watch it in a small case that we build so that it can work. Then we move to real reviews, where it may not,
+# and find out why.
 #
-# *Covers Eq. 1, Algorithm 2, Sections 6.1 and 6.2, Tables 1 and 2, and Figures 4-6 of the CFT paper. On two cores it
-# takes about 8 minutes with the `quick` profile, and 20 with `laptop`, which has all the paper's methods.
-# Once they are cached it takes half a minute.*
+# *Covers Eq. 1, Algorithm 2, Sections 6.1 and 6.2, Tables 1 and 2, and Figures 4-6 of the CFT paper. With the `quick`
+# profile it takes about 9 minutes on one core, and under 2 once its encoders are cached. The
+# [glossary](../docs/glossary.md) has the terms and the notation.*
 
 # %% tags=["parameters"]
 profile = None  # None reads UNCONFOUND_PROFILE, else "quick"
@@ -51,12 +51,16 @@ import torch
 from IPython.display import display
 from scipy.special import expit
 
-from unconfound.cft.components import adjusted_margins, average_probability
-from unconfound.cft.encoder import map_rows
+from unconfound.baselines.sft import SftModel, tune_sft
+from unconfound.cft.components import adjusted_margins, average_probability, matching_threshold
+from unconfound.cft.encoder import map_rows, sentence_vectors
+from unconfound.cft.model import CftModel, Design
 from unconfound.cft.tokens import encode
+from unconfound.cft.tuning import tune_cft
 from unconfound.data.injection import SUFFIXES, add_suffix
 from unconfound.data.sources import TAGS, add_tag
 from unconfound.evaluation.spurious import f1_by_ratio, macro_f1
+from unconfound.findings.published import recorded_folder
 from unconfound.notebook import begin, say
 from unconfound.plots.ratios import plot_f1_by_ratio, plot_fit_curves
 from unconfound.plots.theme import GREY, GROUP_COLOURS, METHOD_COLOURS
@@ -64,400 +68,568 @@ from unconfound.plots.variants import plot_by_method
 from unconfound.seeds import random_stream
 from unconfound.sweeps.cft_run import CftRun
 from unconfound.sweeps.leaderboard import cheap_learners, results_on
+from unconfound.sweeps.results import COLUMNS, read_results, study_of
+from unconfound.training import Schedule
 
 begin()
 run = CftRun(profile, seed, device, overrides, benchmark)
-settings, methods = run.settings, ["SFT0", "SFT", "CFT"]
+settings = run.settings
 MARKERS, mark = (TAGS, add_tag) if settings.second_corpus else (SUFFIXES, add_suffix)
 tolerance = 1e-4 if run.runtime.dtype == torch.float32 else 0.05
-print(f"Profile {run.profile.name}: {run.profile.description}")
-print(f"{settings.model} on {run.benchmark} ({run.setting}), seed {seed}, {run.runtime}")
+say(
+    f"Made with the **{run.profile.name}** profile: `{settings.model}` on `{run.benchmark}`, seed {seed}, "
+    f"{run.runtime}. {run.profile.description}"
+)
 
 # %% [markdown]
-# ## The naive answer: ordinary fine-tuning
+# ## A small case, built so that the method can work
 #
-# The data are those of chapter 02. Every "the" and "and" carries a suffix, and in training `xxxxx` mostly goes with
-# negative reviews and `yyyyy` with positive ones. (On the source benchmark, read "tag" wherever we say "suffix".) We
-# begin with three classifiers:
+# **This case is built for the purpose.** It shows what CFT does when its assumptions hold, and is no evidence about
+# real text.
 #
-# | method | what is trained | what it predicts from |
-# |---|---|---|
-# | SFT0 | one linear layer | the frozen encoder's sentence vector $r_0$ |
-# | SFT | the encoder and a linear layer | the tuned sentence vector $r_1$ |
-# | CFT | the encoder, the networks for $C$ and $\Phi$, and a head | its own $C$, and other texts' $\Phi$ |
-#
-# Start with SFT, which is what most people would do. Here are four sentences of our own, each written with both
-# suffixes. A classifier that read only the meaning would give the same probability of "positive" in both columns.
+# We write reviews from a template, and give each the shortcut of chapter 02: a suffix on "the", either `xxxxx` or
+# `yyyyy`. The suffix is the *marker* of a confounder $Z$, which no model is told. The adjectives agree with the label
+# $Y$ on 80% of the rows. The share on which the marker agrees is called the *spurious ratio*, and in training it is
+# 90%. So the marker is the better clue, and a classifier that fits the training rows well has to prefer it.
 
 # %%
-sentences = [
-    "the jokes fall flat and the ending drags .",
-    "the cast is wonderful and the story moved me .",
-    "the film is set in a port and runs two hours .",
-    "the pace is slow and the pictures are lovely .",
+ADJECTIVES = [
+    "awful terrible horrible dreadful poor bad disappointing lousy dull boring weak tedious",
+    "wonderful great excellent superb lovely good delightful fantastic brilliant charming splendid beautiful",
 ]
-own = encode(run.tokenizer, [mark(s, suffix) for s in sentences for suffix in MARKERS], settings.max_length)
-pd.DataFrame(expit(run.model("SFT").score(own)).reshape(-1, 2), sentences, MARKERS).round(2)
+rng = random_stream(seed, "templates")
+
+
+def agreeing(y, ratio):  # 0 or 1 for each row: its label on `ratio` of each class's rows, else the opposite
+    return np.where(np.arange(len(y)) // 2 % 10 < round(10 * ratio), y, 1 - y)
+
+
+def write(subjects, rows):
+    y = np.arange(rows) % 2
+    tones = np.where(np.arange(rows) < 0.8 * rows, y, 1 - y)
+    pairs = (" , ".join(rng.choice(ADJECTIVES[tone].split(), 2, replace=False)) for tone in tones)
+    return [f"the {rng.choice(subjects.split())} was {pair}" for pair in pairs], y
+
+
+def marked(sentences, z):
+    return encode(run.tokenizer, [add_suffix(text, SUFFIXES[i]) for text, i in zip(sentences, z, strict=True)], 12)
+
 
 # %% [markdown]
-# Any gap between the columns is the suffix at work, since nothing else differs. Look hardest at the last two rows:
-# where the words give no clear verdict, a shortcut has the most room.
+# The test sentences are about subjects that training never mentions. Each is written with both markers, so that we can
+# put together a test set at any spurious ratio. The encoder reads the first 12 tokens of a sentence.
+
+# %%
+subjects = "film plot cast script music ending story acting"
+(unmarked, y), (unmarked_held, y_held) = write(subjects, 200), write(subjects, 100)
+x, x_held = marked(unmarked, agreeing(y, 0.9)), marked(unmarked_held, agreeing(y_held, 0.9))  # training, validation
+
+new, y_new = write("meal hotel concert album", 100)
+x_test, y_test = marked(new * 2, [0] * 100 + [1] * 100), np.tile(y_new, 2)
+at_ratio = {ratio: np.arange(100) + 100 * agreeing(y_new, ratio) for ratio in (0.9, 0.7, 0.5, 0.3, 0.1)}
+pd.DataFrame({"text": map(add_suffix, unmarked[:4], [*SUFFIXES] * 2), "label": y[:4]})
+
+# %% [markdown]
+# We score by *macro-F1*, the mean of the two classes' F1, in points. A classifier that read only the adjectives would
+# score 80 at every ratio. One that read only the marker would score the ratio itself.
 #
+# The control is ordinary supervised fine-tuning (SFT): the encoder under one linear layer. To make this take seconds,
+# every model of the small case tunes only the encoder's last layer.
+
+
+# %%
+def fresh_encoder():
+    encoder = run.pretrained().requires_grad_(False)
+    layers = next(part for part in encoder.modules() if isinstance(part, torch.nn.ModuleList))
+    layers[-1].requires_grad_(True)
+    return encoder
+
+
+schedule = Schedule(epochs=3, batch_size=16, learning_rate=1e-3)
+sft = SftModel(fresh_encoder(), seed)
+tune_sft(sft, x, y, x_held, y_held, schedule, seed)  # trains, and keeps the epoch with the best validation loss
+small = {"SFT": sft.score(x_test)}  # margins: above 0 means positive
+
+
+def f1_table(margins, labels, rows):
+    lines = {name: f1_by_ratio(labels, m, rows) | {"% positive": 100 * np.mean(m > 0)} for name, m in margins.items()}
+    return pd.DataFrame(lines).T
+
+
+f1_table(small, y_test, at_ratio).round(1)
+
+# %% [markdown]
+# The column `f1_10` is macro-F1 at a ratio of 10%, where the shortcut has turned round.
+#
+# Now CFT. Its content $C$ is whatever two *views* of a text share: the vector $r_0$ from a frozen encoder, and $r_1$
+# from the tuned one. Chapter 09 found two conditions for that to leave the marker out, and we arrange both:
+#
+# 1. **The views share only the content.** We compute $r_0$ from the sentences *without* their markers. On real text
+#    nobody could, since it takes knowing the marker.
+# 2. **Eq. 3, the loss that makes the views agree, takes its entropy across the batch**, as the paper's theorem does.
+#    The library calls that `"contrastive"`. The authors' code takes it within each row.
+#
+# `tune_cft` is the training loop that chapter 10 built. The sentences are so short that $\Phi$ needs only one patch.
+
+# %%
+r0_unmarked = sentence_vectors(fresh_encoder(), encode(run.tokenizer, unmarked, 12))
+
+
+def train(variant, r0=r0_unmarked, invariance="contrastive"):
+    model = CftModel(fresh_encoder(), Design(variant, invariance=invariance, patches=1), seed)
+    tune_cft(model, x, y, x_held, y_held, schedule, seed, r0=r0)
+    return model.requires_grad_(False)
+
+
+cft = train("CFT")  # as in the paper's Algorithm 1, the head sees each C beside another text's Φ
+
+# %% [markdown]
 # ## Eq. 1 in three lines
 #
 # We would like $p(y \mid \mathrm{do}(x))$: how often the label would be positive if we *set* the text to $x$, and so
-# broke its link with whatever hidden circumstances usually produce such texts. Chapter 09 derived a formula for it.
+# broke its link with the confounder. Chapter 09 derived a formula for it.
 #
 # > **Theorem 4.6 (Eq. 1).** Under the paper's causal graph,
 # > $$p(y \mid \mathrm{do}(x)) = \sum_{\Phi', x'} p(y \mid \Phi', c)\; p(\Phi' \mid x')\; p(x').$$
 #
-# Read it from the right. Draw some other text $x'$. Take its low-level features $\Phi'$. Ask the head what it would
-# say about *our* content $c$ beside *those* features. Then average. A text's own $\Phi$ is a clue to the hidden
-# confounder; a stranger's is not, so no text gains or loses by the circumstances it came from.
-#
-# The sum over all texts is out of reach, so we use $K$ of them. The model stores their features in a *bank*, filled
-# from training rows:
+# Read it from the right. Draw some other text $x'$. Take its low-level features $\Phi'$. Ask the *head*, the network
+# that predicts the label, what it would say about *our* content $c$ beside *those* features. Then average. We cannot
+# sum over all texts, so the model stores the features of $K$ training rows in a *bank*. The paper takes $K = 20$:
 #
 # $$p(y = 1 \mid \mathrm{do}(x)) \approx \frac{1}{K} \sum_{k=1}^{K} \mathrm{sigmoid}\big(m(c, \Phi'_k)\big).$$
 #
-# Here $m$ is the head's *margin*, the logit of "positive" minus that of "negative". First we need $c$ for each of our
-# eight texts.
+# Here $m$ is the head's *margin*, the log-odds of "positive". Note that Eq. 1 averages probabilities, not margins.
+
 
 # %%
-model = run.model("CFT")
-head, bank = deepcopy(model.head).cpu(), model.bank.cpu()  # bank: [K, width]
-c = model.content(own)  # [8, width / 4]
-margins = head(c[:, None], bank)  # [8, K]: every content beside every Φ′
-p_do = margins.sigmoid().mean(dim=1)  # Eq. 1
+def eq1(model, tokens, bank):
+    c = run.runtime.put(model.content(tokens))  # [texts, width / 4]
+    margins = model.head(c[:, None], bank).cpu().double()  # [texts, K]: every content beside every Φ′
+    return margins.sigmoid().mean(dim=1).logit().numpy()  # the mean probability, turned back into a margin
 
-assert np.allclose(p_do.numpy(), expit(model.score(own)), atol=tolerance)
-pd.DataFrame(p_do.numpy().reshape(-1, 2), sentences, MARKERS).round(2)
+
+small["CFT"] = eq1(cft, x_test, cft.bank)
+assert np.allclose(expit(small["CFT"]), expit(cft.score(x_test)), atol=tolerance)  # the library agrees
+f1_table(small, y_test, at_ratio).round(1)
 
 # %% [markdown]
-# The assertion says that `model.score` is these three lines and no more. It returns the margin of the averaged
-# probability, computed with logarithms so that a very confident prediction does not round to 0 or 1. Note the order:
-# Eq. 1 averages probabilities, not margins.
+# ## From CFT to CFT-adjusted
 #
-# If the two columns still differ, notice where the difference must have come from. Both versions of a sentence met the
-# very same bank. The only route left for the suffix is through $c$.
+# Whatever CFT gained there, it came from $C$. Its head was *trained* beside shuffled $\Phi'$, which says almost
+# nothing about the label, so the best that it could do was to ignore $\Phi'$. That leaves $C$ to explain the whole
+# label, and rewards $C$ for any trace of the marker that it keeps.
 #
-# ## What can Φ′ change?
-#
-# Let us look inside the average. On the left is every term of it, one row per text and one column per $\Phi'$. On the
-# right we subtract each row's mean, which leaves only what $\Phi'$ contributes.
+# Eq. 1 asks for a head that has learnt $p(y \mid \Phi, c)$, and so for one trained beside each text's **own** $\Phi$.
+# The paper has that model as an ablation, and calls it *CFT-N*. Its head can find the marker in $\Phi$, so $C$ is left
+# to explain what the marker cannot. Let us train it, and draw the terms of Eq. 1 for both heads.
 
 # %%
-centred = margins - margins.mean(dim=1, keepdim=True)
-names = [f"{i + 1}, {suffix}" for i in range(len(sentences)) for suffix in MARKERS]
-fig, axes = plt.subplots(1, 2, figsize=(9.6, 3.4), sharey=True)
-for ax, values, title in zip(axes, [margins, centred], ["The margins", "Minus each row's mean"], strict=True):
-    sns.heatmap(values.numpy(), ax=ax, center=0, cmap="vlag", yticklabels=names, cbar_kws={"label": "margin"})
-    ax.set(xlabel="Φ′ in the bank", title=title)
-axes[0].set(ylabel="sentence, suffix")
+cft_n = train("CFT-N")
+shown = np.array([0, 100, 1, 101])  # a negative and a positive test sentence, each with both markers
+banked = np.array([0, 2, 4, 6, 8, 1, 3, 5, 7, 9])  # five training rows with xxxxx, then five with yyyyy
+models = {"CFT: trained beside shuffled Φ′": cft, "CFT-N: trained beside its own Φ": cft_n}
+terms = {
+    title: model.head(run.runtime.put(model.content(x_test[shown]))[:, None], model.phi(x[banked])).cpu()
+    for title, model in models.items()
+}
+
+# %%
+names = [f"{tone} words, {suffix}" for tone in ("negative", "positive") for suffix in SUFFIXES]
+edge = max(values.abs().max().item() for values in terms.values())
+look = {"vmin": -edge, "vmax": edge, "cmap": "vlag", "yticklabels": names, "cbar_kws": {"label": "margin"}}
+fig, axes = plt.subplots(1, 2, figsize=(9.6, 2.8), sharey=True)
+for ax, (title, values) in zip(axes, terms.items(), strict=True):
+    sns.heatmap(values.numpy(), ax=ax, cbar=ax is axes[1], linewidths=0.5, **look)
+    ax.set_xticks([2.5, 7.5], [f"texts with {suffix}" for suffix in SUFFIXES], rotation=0)
+    ax.set(xlabel="Φ′ comes from", title=title)
+axes[0].set(ylabel="C comes from")
 plt.show()
 
 # %% [markdown]
-# With the authors' head, which is our default, the right-hand panel has perfect vertical stripes: each $\Phi'$ adds the
-# same amount to every text. That is no accident of training. Their code passes $c$ through a small network, joins the
-# result to $\Phi'$, and applies **one linear layer**. A linear function of two joined vectors is a sum of two parts:
+# Each row is one text's $C$, and each column one $\Phi'$. A head that takes notice of $\Phi'$ changes colour from left
+# to right. A $C$ that is free of the marker makes the first two rows alike, and the last two. Where $\Phi'$ is
+# very strong, the differences between rows can be too small to see. They are all that the average will leave.
+#
+# In both panels a column adds the same amount to every row. That is no accident of training. The authors' head passes
+# $c$ through a small network, joins the result to $\Phi'$, and applies **one linear layer**, so its margin is a sum:
 #
 # $$m(c, \Phi') = a(c) + b(\Phi').$$
 #
-# So $\Phi'$ only adds an *offset*. We can recover both parts from the table of margins, and check that nothing is left
-# over. (The paper's text describes a joint network instead. The setting `cft.head` offers it, and it need not split.)
+# Every text meets the same offsets $b$, and each term of Eq. 1 rises with $a$. So the average **ranks texts exactly as
+# $a(c)$ does**. It can take away a marker that travels through $\Phi$, and cannot touch one that has entered $C$.
 
 # %%
-a, b = margins.mean(dim=1), centred.mean(dim=0)  # [8], [K]
-left_over = (margins - a[:, None] - b).abs().max().item()
-if settings.head == "authors":
-    assert left_over < 1e-3
+for values in terms.values():
+    offsets = values - values.mean(dim=1, keepdim=True)  # what is left of each row without its a(c)
+    assert torch.allclose(offsets, offsets[0], atol=1e-3)
+
+# %% [markdown]
+# Averaging CFT-N's head needs care. When a head leans hard on $\Phi$, each term is near 0 or 1, and their mean is close
+# to the share of the bank that carries the positive marker. Twenty rows seldom split evenly, so all texts can land on
+# one side of one half, however well they are ranked. Two steps repair that, and neither asks which marker a row has:
+#
+# 1. Put **all** the training rows in the bank.
+# 2. Choose the *threshold*, the margin above which a text is called positive, so that as many validation rows are
+#    called positive as really are.
+#
+# We call the result *CFT-adjusted*. It is our version of the method, and is not in the paper.
+
+# %%
+full_bank = cft_n.phi(x)  # [200, width]
+threshold = np.quantile(eq1(cft_n, x_held, full_bank), np.mean(y_held == 0))
+steps = {
+    "its own Φ (CFT-N)": cft_n.score(x_test),
+    "a bank of 20": eq1(cft_n, x_test, cft_n.bank),
+    "a full bank": eq1(cft_n, x_test, full_bank),
+}
+steps["and a threshold (CFT-adjusted)"] = small["CFT-adjusted"] = steps["a full bank"] - threshold
+
+cft_n.calibrate(x, x_held, y_held)  # the library's two steps
+assert np.mean((small["CFT-adjusted"] > 0) == (cft_n.score(x_test, adjust=True) > 0)) > 0.95
+f1_table(steps, y_test, at_ratio).round(1)
+
+# %% [markdown]
+# All four lines are one trained model. An F1 of 33.3 would mean that it gave every text the same class. The last three
+# lines rank the texts alike, and differ only in where they cut. Here is the small case in one picture.
+
+# %%
+small["CFT-N"] = steps["its own Φ (CFT-N)"]
+built = f1_table(small, y_test, at_ratio)
+ax = plot_f1_by_ratio(built.rename_axis("method").reset_index().melt("method", var_name="metric"))
+ax.axhline(80, color=GREY, linestyle="--", label="the adjectives alone", zorder=1)
+ax.set(title="A case built for the method to work")
+ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+plt.show()
+worked = built.loc["CFT-adjusted", "f1_10"] > 65
 say(
-    f"The largest error of $a + b$ is {left_over:.1e}. Across our eight texts $a$ spans {a.max() - a.min():.2f} "
-    f"logits; across the bank $b$ spans {b.max() - b.min():.2f}."
+    f"At 10%, SFT scores {built.loc['SFT', 'f1_10']:.1f}, CFT {built.loc['CFT', 'f1_10']:.1f} and CFT-adjusted "
+    f"**{built.loc['CFT-adjusted', 'f1_10']:.1f}**, where the adjectives alone would score 80. "
+    + ("So the adjustment works here." if worked else "So with this encoder and seed it fails even here.")
+    + f" At 90% it scores {built.loc['CFT-adjusted', 'f1_90']:.1f} against SFT's {built.loc['SFT', 'f1_90']:.1f}: "
+    "a model that gives up the marker also gives up its help where it is right."
 )
 
 # %% [markdown]
-# This limits what Eq. 1 can do. Each term $\mathrm{sigmoid}(a + b_k)$ rises with $a$, so their mean does too. Every
-# text meets the same offsets. The adjusted model therefore **ranks texts exactly as $a(c)$ does**. The average may
-# soften the probabilities and nudge the point where they cross one half, and that is all. Below, the offsets of this
-# run stand beside the same offsets stretched, to show what large ones would do.
+# ## Taking the help away
+#
+# We arranged two conditions. Let us withdraw each in turn, and train CFT-adjusted again.
 
 # %%
-grid = torch.linspace(-8, 8, 161)
-fig, axes = plt.subplots(1, 2, figsize=(9.6, 3.4), sharey=True)
-stretched = 6 * b / (b.max() - b.min()).clamp(min=1e-9)
-for ax, offsets, title in zip(axes, [b, stretched], ["This run's offsets", "Stretched to span 6 logits"], strict=True):
-    terms = (grid[:, None] + offsets).sigmoid()  # [161, K]
-    assert (terms.mean(dim=1).diff() > -1e-6).all()
-    ax.plot(grid, terms, color=GREY, linewidth=0.6, alpha=0.6)[0].set_label("one Φ′")
-    ax.plot(grid, terms.mean(dim=1), color=METHOD_COLOURS["CFT"], linewidth=2.5, label="their mean (Eq. 1)")
-    ax.set(xlabel="a(c), the content's part of the margin", title=title)
-axes[0].set(ylabel="probability of positive")
-axes[0].legend()
-plt.show()
+withdrawn = {
+    "the frozen view reads the marker too": train("CFT-N", r0=sentence_vectors(fresh_encoder(), x)),
+    "Eq. 3 as the authors ran it": train("CFT-N", invariance="authors"),
+}
+for model in withdrawn.values():
+    model.calibrate(x, x_held, y_held)
+without = {name: model.score(x_test, adjust=True) for name, model in withdrawn.items()}
+f1_table({"both conditions hold": small["CFT-adjusted"], **without}, y_test, at_ratio).round(1)
 
 # %% [markdown]
-# There is a second reason to expect little from $\Phi'$. The head was *trained* beside shuffled $\Phi'$, which says
-# almost nothing about the label, so the best that it can do is to ignore it. Chapter 09 showed that such a head learns
-# $p(y \mid c)$. Whatever robustness CFT has as its authors ran it must come from what training puts into $C$, and from
-# keeping a text's own $\Phi$ away from the head.
+# The first line is the model above. When both views read the marker, it is part of what they share, and Eq. 3 has no
+# reason to remove it. The authors' form of Eq. 3 is lowest for a $C$ that hardly varies, so it pushes only weakly.
+# Without the two conditions, what remains is a race in training: if the head finds the marker in $\Phi$ before it finds
+# it in $C$, then $C$ has less need of it.
 #
-# ## Whose Φ′? The bank against the batch
+# ## Real text: CFT as its authors ran it
 #
-# > **Algorithm 2.** At test time, shuffle $\Phi$ within the mini-batch $K$ times, and average the predictions.
+# On real reviews neither condition holds, and we tune the whole encoder. The marker is now on every "the" and "and".
+# (On the `source` benchmark it is a tag that names the review's site.) We train three classifiers:
 #
-# The paper draws $\Phi'$ from the other texts of the *test* batch. That needs no storage, but a review's score then
-# depends on which reviews happened to arrive with it. Let us score one sentence twice, first among texts that all
-# carry `xxxxx`, then among the same texts with `yyyyy`.
+# | method | what is trained | what it predicts from |
+# |---|---|---|
+# | SFT0 | one linear layer | the frozen encoder's vector $r_0$ |
+# | SFT | the encoder and a linear layer | the tuned vector $r_1$ |
+# | CFT | the encoder, the networks for $C$ and $\Phi$, and a head | its own $C$, and other texts' $\Phi$ |
+#
+# **The next cell is the slow one.** `run.fit` calls `tune_sft` or `tune_cft` as we did above, on all the training rows.
+# It keeps the weights in a cache on disk, so a second run only loads them.
 
 # %%
-scores = {}
-for suffix in MARKERS:
-    texts = [mark(sentences[3], MARKERS[0]), *(mark(s, suffix) for s in sentences)]
-    batch = encode(run.tokenizer, texts, settings.max_length)
-    scores[f"among {suffix}"] = {"in-batch": model.score_by_shuffling(batch)[0], "bank": model.score(batch)[0]}
-company = pd.DataFrame(scores).rename_axis("margin with Φ′ from")
-assert np.ptp(expit(company.loc["bank"].to_numpy())) < tolerance
-company.round(4)
+methods = ["SFT0", "SFT", "CFT"]
+trained = {method: run.fit(method).model for method in dict.fromkeys([*methods, *settings.methods])}
+kept = {method: (len(trained[method].history.train_loss), trained[method].history.best_step) for method in methods}
+pd.DataFrame(kept, ["steps trained", "step kept, by validation loss"]).T
 
 # %% [markdown]
-# With the bank the two margins agree. With in-batch shuffling nothing makes them agree, and there is the luck of the
-# shuffle too. To see both effects, we repeat the draw many times, taking the batch mates from validation rows that
-# carry one suffix or the other. $\Phi$ needs only the embedding layer, so this is cheap.
+# Now we turn the shortcut round. The test texts are the same at every ratio, and had no say in training.
 
 # %%
-rows = np.arange(min(256, len(run.tokens["validation"])))
-phi = map_rows(model.phi, run.tokens["validation"][rows], run.runtime, "local features")
-suffix_of, rng = run.tables["validation"]["confounder"].to_numpy()[rows], random_stream(seed, "batch mates")
-mates = [rng.choice(np.flatnonzero(suffix_of == z), (500, len(bank))) for z in (0, 1)]  # [draws, K] each
-drawn = [average_probability(head(c[6], phi[torch.tensor(m)])).numpy() for m in mates]
-
-# %%
-fig, ax = plt.subplots()
-for values, suffix, colour in zip(drawn, MARKERS, GROUP_COLOURS, strict=True):
-    ax.hist(values, bins=25, color=colour, alpha=0.65, label=f"mates carry {suffix}")
-ax.axvline(average_probability(margins[6]).item(), color=METHOD_COLOURS["CFT"], linewidth=2.5, label="the bank")
-ax.set(xlabel="margin of one and the same text", ylabel="draws", title="A score that depends on its company")
-ax.locator_params(axis="x", nbins=5)
-ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
+results = run.record(list(trained))  # what `make reproduce` collects
+f1 = results.pivot(index="method", columns="metric", values="value")
+plot_f1_by_ratio(results[results["method"].isin(methods)]).set(title="Real text")
 plt.show()
-
-# %% [markdown]
-# Read the horizontal axis before judging the picture: small offsets make small differences. But a text near the
-# threshold can change class with its company, and a batch of one can only draw its own $\Phi$, which is no adjustment
-# at all. The bank is also a random draw, but it is made once and saved with the model. That is why it is our default.
-#
-# ## The test: turn the shortcut round
-#
-# Now the experiment. The *spurious ratio* is the share of test rows whose suffix agrees with their label. The test
-# texts come from one pool, the same for every seed. We report macro-F1, the mean of the two classes' F1, in
-# points. A classifier that ignored the suffix would draw a flat line. One that read nothing else would score the ratio
-# itself. Each model is the checkpoint with the best validation loss, and no test row had a say in that choice.
-
-# %%
-results = run.record(list(dict.fromkeys([*methods, *settings.methods])))  # what `make reproduce` collects
-plot_f1_by_ratio(results[results["method"].isin(methods)])
-plt.show()
-
-# %%
-f1 = results.pivot(index="method", columns="metric", values="value").loc[results["method"].unique()]
-drop = (f1["f1_90"] - f1["f1_10"])[methods]
 say(
     "From a ratio of 90% to 10%, F1 goes "
     + "; ".join(f"from {f1.loc[m, 'f1_90']:.1f} to {f1.loc[m, 'f1_10']:.1f} for {m}" for m in methods)
-    + f". The smallest drop is {drop.idxmin()}'s, at {drop.min():.1f} points. With no suffix at all, "
+    + ". On texts with no marker, "
     + ", ".join(f"{m} scores {f1.loc[m, 'f1_clean']:.1f}" for m in methods)
     + "."
 )
 
 # %% [markdown]
-# The scores without a suffix tell two kinds of failure apart. A model that does well there, but badly at 10%, learnt
-# sentiment and lets the suffix overrule it. A model near 50 there never learnt sentiment.
+# The scores with no marker tell two kinds of failure apart. A model that does well there learnt sentiment, and lets the
+# marker overrule it. A model at 50 or below cannot classify a text without the marker.
 #
-# Because the suffix is ours, we can also ask a question that real data never allow: what would the model have said of
-# this very text with the *other* suffix? Each dot below is one test text. A model that ignores the suffix puts every
-# dot on the diagonal. Dots in the shaded corners change class when the suffix does. (A tag always names the true
-# source, so for that benchmark we write the other tag ourselves.)
+# ### Whose Φ′? The bank against the batch
+#
+# > **Algorithm 2.** At test time, shuffle $\Phi$ within the mini-batch $K$ times, and average the predictions.
+#
+# We depart from the authors in one place. They draw $\Phi'$ from the other texts of the *test* batch. That needs no
+# bank, but a review's score then depends on which reviews arrive with it. Let us score one sentence of our own many
+# times, among validation rows that carry one marker or the other.
 
 # %%
-pairs = {m: run.scores(m, "paired").reshape(2, -1) for m in methods}  # [suffix, text]
-fig, axes = plt.subplots(1, 3, figsize=(9.6, 3.4))
-for ax, (m, pair) in zip(axes, pairs.items(), strict=True):
-    edge, flipped = 1.1 * np.abs(pair).max(), np.mean((pair[0] > 0) != (pair[1] > 0))
+model, rows = trained["CFT"].network, np.arange(min(256, len(run.tokens["validation"])))
+sentence = mark("the pace is slow and the pictures are lovely .", MARKERS[0])
+head, c = deepcopy(model.head).cpu(), model.content(encode(run.tokenizer, [sentence], settings.max_length))[0]
+phi = map_rows(model.phi, run.tokens["validation"][rows], run.runtime, "local features")
+z, rng = run.column("validation", "confounder")[rows], random_stream(seed, "batch mates")
+mates = [rng.choice(np.flatnonzero(z == value), (500, settings.samples)) for value in (0, 1)]  # [draws, K] each
+drawn = [average_probability(head(c, phi[torch.tensor(each)])).numpy() for each in mates]
+
+# %%
+fig, axes = plt.subplots(2, 1, figsize=(7.5, 3.4), sharex=True)
+with_bank, bins = average_probability(head(c, model.bank.cpu())).item(), np.histogram_bin_edges(drawn, 60)
+for ax, values, marker, colour in zip(axes, drawn, MARKERS, GROUP_COLOURS, strict=True):
+    ax.hist(values, bins, color=colour, linewidth=0, label=f"among texts with {marker}")
+    ax.axvline(with_bank, color=METHOD_COLOURS["CFT"], linewidth=2, label="with the stored bank")
+    ax.set(ylabel="draws")
+    ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize="small")
+axes[0].set(title="A score that depends on the rest of the batch")
+axes[1].set(xlabel="margin of one and the same text")
+axes[1].locator_params(axis="x", nbins=5)
+plt.show()
+
+# %% [markdown]
+# Read the horizontal axis: a head that nearly ignores $\Phi'$ moves little. But a text near the threshold can change
+# class with its batch, and a batch of one can only draw its own $\Phi$. A bank is drawn once and saved with the model,
+# so it is our default. `model.score_by_shuffling` is Algorithm 2 as written.
+#
+# ## Real text: CFT-adjusted
+#
+# Next we train CFT-N on the same rows, which is **slow too**, and take the same steps as in the small case. A profile
+# may give this method settings of its own. They were chosen on development rows, a spare test set kept for such
+# choices.
+
+# %%
+changes = (settings.cures or {}).get("CFT-adjusted", {})
+cured = run.vary(changes)
+adjusted = cured.fit("CFT-adjusted").model.network  # tune_cft on CFT-N, then calibrate
+cures = run.cure_results()  # `make reproduce` collects these too
+say(f"Changes to the settings: `{changes or 'none'}`.")
+
+# %%
+head, bank = deepcopy(adjusted.head).cpu(), adjusted.bank.cpu()  # [training rows, width]
+test_c, held_c = (adjusted.content(cured.tokens[split]) for split in ("test", "validation"))
+threshold = matching_threshold(adjusted_margins(head, held_c, bank), run.labels("validation"))
+steps = {
+    "its own Φ (CFT-N)": cured.scores("CFT-N"),
+    "a bank of 20": adjusted_margins(head, test_c, bank[:20]),
+    "a full bank": adjusted_margins(head, test_c, bank),
+}
+steps["and a threshold (CFT-adjusted)"] = steps["a full bank"] - threshold
+assert np.mean((steps["a full bank"] > threshold) == (cured.scores("CFT-adjusted") > 0)) > 0.95
+f1_table(steps, run.labels("test"), run.splits.test_rows).round(1)
+
+# %% [markdown]
+# Because the marker is ours, we can ask what real data never allow: what would the model have said of this very text
+# with the *other* marker? Each dot below is one test text. A model that ignores the marker puts every dot on the
+# diagonal, and dots in the shaded corners change class when the marker does. Both versions of a text meet the same
+# bank, so for CFT and CFT-adjusted any distance from the diagonal has come through $C$. Each panel has its own scale.
+
+# %%
+runs = {"SFT": run, "CFT": run, "CFT-adjusted": cured}
+pairs = {method: its.scores(method, "paired").reshape(2, -1) for method, its in runs.items()}  # [marker, text]
+flipped = {method: np.mean((pair[0] > 0) != (pair[1] > 0)) for method, pair in pairs.items()}
+fig, axes = plt.subplots(1, 3, figsize=(9.6, 3.6))
+for ax, (method, pair) in zip(axes, pairs.items(), strict=True):
+    edge = 1.1 * np.abs(pair).max()
     ax.fill([-edge, 0, 0, edge, edge, -edge], [edge, edge, -edge, -edge, 0, 0], color=GREY, alpha=0.12, linewidth=0)
     ax.plot([-edge, edge], [-edge, edge], color=GREY, linestyle="--", linewidth=1)
-    ax.scatter(*pair, s=8, alpha=0.6, color=METHOD_COLOURS[m])
-    ax.set(xlabel=f"margin with {MARKERS[0]}", title=f"{m}: {flipped:.0%} change class", aspect="equal")
+    ax.scatter(*pair, s=8, alpha=0.6, color=METHOD_COLOURS[method])
+    ax.set(xlabel=f"margin with {MARKERS[0]}", title=f"{method}\n{flipped[method]:.0%} change class", aspect="equal")
     ax.locator_params(nbins=4)
 axes[0].set(ylabel=f"margin with {MARKERS[1]}")
 plt.show()
 
 # %% [markdown]
-# ## Which part does the work?
+# ## The controls
 #
-# If CFT helps, the credit could go to $C$, to the adjustment, or merely to a longer or smoother training run. The
-# paper's variants and baselines, and two controls of ours, take these apart.
+# If CFT helps, the credit could go to $C$, to the average, or merely to longer or smoother training. These variants and
+# baselines take the three apart. The `quick` profile skips them, and we read them from a larger run below.
 #
 # | method | what it is | what it tells us |
 # |---|---|---|
-# | CFT-N | the head sees $C$ and the text's **own** $\Phi$ | what happens with no adjustment |
 # | CFT-C | the head sees $C$ alone | whether $\Phi'$ adds anything |
-# | CFT-Phi | the head sees $\Phi$ alone | what $\Phi$ holds |
-# | CFT-adjusted | CFT-N, averaged over a bank | what Eq. 1 does as it was derived; see the next section |
+# | CFT-Phi | the head sees $\Phi$ alone | what $\Phi$ holds; if that is the marker, its F1 is the ratio itself |
 # | SWA | the mean of SFT's weights over the second half of training | whether a smoother model is enough |
 # | WISE | SFT's encoder mixed half and half with the pretrained one | whether staying near the start is enough |
 # | SFT-last | SFT's last weights, not its best | how much the choice of checkpoint matters |
 # | SFT-3x | SFT for three times the epochs | whether Algorithm 1's three passes just mean more training |
 #
-# Only the three CFT variants and SFT-3x need a training run of their own. The profile says which methods to run, and
-# `overrides = {"cft.methods": ["CFT-Phi", "SWA"]}` asks for others.
+# Beside F1 we draw *AUROC*, the chance that a positive text is ranked above a negative one. It needs no threshold, so
+# it tells a bad ranking from a bad cut. Guessing scores 0.5, and at a ratio of 10% the marker alone scores 0.1.
+
 
 # %%
-fig, axes = plt.subplots(1, 3, figsize=(9.6, 1.2 + 0.3 * len(f1)), sharey=True)
-for ax, metric in zip(axes, ["f1_90", "f1_50", "f1_10"], strict=True):
-    plot_by_method(results, metric, ax).set(xlim=(0, 100))
-plt.show()
-f1[["f1_train", "f1_90", "f1_70", "f1_50", "f1_30", "f1_10", "f1_clean", "auroc_10"]].round(2)
+def draw_methods(rows, title):
+    fig, axes = plt.subplots(1, 3, figsize=(9.6, 1.4 + 0.3 * rows["method"].nunique()), sharey=True)
+    for ax, metric, top in zip(axes, ["f1_90", "f1_10", "auroc_10"], [100, 100, 1], strict=True):
+        plot_by_method(rows, metric, ax).set(xlim=(0, top), xticks=[0, top / 2, top])
+    fig.suptitle(title)
+    plt.show()
+
+
+others = results[~results["method"].isin(settings.cures or ())]
+draw_methods(pd.concat([others, *cures], ignore_index=True), f"This run: the {run.profile.name} profile, seed {seed}")
 
 # %% [markdown]
-# One row of that table checks the whole pipeline. $\Phi$ comes from the embedding layer, where the suffix is the
-# loudest thing in a text. A classifier that reads only the suffix is right exactly when the suffix agrees with the
-# label, so CFT-Phi's F1 should be the ratio itself: near 90 at 90%, and near 10 at 10%. If it were not, we would
-# suspect our data or our scoring before any theory.
+# One more control has CFT-adjusted's idea and nothing to fine-tune. Fit a logistic regression on which of the 100
+# commonest tokens a text has. A marker that many texts carry is among them, so this *style model* learns the shortcut
+# and little else. Add its log-odds to the classifier's margin in the loss only, and the classifier is left to learn
+# what they do not explain. We call this *style-adjusted*. Below, the classifier is one linear layer on a frozen
+# sentence encoder, and `plain` is that layer trained in the usual way. Neither is told which marker a row carries.
 
 # %%
-if "CFT-Phi" in f1.index:
-    off = max(abs(f1.loc["CFT-Phi", f"f1_{ratio}"] - ratio) for ratio in (90, 70, 50, 30, 10))
-    say(f"CFT-Phi's F1 is never further than {off:.1f} points from the ratio.")
-
-# %% [markdown]
-# ## Eq. 1 as it was derived: CFT-adjusted
-#
-# Eq. 1 asks for a head that has learnt $p(y \mid \Phi, c)$, and CFT-N's has, since it was trained beside each text's
-# own $\Phi$. That head finds the suffix in $\Phi$ and leans on it, so $C$ is left to explain what the suffix cannot.
-# Averaging over other texts' $\Phi$ then takes the suffix away and keeps $C$. We call this *CFT-adjusted*.
-#
-# It needs care in one place. When the head leans hard on $\Phi$, each term of Eq. 1 is near 0 or 1, and their mean is
-# close to the share of the bank that carries the positive suffix. Twenty rows seldom split evenly, so all texts can
-# land on one side of one half, however well they are ranked. Two steps repair that, and neither asks which suffix a
-# row carries:
-#
-# 1. Put **all** the training rows in the bank.
-# 2. Choose the threshold that calls as many validation rows positive as really are.
-#
-# It works only if $\Phi$ has taken the suffix and $C$ the sentiment by the checkpoint that is kept. That happens on the
-# product reviews of `laptop`, and only now and then on `quick`'s few short sentences. A profile may give the method
-# settings of its own, chosen on development rows, which the cell prints.
-
-# %%
-changes = (settings.cures or {}).get("CFT-adjusted")
-if changes or "CFT-adjusted" in f1.index:
-    run.cure_results()  # `make reproduce` collects these too
-    print(f"Changes to the settings: {changes or 'none'}")
-    cured = run.vary(changes) if changes else run
-    adjusted = cured.model("CFT-adjusted")
-    test_c, held_out_c = (adjusted.content(run.tokens[split]) for split in ("test", "validation"))
-    own_head, full_bank = deepcopy(adjusted.head).cpu(), adjusted.bank.cpu()  # [training rows, width]
-    small, full = (adjusted_margins(own_head, test_c, rows) for rows in (full_bank[:20], full_bank))
-    threshold = np.quantile(adjusted_margins(own_head, held_out_c, full_bank), np.mean(run.labels("validation") == 0))
-    assert np.mean((full > threshold) == (cured.scores("CFT-adjusted") > 0)) > 0.95
-    steps = {"its own Φ (CFT-N)": cured.scores("CFT-N"), "a bank of 20": small, "a full bank": full}
-    steps["and a threshold (CFT-adjusted)"] = full - threshold
-    y, at_ratio = run.labels("test"), run.splits.test_rows
-    table = {name: {**f1_by_ratio(y, m, at_ratio), "% positive": 100 * np.mean(m > 0)} for name, m in steps.items()}
-    display(pd.DataFrame(table).T.round(1))
-    kept, inside = cured.history("CFT-N"), cured.measure_pool("CFT-adjusted")["auroc_10"]
-    helped = "kept the marker out of $C$" if inside > 0.7 else "left the marker in $C$, where no bank can reach it"
-    say(
-        f"The checkpoint was step {kept.best_step} of {len(kept.train_loss)}. At 10% the adjusted head's AUROC is "
-        f"{inside:.2f}, so on this run it has {helped}."
-    )
-
-# %% [markdown]
-# All four lines are one trained model. An F1 of 33.3 means that it gave every text the same class. With the authors'
-# head the last three lines rank the texts alike, since a bank only adds offsets; they differ in where they cut.
-#
-# ## The same idea, with nothing to fine-tune
-#
-# CFT-adjusted lets one part of the model soak up the shortcut during training, and leaves that part out afterwards.
-# There is a far cheaper way to do that. Fit a logistic regression on which of the 100 commonest tokens a text has. A
-# marker that many texts carry is among them, so this *style model* learns the shortcut and little else. Add its
-# log-probabilities to the classifier's logits in the loss only, and the classifier is left to learn what they do not
-# explain. We call this *style-adjusted*. Below, the classifier is one linear layer on a frozen sentence encoder, and it
-# is never told which marker a row carries. Where common words are real evidence, the same trick does harm.
-
-# %%
+cheap = None
 for learner in (each for each in cheap_learners(run.profile, device) if each.NAME == "embeddings"):
     cheap = results_on(run.data, learner, run.profile, seed, ["plain", "style-adjusted"])
-    display(cheap.pivot(index="method", columns="metric", values="value")[["f1_90", "f1_10"]].round(1))
+    cheap = cheap.pivot(index="method", columns="metric", values="value")
+    display(cheap[["f1_90", "f1_10"]].round(1))
 
 # %% [markdown]
-# ## Or is it only the depth of fit?
-#
-# A network learns the easy suffix first. It reads the words later, when it starts to fit the few training rows that
-# contradict the suffix. So F1 at 10% rises with F1 on the training rows, which we call the *depth of fit*, and any
-# method that keeps a later checkpoint looks more robust. In the paper's Table 1, CFT's training F1 is two to three
-# points above SFT's. A fair control is therefore *SFT-matched*: SFT's own run, read off at the training F1 of the CFT
-# that was kept. The `workstation` profile follows both runs epoch by epoch, as does
-# `overrides = {"cft.follow_fit": True}`.
+# The last control is for *depth of fit*, a model's F1 on its own training rows. A network learns the easy marker first,
+# and reads the words later, when it starts to fit the few rows that contradict the marker. So any method that keeps a
+# later checkpoint looks more robust. In the paper's Table 1, CFT's training F1 is two to three points above SFT's. With
+# `overrides = {"cft.follow_fit": True}`, the next cell also reads SFT's run at the depth of fit that CFT reached.
 
 # %%
+say(f"On training rows, SFT scores {f1.loc['SFT', 'f1_train']:.1f} and CFT {f1.loc['CFT', 'f1_train']:.1f}.")
 if settings.follow_fit:
     plot_fit_curves(results)
     plt.show()
-    say(
-        f"CFT was kept at a training F1 of {f1.loc['CFT', 'f1_train']:.1f}, and scores {f1.loc['CFT', 'f1_10']:.1f} at "
-        f"10%. SFT at a training F1 of {f1.loc['SFT-matched', 'f1_train']:.1f} scores "
-        f"{f1.loc['SFT-matched', 'f1_10']:.1f}."
-    )
+    matched = f1.loc["SFT-matched"]
+    say(f"SFT at a training F1 of {matched['f1_train']:.1f} scores {matched['f1_10']:.1f} at 10%.")
 
 # %% [markdown]
-# ## Is the gap real?
+# ## A larger run
 #
 # > **The paper's claim (Table 1).** With BERT, 10,000 Amazon reviews and five seeds, CFT scores 56.4 at a ratio of 10%,
 # > against 49.3 for SFT.
 #
-# Before comparing our gap with theirs, we should ask how much it would move with other test texts. The *bootstrap*
-# answers by drawing test sets of the same size from our own, with replacement. Both models are scored on each draw, so
-# a text that is hard for both does not count against either.
+# One seed on one corpus neither confirms that nor refutes it. The project has recorded all the methods under the
+# `laptop` profile, on reviews of products and of restaurants, whose sentiment is easier to read than a film critic's.
+# **These numbers are read from `results/laptop`, and are not computed here.** Small dots are seeds.
 
 # %%
-hardest, rng = run.splits.test_rows[0.1], random_stream(seed, "bootstrap")
-labels, cft, sft = run.labels("test"), run.scores("CFT"), run.scores("SFT")
-draws = rng.choice(hardest, (300, len(hardest)))
-gaps = [macro_f1(labels[draw], cft[draw]) - macro_f1(labels[draw], sft[draw]) for draw in draws]
-gap, (low, high) = f1.loc["CFT", "f1_10"] - f1.loc["SFT", "f1_10"], np.percentile(gaps, [2.5, 97.5])
-
-# %%
-verdict = "CFT is ahead" if low > 0 else "SFT is ahead" if high < 0 else "we cannot tell the two apart"
-say(
-    f"At 10%, CFT minus SFT is **{gap:+.1f}** points, with a 95% interval of {low:+.1f} to {high:+.1f}. "
-    f"So on these {len(hardest)} texts, after training on {len(run.tables['train'])} rows with seed {seed}, {verdict}."
-    + (" CFT's score is near the ratio itself: it reads little but the marker." if f1.loc["CFT", "f1_10"] < 20 else "")
-)
+path = recorded_folder() / "laptop" / "results.csv"
+laptop = read_results(path) if path.exists() else pd.DataFrame(columns=COLUMNS)
+CORPORA = {
+    "amazon_polarity_sample": "Amazon, suffix",
+    "yelp_polarity_sample": "Yelp, suffix",
+    "amazon_polarity_sample+yelp_polarity_sample": "both, source tag",
+}
+laptop = laptop[(study_of(laptop) == "cft") & laptop["benchmark"].isin(CORPORA)].replace({"benchmark": CORPORA})
+if len(laptop):
+    draw_methods(laptop[laptop["benchmark"] == "Amazon, suffix"], "Recorded with the laptop profile: Amazon reviews")
+    at_10 = laptop[laptop["metric"] == "f1_10"].pivot_table("value", "method", "benchmark", sort=False)
+    display(at_10.loc[["SFT", "CFT", "CFT-C", "CFT-N", "CFT-adjusted"]].rename_axis("mean F1 at 10%").round(1))
+else:
+    say("This copy has no recorded results to show.")
 
 # %% [markdown]
-# That interval covers the choice of test texts and nothing else. Another seed means other training rows, another batch
-# order and perhaps another checkpoint, and these can move F1 at 10% by more than the paper's whole gap. The checkpoint
-# matters because validation rows share the training shortcut, so the validation loss cannot see reliance on it. One
-# run, whichever way it falls, neither confirms the paper nor refutes it. A run with a smaller model or another corpus
-# is also a different experiment from theirs. The paper's box plots and significance tests are over seeds:
-# `make figures` draws ours from the recorded runs, and chapter 14 reads them.
+# ## What happened, and why
 #
+# First, how far would the gap between CFT and SFT move with other test texts? The *bootstrap* answers by drawing test
+# sets from our own, with replacement, and scoring both models on each. It does not cover the luck of training: another
+# seed can move F1 at 10% by more than the paper's whole gap.
+
+# %%
+hardest, labels = run.splits.test_rows[0.1], run.labels("test")
+of_cft, of_sft = run.scores("CFT"), run.scores("SFT")
+draws = random_stream(seed, "bootstrap").choice(hardest, (300, len(hardest)))
+gaps = [macro_f1(labels[draw], of_cft[draw]) - macro_f1(labels[draw], of_sft[draw]) for draw in draws]
+(low, high), ours = np.percentile(gaps, [2.5, 97.5]), cured.measure_pool("CFT-adjusted")
+
+# %%
+verdict = "is ahead of" if low > 0 else "is behind" if high < 0 else "cannot be told apart from"
+reads = "reads little but the marker" if flipped["CFT"] > 0.8 else "does not go by the marker alone"
+say(
+    f"**On this run's real text, CFT {verdict} SFT, and {reads}.** At 10% it scores {f1.loc['CFT', 'f1_10']:.1f} "
+    f"against {f1.loc['SFT', 'f1_10']:.1f}, and the 95% interval of the difference is {low:+.1f} to {high:+.1f}. "
+    f"Swapping the marker changes its answer on {flipped['CFT']:.0%} of the texts. That effect comes through $C$, "
+    "which the average does not touch."
+)
+if ours["auroc_10"] > 0.7:
+    outcome, why = "works", "Its head took the marker mostly from Φ, and the average removed it."
+elif ours["auroc_10"] > 0.5:
+    outcome, why = "works in part", "Its $C$ holds both the sentiment and some of the marker."
+else:
+    outcome, why = "fails", "The marker entered $C$ as well as Φ, so no bank and no threshold can remove it."
+say(
+    f"**CFT-adjusted {outcome} here.** At 10% its F1 is {ours['f1_10']:.1f} and its AUROC {ours['auroc_10']:.2f}, and "
+    f"the marker changes its answer on {flipped['CFT-adjusted']:.0%} of the texts. {why}"
+)
+
+# %%
+if cheap is not None:
+    gain = cheap.loc["style-adjusted"] - cheap.loc["plain"]
+    say(
+        f"**Style-adjusted {'works' if gain['f1_10'] > 15 else 'gains little'} on the same rows.** It takes F1 at 10% "
+        f"from {cheap.loc['plain', 'f1_10']:.1f} to {cheap.loc['style-adjusted', 'f1_10']:.1f}, and changes F1 at 90% "
+        f"by {gain['f1_90']:+.1f}. Its style model is fitted before the classifier, so it has no race to win."
+    )
+if len(laptop):
+    lead = {method: at_10.loc[method] - at_10.loc["SFT"] for method in ("CFT", "CFT-adjusted")}
+    say(
+        f"**In the recorded `laptop` runs**, CFT-adjusted's lead over SFT at 10% is {lead['CFT-adjusted'].min():+.1f} "
+        f"to {lead['CFT-adjusted'].max():+.1f} points, depending on the benchmark. That of CFT as its authors ran it "
+        f"is {lead['CFT'].min():+.1f} to {lead['CFT'].max():+.1f}."
+    )
+
+# %% [markdown]
 # ## What we learnt
 #
-# - Eq. 1 is a short computation: hold $c$ still, try it with $K$ other texts' $\Phi$, and average the probabilities.
-# - With the authors' head, $\Phi'$ only adds an offset. The average cannot reorder texts, and cannot remove a shortcut
-#   that has already entered $C$.
-# - A head trained beside each text's own $\Phi$ can keep the shortcut out of $C$. Adjusting that head takes a full
-#   bank, and a threshold from validation rows.
-# - A stored bank makes a prediction a function of its own text. Shuffling the test batch does not.
-# - Judge a method by its whole line across ratios and at equal depth of fit, and a gap by its spread over test texts
-#   and over seeds.
+# - Eq. 1 is a short computation: hold $c$ still, try it with other texts' $\Phi$, and average the probabilities. It
+#   needs a head trained beside each text's own $\Phi$, a full bank, and a threshold from validation rows.
+# - The average removes a marker that travels through $\Phi$. It cannot remove one that has entered $C$.
+# - Keeping the marker out of $C$ is the hard part. We could arrange it in the small case. On real text both views read
+#   the marker, and nothing guarantees it.
+# - So the answer to our title is "sometimes". With this chapter's default settings, **CFT reads almost nothing but the
+#   suffix, and CFT-adjusted fails too**, while the far cheaper style-adjusted works. In the recorded `laptop` runs
+#   CFT-adjusted is far ahead of SFT, and CFT as its authors ran it is not.
 #
 # ## Things to try
 #
-# 1. Run seeds 1 and 2. Does the sign of the gap at 10% hold? Is its spread wider than the bootstrap interval?
-# 2. Set `profile = "laptop"` and `benchmark = "source"`, where reviews of products and of restaurants are pooled. The
+# 1. In the small case, make the adjectives agree with the label on every row: change `0.8` to `1.0` in `write`. Would
+#    the case still show that the adjustment is needed?
+#
+#    <details><summary>Answer</summary>
+#
+#    No. The adjectives would be a better clue than the marker, so SFT could fit every training row without the marker.
+#    Any fall in its line would then show only that training stopped early.
+#
+#    </details>
+#
+# 2. Run seeds 1 and 2. Does the sign of the gap between CFT and SFT hold? Is its spread wider than the bootstrap
+#    interval?
+#
+#    <details><summary>Answer</summary>
+#
+#    In `results/quick`, CFT minus SFT at 10% is −12.4, −5.1 and +11.8 for seeds 0, 1 and 2. The sign changes, and the
+#    spread is far wider than the interval. Validation rows share the training shortcut, so the choice of checkpoint
+#    cannot see how much a model relies on it.
+#
+#    </details>
+#
+# 3. Set `profile = "laptop"` and `benchmark = "source"`, where reviews of products and of restaurants are pooled. The
 #    subject now gives the source away even without a tag. Should the adjustment do more there, or less?
-# 3. Set `overrides = {"cft.head": "text"}`. Do the stripes survive? Does the F1 line move?
+#
+#    <details><summary>Answer</summary>
+#
+#    Less. A review's subject is part of its meaning, so it belongs in $C$, and there it serves as a shortcut that the
+#    average cannot reach. In the table from `results/laptop` above, CFT-adjusted scores lowest with the source tag.
+#
+#    </details>
+#
+# **Assignment.** `4_cft_adjustment` goes with chapters 09 to 12: see [the course](../docs/teaching.md).
