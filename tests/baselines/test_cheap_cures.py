@@ -127,6 +127,15 @@ def test_leace_removes_it_only_when_fitted_on_balanced_rows():
     assert worst_cell(fit_leace(*TRAIN, balance=False).score(TEST[0])) < 0.6
 
 
+@pytest.mark.parametrize("spread", [0, 1e-33, 1e-9])
+def test_a_dead_feature_does_not_bring_the_erased_source_back(spread):
+    def with_dead(h):
+        return np.insert(h, 3, spread * np.random.default_rng(0).normal(size=len(h)), axis=1)
+
+    margins = fit_leace(with_dead(TRAIN[0]), *TRAIN[1:]).score(with_dead(TEST[0]))
+    assert np.allclose(margins, fit_leace(*TRAIN).score(TEST[0]))
+
+
 def test_the_eraser_is_the_packages_and_leaves_equal_means():
     from concept_erasure import LeaceEraser
 

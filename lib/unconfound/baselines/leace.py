@@ -7,6 +7,8 @@ from numpy.typing import ArrayLike
 
 from unconfound.baselines.heads import Floats, Head, cell_members, checked, linear_head, logistic
 
+DEAD = 1e-6  # a feature with under this share of the widest one's spread; all-MiniLM-L6-v2 has three
+
 
 def fit_eraser(
     features: ArrayLike, labels: ArrayLike, confounder: ArrayLike, balance: bool = True
@@ -33,6 +35,10 @@ def fit_leace(
 ) -> Head:
     """The eraser, then an L2 regression on all the rows as they come. Both are affine, so they fold into one head."""
     h, y, z = checked(features, labels, confounder)
-    matrix, shift = fit_eraser(h, y, z, balance)
-    weight, offset = logistic(h @ matrix + shift, y, c)
-    return linear_head(matrix @ weight, offset + shift @ weight)
+    # Erasing writes Z into every feature as rounding error, and standardising would magnify that in a dead one.
+    live = h.std(axis=0) >= DEAD * h.std(axis=0).max()
+    matrix, shift = fit_eraser(h[:, live], y, z, balance)
+    weight, offset = logistic(h[:, live] @ matrix + shift, y, c)
+    folded = np.zeros((len(live), *weight.shape[1:]))
+    folded[live] = matrix @ weight
+    return linear_head(folded, offset + shift @ weight)

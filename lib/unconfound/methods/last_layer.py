@@ -19,7 +19,7 @@ L2_GRID = (1.0, 0.1, 0.01, 0.001)
 
 def _with_head(learner: Learner, plain: Model, inputs: Any, fit_head: Callable[[float], Head]) -> Callable[..., Model]:
     def model(c: float) -> Model:
-        stage = learner.stage("head", 2, {"inputs": inputs, "c": c}, lambda _: asdict(fit_head(c)))
+        stage = learner.stage("head", 3, {"inputs": inputs, "c": c}, lambda _: asdict(fit_head(c)))
         return NewHead(plain, head_of(stage.arrays()))
 
     return model
