@@ -19,8 +19,9 @@
 # The difference matters. A model that still knows the source can be made to use it again by a little more training,
 # and anyone who can see its hidden states can read the source from them.
 #
-# *Covers Section 6, Eq. 12, Appendices B.2 and B.5, and Figures 2, 3, 6, 9 and 10 of the HyPA paper. With the `quick`
-# or `laptop` profile it takes about 2 minutes on two cores after chapter 06, and half a minute once cached.*
+# *Covers Section 6, Eq. 12, Appendices B.2 and B.5, and Figures 2, 3, 6, 9 and 10 of the
+# [HyPA paper](../docs/references.md). With the `quick` profile it runs in about 2 minutes on one core after chapter 06,
+# and in half a minute once its results are cached. Terms and symbols are in the [glossary](../docs/glossary.md).*
 
 # %% tags=["parameters"]
 profile = None  # None reads UNCONFOUND_PROFILE, else "quick"
@@ -55,12 +56,15 @@ from sklearn.preprocessing import StandardScaler
 
 from unconfound.data.cells import cell_weights
 from unconfound.evaluation.representation import probe_accuracy, sensitivity, tsne
+from unconfound.findings.published import recorded_folder
+from unconfound.methods.hypa import confounder_vector
 from unconfound.notebook import begin, say
 from unconfound.plots.analysis import plot_clouds, plot_departure, plot_gaps, plot_representation
 from unconfound.plots.theme import GREY, GROUP_COLOURS, METHOD_COLOURS
 from unconfound.sweeps.hypa_run import HypaRun
 from unconfound.sweeps.hypa_studies import analysis_results, departure, representation
 from unconfound.sweeps.hypa_tables import CONTROLS, evaluate
+from unconfound.sweeps.results import read_results, study_of
 
 begin()
 run = HypaRun(profile, alpha, seed, device, overrides, benchmark)
@@ -72,10 +76,19 @@ say(
 # %% [markdown]
 # ## One vector, and one direction in it
 #
+# We study the prompts of chapter 06: the task prompt $P_t$, plus $\lambda$ times the confounder vector $\tau_c$. The
+# next cell trains both, unless the earlier chapters have left them in the cache.
+
+# %%
+P_t = run.learner.tuned_prompt(run.problem).value  # Phase 1
+tau_c = confounder_vector(run.learner, run.problem).value  # Phase 2
+prompts = {strength: P_t + strength * tau_c for strength in sorted({0.0, *run.settings.lambdas})}
+
+# %% [markdown]
 # As before, $Y$ is the label and $Z$ is the confounder, which in the default corpus is the site that a review came
 # from. When the model has read a text, all that it will use is one vector $h$: the last layer's state at the last
-# token. Its head holds a row $W_U[w]$ for every word $w$, and the word's logit is $W_U[w] \cdot h$. Our margin is the
-# difference of two logits, so it is a single dot product:
+# token. Its last layer, the *head*, holds a row $W_U[w]$ for every word $w$, and the word's logit is
+# $W_U[w] \cdot h$. Our margin is the difference of two logits, so it is a single dot product:
 #
 # $$m = W_\text{task} \cdot h, \qquad W_\text{task} = W_U[\text{word for 1}] - W_U[\text{word for 0}].$$
 #
@@ -85,7 +98,6 @@ say(
 
 # %%
 y, z = run.column("test", "label"), run.column("test", "confounder")
-prompts = run.hypa_prompts()  # {λ: prompt}
 h = {strength: run.states(prompt, "test") for strength, prompt in prompts.items()}  # each [rows, width]
 W_task = run.direction  # [width]
 
@@ -169,9 +181,8 @@ def gap_at(at_alpha):
 
 
 assert gap_at(1) < 1e-9
-pd.Series({at: gap_at(at) for at in (0.2, 0.7, 1, 5)}, name="apparent sensitivity").rename_axis("α of the rows").round(
-    2
-)
+apparent = pd.DataFrame({"apparent sensitivity": {at: gap_at(at) for at in (0.2, 0.7, 1, 5)}})
+apparent.rename_axis("α of the rows").round(2)
 
 # %% [markdown]
 # Only $\alpha = 1$ gives the right answer of zero, so our `sensitivity` always weights the rows to it.
@@ -254,6 +265,28 @@ plt.show()
 # Look also at where the boxes stand against zero. The arithmetic can move *all* margins up or down together. AUPRC
 # depends only on their order and cannot see that, but a prediction made at a probability of one half does.
 #
+# One corpus and one seed are little to go on. The larger `laptop` profile has recorded the same two measurements on
+# Hate Speech, whose sources are posts from a forum and posts that were written to fool a classifier. We read them from
+# `results/`, and run nothing. A band covers the seeds, and each dotted line is a seed's oracle $\lambda$.
+
+# %%
+if (path := recorded_folder() / "laptop" / "results.csv").exists():
+    recorded = read_results(path)
+    recorded = recorded[(study_of(recorded) == "analysis") & (recorded["benchmark"] == "hate_speech")]
+    for setting, rows in recorded.groupby("setting"):
+        fig, axes = plt.subplots(1, 2, figsize=(9.6, 3.6))
+        plot_representation(rows, axes)
+        fig.suptitle(
+            f"Recorded with laptop: Hate Speech, {setting.replace('alpha=', 'α = ')}, {rows['seed'].nunique()} seeds"
+        )
+        plt.show()
+else:
+    say("This copy has no recorded results of the `laptop` profile, so the figure is left out.")
+
+# %% [markdown]
+# Read it with the table above: where the left panel falls, does the right one follow it towards one half? Take the
+# answer as a lead only, since that task prompt is [near chance on one of the two sources](../docs/results.md).
+#
 # ## Do the two sources suffer the same errors?
 #
 # That brings us to the people behind the texts. If the source is a hospital or a dialect, we care whether one group is
@@ -303,8 +336,8 @@ say(
 # We already hold both sides on the validation rows, so we can measure it.
 
 # %%
-tangent, far = run.tangent(run.task.value, "validation"), sorted(filter(None, prompts))[-1 if alpha < 1 else 0]
-real, linear = run.scores(prompts[far], "validation"), tangent.score(far * run.confounder.value)
+tangent, far = run.tangent(P_t, "validation"), sorted(filter(None, prompts))[-1 if alpha < 1 else 0]
+real, linear = run.scores(prompts[far], "validation"), tangent.score(far * tau_c)
 assert np.isclose(np.sqrt(np.mean((real - linear) ** 2)), departure(run).loc[far, "departure"])
 
 # %%
@@ -314,7 +347,9 @@ right.axline((0, 0), slope=1, color=GREY, linewidth=1, label="exactly linear")
 moves = linear - tangent.anchor_margins, real - tangent.anchor_margins
 right.scatter(*moves, s=10, color=METHOD_COLOURS["HyPA"], label="a validation row")
 right.set(xlabel="predicted change in margin", ylabel="real change in margin", title=f"λ = {far:g}")
-right.legend(fontsize="small")
+limits = np.array([np.min(moves), np.max(moves)]) + np.ptp(moves) * np.array([-0.05, 0.05])
+right.set(xlim=limits, ylim=limits, aspect="equal")
+right.legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize="small")
 plt.show()
 
 # %%
@@ -342,5 +377,33 @@ say(f"The departure is {share[near]:.0%} of the predicted change at λ = {near:g
 # ## Things to try
 #
 # 1. Colour the clouds by label: `plot_clouds(clouds, y[shown], "Y")`. Which stands out more, the label or the source?
+#
+#    <details><summary>Answer</summary>
+#
+#    t-SNE shows whatever moves the state furthest. The label needs only one direction, $W_\text{task}$, while a
+#    source's vocabulary and style can move many, so expect the source. That would not show that the answer depends more
+#    on the source, as the two invented sets of states make plain.
+#
+#    </details>
+#
 # 2. Probe for the label along $\lambda$, with `probe_accuracy(h[strength], y)`. Does the repair cost any of it?
+#
+#    <details><summary>Answer</summary>
+#
+#    It need not. The probe may use any direction of the state, so it can still find the label when $\lambda$ has shrunk
+#    the label's part along $W_\text{task}$. If the probe holds steady while the boxes of the two labels close up, then
+#    the arithmetic is blocking the label, in the same sense in which it blocks the source.
+#
+#    </details>
+#
 # 3. Set `alpha = 5`. On which side of zero do you expect the sensitivity to fall first?
+#
+#    <details><summary>Answer</summary>
+#
+#    On the negative side. The task prompt then marks $Z = 1$ up, and $\tau_c$ does too, so a small positive $\lambda$
+#    adds to the shortcut and a small negative one takes from it. The recorded figure for Hate Speech is at $\alpha =
+#    5$, and shows this.
+#
+#    </details>
+#
+# **Assignment.** `3_prompt_arithmetic` goes with chapters 05 to 08: see [the course](../docs/teaching.md).
