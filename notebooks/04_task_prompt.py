@@ -12,12 +12,13 @@
 # # 04 · What does a tuned prompt learn?
 #
 # A language model predicts the next word. With a few extra input vectors, and no change to any of its weights, it can
-# be made into a classifier. This is *prompt tuning*, and it is the first of HyPA's two phases. We build it step by
-# step, and train it on rows where the source of a review gives its label away.
+# be made into a classifier. This is *prompt tuning*, and it is the first of the two phases of Hybrid Prompt Arithmetic
+# (HyPA). We build it in plain PyTorch, and then train it on rows where the source of a review gives its label away.
 # **Does the prompt learn the task, the source, or both, and how could we tell?**
 #
-# *Covers Eq. 2 and 13, and Phase 1 of Algorithm 1, in the HyPA paper. With the `quick` profile it runs in about
-# 3 minutes on two cores with an empty cache, and in half a minute once its stages are cached.*
+# *Covers Eq. 2 and 13, and Phase 1 of Algorithm 1, in the [HyPA paper](../docs/references.md). With the `quick` profile
+# it runs in about 3 minutes on one core, and in half a minute once the trained prompt is cached. Terms and symbols are
+# in the [glossary](../docs/glossary.md).*
 
 # %% tags=["parameters"]
 profile = None  # None reads UNCONFOUND_PROFILE, else "quick"
@@ -46,16 +47,17 @@ import seaborn as sns
 import torch
 import torch.nn.functional as F
 from IPython.display import display
+from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from unconfound.evaluation.selection import auroc_within_groups
 from unconfound.hypa.attention import GroupedPack
-from unconfound.hypa.backbone import Backbone
-from unconfound.hypa.tokens import encode
+from unconfound.hypa.tuning import tune_prompt
 from unconfound.notebook import begin, say
 from unconfound.plots.curves import plot_shift_curves
 from unconfound.plots.theme import BLUE, GREY, GROUP_COLOURS, METHOD_COLOURS, ORANGE
+from unconfound.pretrained import quiet_transformers
 from unconfound.sweeps.hypa_run import HypaRun
-from unconfound.training import logistic_loss
+from unconfound.training import Schedule, logistic_loss
 
 begin()
 run = HypaRun(profile, alpha, seed, device, overrides, benchmark)
@@ -68,7 +70,7 @@ say(
 # %% [markdown]
 # ## The training rows
 #
-# Each row has a text $x$, a label $Y$ and a source $Z$. In the default corpus $Y = 1$ is a positive review, $Z = 0$ is
+# Each row has a text $X$, a label $Y$ and a source $Z$. In the default corpus $Y = 1$ is a positive review, $Z = 0$ is
 # IMDB and $Z = 1$ is Rotten Tomatoes. The two sites write differently, so $Z$ shows in the text. We have also drawn the
 # rows so that $Z$ is tied to the label, with strength $\alpha = P(Y{=}1 \mid Z{=}1) \,/\, P(Y{=}1 \mid Z{=}0)$, as in
 # chapter 01. A variable that shapes both the input and the label in this way is called a *confounder*.
@@ -86,15 +88,27 @@ say(
 #
 # ## From next word to label
 #
+# We build the classifier by hand, on four sentences of our own, before we let the library train it on those rows. First
+# we load a language model and *freeze* it, which means that none of its weights will be trained.
+
+# %%
+name, _, commit = run.model_path.partition("@")  # the profile's model, at the version that the library uses
+with quiet_transformers():
+    tokenizer = AutoTokenizer.from_pretrained(name, revision=commit or None)
+    model = AutoModelForCausalLM.from_pretrained(name, revision=commit or None, use_safetensors=True)
+model = model.float().eval().requires_grad_(False)
+
+# %% [markdown]
 # We end each text with an unfinished sentence, called a *cloze*, whose next word would give the verdict. Two *label
-# words* stand for the two classes, and each must be a single token. Long texts are cut to fit, but the cloze never is.
-# Here are four sentences of our own, as the model receives them.
+# words* stand for the two classes, and each must be a single *token*, which is one entry of the model's vocabulary.
+# Here are our sentences, as the model receives them. (The library also cuts long texts to fit, but never the cloze.)
 
 # %%
 sentences = ["I loved every minute.", "A dull, shapeless mess.", "Warm, wise and funny.", "We left before the end."]
-labels = run.runtime.put([1.0, 0.0, 1.0, 0.0])
-rows = encode(run.tokenizer, sentences, settings.template, settings.max_length, settings.keep).rows  # token ids
-pd.DataFrame({"input": [run.tokenizer.decode(row) for row in rows], "tokens": [len(row) for row in rows]})
+labels = torch.tensor([1.0, 0.0, 1.0, 0.0])
+rows = [tokenizer.encode(settings.template.replace("{text}", text), add_special_tokens=False) for text in sentences]
+(word_0,), (word_1,) = (tokenizer.encode(word, add_special_tokens=False) for word in settings.label_words)
+pd.DataFrame({"input": [tokenizer.decode(row) for row in rows], "tokens": [len(row) for row in rows]})
 
 # %% [markdown]
 # The model's first act is to look each token up in a table and replace it by a vector, its *embedding*. Nothing forces
@@ -106,35 +120,49 @@ pd.DataFrame({"input": [run.tokenizer.decode(row) for row in rows], "tokens": [l
 # has to discover the task from nothing, and the source is usually the easier thing to find.
 
 # %%
-backbone, P_0 = run.backbone, run.start  # the frozen model; [prompt length, width]
-frozen = sum(weight.numel() for weight in backbone.model.parameters())
+embed = model.get_input_embeddings()
+if settings.instruction:
+    ids = np.resize(tokenizer.encode(settings.instruction, add_special_tokens=False), settings.prompt_length)
+    P_0 = embed(torch.tensor(ids))  # [prompt length, width]
+else:
+    P_0 = run.start  # the embeddings of random tokens
 origin = f"the instruction `{settings.instruction!r}`" if settings.instruction else "random tokens"
 say(
     f"P₀ is made from {origin}. It is {P_0.shape[0]} × {P_0.shape[1]}, so we shall train {P_0.numel():,} numbers "
-    f"and leave the model's {frozen:,} alone."
+    f"and leave the model's {model.num_parameters():,} alone."
 )
 
 # %% [markdown]
-# At the last position, the model gives a logit $s_w$ to every token $w$ of its vocabulary. We keep two of them, $s_0$
-# and $s_1$, for the two label words, and take a softmax over just that pair (Eq. 13). Dividing through by $e^{s_1}$
-# shows that only their difference matters:
+# At the last position, the model gives every token of its vocabulary a score, called a *logit*. We keep the logits of
+# the two label words, and turn just that pair into probabilities with a softmax (Eq. 13). Dividing through by the
+# numerator shows that only their difference matters:
 #
-# $$P(Y{=}1 \mid x) = \frac{e^{s_1}}{e^{s_0} + e^{s_1}} = \sigma\big(m(x; P)\big), \qquad m(x; P) = s_1 - s_0.$$
+# $$P(Y{=}1 \mid X{=}x) = \frac{e^{\text{logit}_1}}{e^{\text{logit}_0} + e^{\text{logit}_1}}
+# = \mathrm{sigmoid}\big(m(x; P)\big), \qquad m(x; P) = \text{logit}_1 - \text{logit}_0.$$
 #
-# Here $\sigma$ is the sigmoid. We call $m$ the *margin*. It is the log-odds of the positive class, and it is the only
-# output of the model that HyPA ever uses.
+# We call $m$ the *margin*. It is the log-odds of the positive class, and it is the only output of the model that HyPA
+# ever uses.
+
 
 # %%
-inputs = torch.cat([run.runtime.put(P_0), backbone.token_prompt(rows[0])])  # [prompt + text, width]
-with torch.no_grad(), run.runtime.autocast():
-    logits = backbone.model(inputs_embeds=inputs[None]).logits[0, -1].float()  # [vocabulary]
-pair = logits[list(run.label_ids)]
-margin = pair[1] - pair[0]
-assert torch.isclose(pair.softmax(0)[1], margin.sigmoid(), atol=1e-5)
+def next_word_logits(prompt, row):
+    inputs = torch.cat([prompt, embed(torch.tensor(row))])  # [prompt + text, width]
+    return model(inputs_embeds=inputs[None]).logits[0, -1]  # [vocabulary]
+
+
+def margins_of(prompt, rows):
+    logits = torch.stack([next_word_logits(prompt, row) for row in rows])  # [rows, vocabulary]
+    return logits[:, word_1] - logits[:, word_0]
+
+
+# %%
+logits, before = next_word_logits(P_0, rows[0]), margins_of(P_0, rows)
+pair = logits[[word_0, word_1]]
+assert torch.isclose(pair.softmax(0)[1], before[0].sigmoid(), atol=1e-4)
 say(
     f"For “{sentences[0]}”, `{settings.label_words[0].strip()}` has the logit {pair[0]:.2f} and "
-    f"`{settings.label_words[1].strip()}` has {pair[1]:.2f}. The margin is {margin:+.2f}, so P(Y=1|x) = "
-    f"{margin.sigmoid():.2f}. The two words hold {logits.softmax(0)[list(run.label_ids)].sum():.1%} of the "
+    f"`{settings.label_words[1].strip()}` has {pair[1]:.2f}. The margin is {before[0]:+.2f}, so the probability of "
+    f"Y = 1 is {before[0].sigmoid():.2f}. The two words hold {logits.softmax(0)[[word_0, word_1]].sum():.1%} of the "
     "model's next-word probability, and we ignore the rest."
 )
 
@@ -142,46 +170,55 @@ say(
 # We already have a classifier, with no training and no new output layer. It is called *zero-shot*, and every later
 # result has to be measured against it.
 #
-# ## One training step
+# ## Tuning the prompt by hand
 #
-# Prompt tuning minimises the usual loss, over the prompt alone (Eq. 2):
+# Prompt tuning minimises the usual loss, the *cross-entropy*, over the prompt alone (Eq. 2):
 #
-# $$P_t = \arg\min_P \; \mathbb{E}_{(x, y)}\Big[-y \log \sigma(m) - (1 - y) \log\big(1 - \sigma(m)\big)\Big],
-# \qquad m = m(x; P).$$
+# $$P_t = \arg\min_P \; \mathbb{E}_{(x, y)}\Big[-y \log p - (1 - y) \log(1 - p)\Big],
+# \qquad p = \mathrm{sigmoid}\big(m(x; P)\big).$$
 #
-# The subscript $t$ is for *task*. `backbone.margins` does for a batch what we did above for one sentence, so a step is
-# ordinary PyTorch.
+# The subscript $t$ is for *task*. The loop is ordinary PyTorch, and the prompt is all that the optimiser is given.
 
 # %%
-prompt = run.runtime.put(P_0).clone().requires_grad_()
-optimiser = torch.optim.AdamW([prompt], settings.task.learning_rate, weight_decay=settings.task.weight_decay)
-
-before = backbone.margins(prompt, rows)  # [rows]
-loss = F.binary_cross_entropy_with_logits(before, labels)
-loss.backward()
-optimiser.step()
+steps, rate = 4, 5e-3
+prompt = P_0.clone().requires_grad_()
+optimiser = torch.optim.AdamW([prompt], rate, weight_decay=0)
+for _ in range(steps):
+    F.binary_cross_entropy_with_logits(margins_of(prompt, rows), labels).backward()
+    optimiser.step()
+    optimiser.zero_grad()
 
 # %%
-with torch.no_grad():
-    before, after = before.detach(), backbone.margins(prompt, rows)
-assert prompt.grad.abs().max() > 0
-assert all(weight.grad is None for weight in backbone.model.parameters())
-step = {"label": labels.int(), "margin before": before, "margin after": after}
-display(pd.DataFrame({name: values.tolist() for name, values in step.items()}, index=sentences).round(2))
-say(f"The loss went from {loss.item():.3f} to {F.binary_cross_entropy_with_logits(after, labels):.3f}.")
+after = margins_of(prompt.detach(), rows)
+shown = {"label": labels.int(), "margin before": before, "margin after": after, "prediction": (after > 0).int()}
+display(pd.DataFrame({name: values.tolist() for name, values in shown.items()}, index=sentences).round(2))
+first, last = (F.binary_cross_entropy_with_logits(m, labels) for m in (before, after))
+say(f"In {steps} steps, the loss on these four sentences went from {first:.3f} to {last:.3f}.")
 
 # %% [markdown]
-# We want the positive sentences' margins to rise and the others' to fall, but all four share one prompt. If the model
-# starts out leaning towards one label word, the quickest gain is to move every margin the same way, and telling the
-# sentences apart comes later. A step can also overshoot, because Adam's first step moves nearly every number by the
-# full learning rate. That is why a real run warms the rate up from near 0.
+# All four sentences share one prompt. If the model starts out leaning towards one label word, the quickest gain is to
+# move every margin the same way, and telling the sentences apart comes later.
 #
+# That is the whole of Phase 1. The library's `tune_prompt` runs the same loop, and adds what a long run needs: batches,
+# a learning rate that rises from near 0 and then falls, and a check on other rows from time to time. Its `backbone` is
+# the frozen model with our `margins_of`. Given our four sentences and our settings, it must reach our margins.
+
+# %%
+backbone, schedule = run.backbone, Schedule(steps, batch_size=len(rows), learning_rate=rate, evaluate_every=steps)
+theirs = tune_prompt(backbone, P_0, rows, labels.numpy(), rows, labels.numpy(), schedule).value
+difference = np.abs(backbone.score(theirs, rows) - after.numpy()).max()
+assert torch.equal(P_0, run.start)
+assert not float32 or difference < 0.02 * (after - before).abs().max()
+say(f"Tuning moved a margin by up to {(after - before).abs().max():.2f}. The library is within {difference:.1e} of us.")
+
+# %% [markdown]
 # Freezing the model saves the weights' gradients and the optimiser's memory. It does not save the backward pass. The
 # prompt sits at the very bottom of the network, so its gradient must travel down through every layer.
 #
 # ## Why the prompt is computed once per batch
 #
-# The usual code copies the prompt in front of each text and pads the texts to one length. But attention in this model
+# Our `margins_of` runs the prompt through the model again for every text, and so does the usual batched code, which
+# also pads the texts to one length. The library saves that work, and this section shows how. Attention in this model
 # is *causal*: a position sees only itself and what came before. (The word is about order here, and has nothing to do
 # with causal inference.) The prompt comes first, so it never sees the text, and its activations are the same in every
 # row. We can lay out **one** copy of the prompt and then all the texts end to end, provided that a mask keeps the texts
@@ -212,34 +249,39 @@ plt.show()
 # prompt's own rows are white to the right of the band, and that is the whole reason why sharing is exact. In an encoder
 # such as BERT the prompt would see the text, and this trick would not work.
 #
-# A faster path is worth nothing unless it gives the same answer. The general `Backbone` takes the usual route, with a
-# copy of the prompt per row and the model's own forward pass, so we can check our margins against its margins.
+# A faster path is worth nothing unless it gives the same answer, so we check its margins against our own, which were
+# computed for one sentence at a time.
 
 # %%
-with torch.no_grad():
-    general = Backbone(backbone.model, run.label_ids, run.runtime).margins(P_0, rows)
-if float32:
-    assert torch.allclose(before, general, atol=1e-2)
-    assert torch.isclose(before[0], margin, atol=1e-2)  # nor do batch mates change a row's margin
+difference = np.abs(backbone.score(P_0, rows) - before.numpy()).max()
+assert not float32 or difference < 1e-2
 
 batch = [len(row) for row in run.tokens["train"][: settings.task.batch_size]]
 say(
-    f"`{type(backbone).__name__}` and the general path differ by at most {(before - general).abs().max():.1e}. "
+    f"`{type(backbone).__name__}` and `margins_of` differ by at most {difference:.1e}. "
     f"A batch of {len(batch)} training rows takes {len(batch) * (len(P_0) + max(batch))} positions the usual way, "
     f"and {len(P_0) + sum(batch)} when packed. The longer the prompt, the more is saved."
 )
 
 # %% [markdown]
-# ## The real run
+# ## Training on the real rows
 #
-# `run.task` repeats that step over the training rows. From time to time it measures the loss on *validation* rows,
-# which were drawn at the same $\alpha$ and are never trained on, and it keeps the prompt that did best there. This is
-# the slow cell. Its result is cached, and chapters 05 and 06 use it too.
+# The next cell trains, and it is the slow one. `tuned_prompt` calls `tune_prompt` on all the training rows, and saves
+# the result in a cache on disk, where chapters 05 to 08 will find it. From time to time it measures the loss on
+# *validation* rows, which were drawn at the same $\alpha$ and are never trained on, and it keeps the prompt that did
+# best there.
 
 # %%
-P_t, history = run.task.value, run.task.history
+tuned = run.learner.tuned_prompt(run.problem)  # Phase 1: trains, unless the cache holds this very run
+P_t, history = tuned.value, tuned.history
+say(
+    f"That was {len(history.train_loss)} steps on {len(run.problem.train):,} rows, in batches of "
+    f"{settings.task.batch_size}, at a learning rate of up to {settings.task.learning_rate:g}."
+)
+
+# %%
 y, z = run.column("validation", "label"), run.column("validation", "confounder")
-prompts = {"zero-shot": P_0, "task-only": P_t}
+prompts = {"zero-shot": P_0, "task-only": P_t}  # "task-only" is the tuned prompt with no repair
 margins = {name: run.scores(prompt, "validation") for name, prompt in prompts.items()}
 losses = {name: logistic_loss(m, y, run.validation_weights) for name, m in margins.items()}
 assert np.isclose(losses["task-only"], min(history.validation_loss), atol=1e-2 if float32 else 0.1)
@@ -391,7 +433,16 @@ say(
 # start. Arithmetic on prompts can remove a shortcut, but it cannot add what was never learnt.
 #
 # ## What we learnt
-#
+
+# %%
+untrained, trained = within.mean()
+say(
+    f"So what did this prompt learn? Of the source: its gap went from {gap['zero-shot']:+.2f} to "
+    f"{gap['task-only']:+.2f}. Of the task: the mean AUROC inside a source went from {untrained:.2f} to {trained:.2f}, "
+    f"which is {'more than' if trained - untrained > 0.05 else 'little or nothing beyond what'} the model knew before."
+)
+
+# %% [markdown]
 # - A cloze and two label words turn a language model into a classifier, whose score is one margin $m(x; P)$.
 # - Prompt tuning is ordinary gradient descent on a small matrix of input vectors.
 # - Causal attention lets a whole batch share one copy of the prompt, with the same result.
@@ -403,7 +454,38 @@ say(
 # ## Things to try
 #
 # 1. Set `alpha = 1.0`, so that the source says nothing about the label. Predict the source gap and the shift curve.
+#
+#    <details><summary>Answer</summary>
+#
+#    The best offset between the sources is $2\log\alpha = 0$, so the training rows no longer reward a source gap, and
+#    tuning should shrink whatever gap $P_0$ had. The curve should be flatter. It need not be flat, because one source's
+#    reviews may be easier to read than the other's, and $\alpha$ decides which source most of the positives come from.
+#
+#    </details>
+#
 # 2. Start from random tokens, with `overrides = {"hypa.instruction": None}`. Compare the validation loss with the
 #    dotted line, then look at the AUROC inside each source.
+#
+#    <details><summary>Answer</summary>
+#
+#    A loss that stops near the dotted line, with both AUROCs near 0.5, means that the prompt has learnt the source and
+#    nothing else. A loss below the line needs an AUROC above 0.5 in at least one source. The cloze still asks for a
+#    verdict, so some knowledge of the task can survive the loss of the instruction.
+#
+#    </details>
+#
 # 3. Write one opinion twice, as a critic's one-liner and as a fan's chatty last sentence. Score both under $P_0$ and
-#    $P_t$ with `backbone.score`. Does tuning pull them apart?
+#    $P_t$ with `margins_of`. Does tuning pull them apart?
+#
+#    <details><summary>Answer</summary>
+#
+#    With $\alpha < 1$, positives are rare among the critics of Rotten Tomatoes. If the prompt recognises the two
+#    styles, tuning lowers the critic's margin against the fan's, by something like the change in the source gap above.
+#    That gap is a mean over many reviews, and a single pair can go either way, so try several.
+#
+#    </details>
+#
+# ## Assignment
+#
+# Assignment 2, `2_soft_prompt`, goes with this chapter. You write the margin, a training loop and AUROC by group.
+# [Teaching](../docs/teaching.md) says how to get it.
