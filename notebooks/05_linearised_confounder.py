@@ -16,8 +16,9 @@
 # by replacing the language model with a straight-line approximation of itself, and teaching *that* to name the source.
 # **How do we find the direction, what does it do, and how far can the straight line be trusted?**
 #
-# *Covers Eq. 4 and 6, and Phase 2 of Algorithm 1, in the HyPA paper. With the `quick` profile it runs in about
-# 4 minutes on two cores with an empty cache, and in half a minute once its stages are cached.*
+# *Covers Eq. 4 and 6, and Phase 2 of Algorithm 1, in the [HyPA paper](../docs/references.md). With the `quick` profile
+# it runs in about 3 minutes on one core after chapter 04, and in half a minute once its results are cached. Terms and
+# symbols are in the [glossary](../docs/glossary.md).*
 
 # %% tags=["parameters"]
 profile = None  # None reads UNCONFOUND_PROFILE, else "quick"
@@ -40,7 +41,6 @@ if find_spec("unconfound") is None:
 
 # %%
 import math
-from itertools import islice
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -50,12 +50,13 @@ import torch
 import torch.nn.functional as F
 from sklearn.metrics import roc_auc_score
 
+from unconfound.hypa.tangent import linearise, tune_vector
 from unconfound.hypa.tokens import encode
+from unconfound.methods.hypa import phase_2_rows
 from unconfound.notebook import begin, say
 from unconfound.plots.theme import BLUE, GREY, GROUP_COLOURS
 from unconfound.sweeps.hypa_run import HypaRun
-from unconfound.sweeps.run import schedule_of
-from unconfound.training import batches, logistic_loss
+from unconfound.training import Schedule, logistic_loss
 
 begin()
 run = HypaRun(profile, alpha, seed, device, overrides, benchmark)
@@ -68,7 +69,7 @@ say(
 # %% [markdown]
 # ## Why not just tune a second prompt?
 #
-# Recall the cast. $Y$ is the label, and $Z$ is the *confounder*, which shows in the wording and is tied to the label in
+# As before, $Y$ is the label, and $Z$ is the *confounder*, which shows in the wording and is tied to the label in
 # our sample. In the default corpus $Y = 1$ is a positive review, $Z = 0$ is IMDB and $Z = 1$ is Rotten Tomatoes. The
 # *margin* $m(x; P)$ is the model's log-odds that text $x$ is positive, under the prompt $P$.
 #
@@ -86,46 +87,63 @@ say(
 #
 # $$f_{\theta_0 + \tau}(x) \approx f_{\theta_0}(x) + \nabla_\theta f_{\theta_0}(x)^\top \tau.$$
 #
-# Our parameters are the prompt, our output is the margin, and our *anchor* is $P_t$. That gives Eq. 6:
+# Replacing a model by its tangent is called *linearising* it, and the point where the two touch is the *anchor*. Our
+# parameters are the prompt, our output is the margin, and our anchor is $P_t$. That gives the *tangent model* (Eq. 6):
 #
 # $$m^{\text{lin}}(x; P_t + \tau) = m(x; P_t) + g(x) \cdot \tau, \qquad g(x) = \nabla_P\, m(x; P)\big|_{P = P_t}.$$
 #
 # $g(x)$ has the shape of the prompt, and the dot multiplies matching entries and adds them up. Note that $g$ is the
 # gradient of the *margin*, not of a loss, so it needs no label. Note too that the model is linear only in $\tau$. As a
-# function of the text, $g(x)$ is as rich as the network that made it. Let us take it for a sentence of our own.
+# function of the text, $g(x)$ is as rich as the network that made it.
+#
+# We need chapter 04's prompt first. The next cell trains it, unless that chapter has left it in the cache.
 
 # %%
-P_t = run.task.value  # [prompt length, width]; trained now, unless chapter 04 left it in the cache
-sentence = "A dull, shapeless mess."
-rows = encode(run.tokenizer, [sentence], settings.template, settings.max_length, settings.keep).rows
-
-prompt = P_t.clone().requires_grad_()
-margin = run.backbone.margins(prompt, rows)[0]
-(g,) = torch.autograd.grad(margin, prompt)  # [prompt length, width]
-say(f"“{sentence}” has the margin {margin.item():+.2f}, and its gradient has length {g.norm():.2f}.")
+P_t = run.learner.tuned_prompt(run.problem).value  # Phase 1; [prompt length, width]
 
 # %% [markdown]
-# We can check a gradient without any calculus. Move the prompt a small distance $h$ each way along a unit direction
-# $u$, and measure the slope. This *finite difference* should agree with $g \cdot u$:
-#
-# $$\frac{m(x; P_t + h u) - m(x; P_t - h u)}{2h} \approx g(x) \cdot u.$$
-#
-# We take $u$ along $g$ itself, where the slope is steepest. $h$ must be small enough for the curve to look straight,
-# yet large enough for the change to stand clear of rounding error.
+# As in chapter 04, we build the method by hand on a few sentences of our own. They come in two styles, a critic's and a
+# fan's, which stand for two sources. `backbone.margins` is the `margins_of` that we wrote there, and PyTorch gives us
+# the gradient of each sentence's margin.
 
 # %%
-u, slope = g / g.norm(), g.norm().item()  # g·u is the length of g
+critic = ["A dull, shapeless mess.", "Warm, wise and funny.", "An overlong and airless drama."]
+fan = ["I hated it so much!!", "I loved every minute!!", "Go see it, you guys!!"]
+rows = encode(run.tokenizer, critic + fan, settings.template, settings.max_length, settings.keep).rows
+sources, backbone = torch.tensor([1.0] * len(critic) + [0.0] * len(fan)), run.backbone
+
+
+# %%
+def margin_and_gradient(anchor, row):
+    prompt = anchor.clone().requires_grad_()
+    margin = backbone.margins(prompt, [row])[0]
+    return margin.detach().cpu(), torch.autograd.grad(margin, prompt)[0]
+
+
+m, g = map(torch.stack, zip(*(margin_and_gradient(P_t, row) for row in rows), strict=True))  # [rows], [rows, *P_t]
+say(f"“{critic[0]}” has the margin {m[0]:+.2f}, and its gradient has length {g[0].norm():.2f}.")
+
+# %% [markdown]
+# We can check a gradient without any calculus. Move the prompt a small distance $\varepsilon$ each way along a unit
+# direction $u$, and measure the slope. This *finite difference* should agree with $g \cdot u$:
+#
+# $$\frac{m(x; P_t + \varepsilon u) - m(x; P_t - \varepsilon u)}{2\varepsilon} \approx g(x) \cdot u.$$
+#
+# We take the first sentence, and $u$ along its $g$, where the slope is steepest. $\varepsilon$ must be small enough for
+# the curve to look straight, yet large enough for the change to stand clear of rounding error.
+
+# %%
+u, slope = g[0] / g[0].norm(), g[0].norm().item()  # g·u is the length of g
 
 
 def margin_at(distance):
-    with torch.no_grad():
-        return run.backbone.margins(P_t + distance * u, rows).item()
+    return backbone.score(P_t + distance * u, rows[:1]).item()
 
 
-h = min((0.02 if float32 else 0.5) / slope, 0.02 if float32 else 0.2)
-measured = (margin_at(h) - margin_at(-h)) / (2 * h)
+epsilon = min((0.02 if float32 else 0.5) / slope, 0.02 if float32 else 0.2)
+measured = (margin_at(epsilon) - margin_at(-epsilon)) / (2 * epsilon)
 assert not float32 or math.isclose(measured, slope, rel_tol=0.1)
-say(f"Autograd gives a slope of **{slope:.4f}**, and the finite difference with h = {h:.1e} gives **{measured:.4f}**.")
+say(f"PyTorch gives a slope of **{slope:.4f}**, and the finite difference at ε = {epsilon:.1e} **{measured:.4f}**.")
 
 # %% [markdown]
 # That holds for a tiny step. Now walk further along the same line, and compare the real model with its tangent.
@@ -134,8 +152,8 @@ say(f"Autograd gives a slope of **{slope:.4f}**, and the finite difference with 
 distances = np.linspace(-1, 1, 9) * min(4 / slope, P_t.norm().item())  # until the tangent has moved 4 log-odds, at most
 ax = plt.subplots()[1]
 ax.plot(distances, [margin_at(distance) for distance in distances], "o-", color=BLUE, label="real model")
-ax.plot(distances, margin.item() + slope * distances, "--", color="black", label="tangent model")
-ax.set(xlabel="distance from $P_t$ along this sentence's gradient", ylabel="margin", title=f"“{sentence}”")
+ax.plot(distances, m[0].item() + slope * distances, "--", color="black", label="tangent model")
+ax.set(xlabel="distance from $P_t$ along this sentence's gradient", ylabel="margin", title=f"“{critic[0]}”")
 ax.legend()
 plt.show()
 
@@ -155,60 +173,70 @@ plt.show()
 # and a fixed offset for each row. We run the language model once per row, forwards and backwards, and store the result.
 # After that, an epoch is a few matrix products. This is also the first time that training uses $Z$, so HyPA needs rows
 # whose source is known.
-
-# %%
-train, validation = run.tangent(P_t, "confounder"), run.tangent(P_t, "validation")  # the slow step, cached
-train_z = torch.tensor(run.column("confounder", "confounder"), dtype=torch.float32)
-y, z = run.column("validation", "label"), run.column("validation", "confounder")
-say(
-    f"Phase 2 uses {len(train):,} of the training rows. Their gradients make a matrix of {len(train):,} × "
-    f"{P_t.numel():,}, which takes {4 * len(train) * P_t.numel() / 1e6:.3g} MB. "
-    f"Another {len(validation):,} validation rows tell us when to stop."
-)
-
-# %% [markdown]
-# Which way does this loss push $\tau$? The derivative of the cross-entropy with respect to a margin is the predicted
-# probability minus the truth. With $\sigma$ for the sigmoid, the chain rule gives
 #
-# $$\nabla_\tau\, \ell = \big(\sigma(m + g \cdot \tau) - z\big)\; g(x).$$
-#
-# So a step down the gradient adds the $g(x)$ of texts from source 1 and subtracts that of texts from source 0, each in
-# proportion to how wrong the model still is about it. What all texts have in common tends to cancel. What is left
-# raises the margins of one source against the other, which is the dial that we wanted. We check the formula at
-# $\tau = 0$.
+# Here is the whole of Phase 2, on our six sentences. Notice that the language model does not appear in it.
 
 # %%
-offset, features = torch.tensor(train.anchor_margins[:32]), torch.tensor(train.gradients[:32])  # [32], [32, numbers]
-tau = torch.zeros(P_t.numel(), requires_grad=True)
-F.binary_cross_entropy_with_logits(offset + features @ tau, train_z[:32]).backward()
-assert torch.allclose(tau.grad, (offset.sigmoid() - train_z[:32]) @ features / len(offset), atol=1e-4)
-
-# %% [markdown]
-# Here is the whole of Phase 2. The library's version, `run.confounder`, also watches the validation loss and keeps the
-# best $\tau$. We borrow its batch order, its learning rates and its stopping step, so that we can compare the results.
-
-# %%
-schedule, history = schedule_of(settings.confounder), run.confounder.history
-steps = schedule.epochs * math.ceil(len(train) / schedule.batch_size)
-
-tau = torch.zeros(P_t.numel(), requires_grad=True)
-optimiser = torch.optim.AdamW([tau], weight_decay=schedule.weight_decay)
-for step, batch in enumerate(islice(batches(len(train), schedule, seed), history.best_step), 1):
-    offset, features = torch.tensor(train.anchor_margins[batch]), torch.tensor(train.gradients[batch])
-    F.binary_cross_entropy_with_logits(offset + features @ tau, train_z[batch]).backward()  # Eq. 6
-    optimiser.param_groups[0]["lr"] = schedule.rate_at(step, steps)
+steps, rate = 100, 1e-3
+tau = torch.zeros_like(P_t, requires_grad=True)
+optimiser = torch.optim.AdamW([tau], rate, weight_decay=0)
+for _ in range(steps):
+    F.binary_cross_entropy_with_logits(m + (g * tau).sum(dim=(1, 2)), sources).backward()  # Eq. 6
     optimiser.step()
     optimiser.zero_grad()
 
 # %%
-tau_c = run.confounder.value  # [prompt length, width]
+ours = m + (g * tau.detach()).sum(dim=(1, 2))
+shown = {"source Z": sources.int(), "m": m, "m + g·τ": ours}
+pd.DataFrame({name: values.tolist() for name, values in shown.items()}, index=critic + fan).round(2)
+
+# %% [markdown]
+# The loop's aim is a last column above 0 for the critic and below 0 for the fan, whatever their opinions. The library
+# has one function for each of our two steps: `linearise` takes $m$ and $g$ for every row, and `tune_vector` is the
+# loop. Both must agree with us.
+
+# %%
+tangent = linearise(backbone, P_t, rows)
+schedule = Schedule(steps, batch_size=len(rows), learning_rate=rate, evaluate_every=steps)
+theirs = tune_vector(tangent, sources.numpy(), tangent, sources.numpy(), schedule).value
+
+difference = np.abs(tangent.score(theirs) - ours.numpy()).max()
+assert not float32 or np.allclose(
+    tangent.gradients[np.arange(len(rows))], g.flatten(1), atol=1e-2 * g.abs().max().item()
+)
+assert not float32 or difference < 0.02 * (ours - m).abs().max()
+say(f"The vector moves a margin by up to {(ours - m).abs().max():.2f}. The library is within {difference:.1e} of us.")
+
+# %% [markdown]
+# Which way does this loss push $\tau$? The derivative of the cross-entropy with respect to a margin is the predicted
+# probability minus the truth, so the chain rule gives
+#
+# $$\nabla_\tau\, \ell = \big(\mathrm{sigmoid}(m + g \cdot \tau) - z\big)\; g(x).$$
+#
+# A step down this gradient adds the $g(x)$ of texts from source 1 and subtracts that of texts from source 0, each in
+# proportion to how wrong the model still is about it. What all texts have in common tends to cancel. What is left
+# raises the margins of one source against the other, which is the dial that we wanted.
+#
+# ## Training on the real rows
+#
+# The next cell does the same on the reviews, and it is the slow one. `tangent` is `linearise`, and `linear_vector` is
+# `tune_vector`, each with its result saved in the cache. Nearly all of the time goes on the gradients.
+
+# %%
+task = phase_2_rows(run.learner, run.problem).about_source()  # training rows, with Z in the place of the label
+train = run.learner.tangent(P_t, task.train.texts)
+validation = run.learner.tangent(P_t, run.texts("validation"))
+found = run.learner.linear_vector(P_t, task, settings.confounder)  # Phase 2: keeps the τ with the best validation loss
+
+# %%
+tau_c, history = found.value, found.history  # [prompt length, width]
+y, z = run.column("validation", "label"), run.column("validation", "confounder")
 anchored, tuned = validation.anchor_margins, validation.score(tau_c)  # m, and m + g·τ, on the validation rows
 effect = tuned - anchored
-disagreement = np.abs(validation.score(tau.detach()) - tuned).max()
-assert disagreement < 0.05 * np.abs(effect).max()
 say(
-    f"Our loop and the library's give margins that differ by at most {disagreement:.1e}. The confounder vector has "
-    f"length {tau_c.norm():.2f}, beside {(P_t - run.start).norm():.2f} for the task vector and {P_t.norm():.2f} for Pₜ."
+    f"Phase 2 used {len(train):,} of the training rows. Their gradients make a matrix of {len(train):,} × "
+    f"{P_t.numel():,}, which takes {4 * len(train) * P_t.numel() / 1e6:.3g} MB. The confounder vector has length "
+    f"{tau_c.norm():.2f}, beside {(P_t - run.start).norm():.2f} for the task vector and {P_t.norm():.2f} for Pₜ."
 )
 
 # %%
@@ -239,9 +267,9 @@ say(
 #
 # ## What the vector does to the four cells
 #
-# Split the validation rows by label and source. On the left are their margins at the anchor. On the right are their
-# margins in the tangent model, after adding the whole of $\tau_c$. If Phase 2 has worked, the right panel is sorted by
-# colour, with $Z = 1$ on top, whatever the label.
+# Split the validation rows into four *cells*, by label and source. On the left are their margins at the anchor. On the
+# right are their margins in the tangent model, after adding the whole of $\tau_c$. If Phase 2 has worked, the right
+# panel is sorted by colour, with $Z = 1$ on top, whatever the label.
 
 # %%
 cells = pd.DataFrame({"label Y": y, "source Z": z, "before": anchored, "after": tuned, "effect": effect})
@@ -292,7 +320,7 @@ say(
 # Both gaps are then straight lines in $\lambda$, and we can solve for the point where the source gap is zero.
 
 # %%
-prompts = run.hypa_prompts()  # {λ: P_t + λ τ_c}
+prompts = {strength: P_t + strength * tau_c for strength in sorted({0.0, *settings.lambdas})}
 linear = {strength: validation.score(strength * tau_c) for strength in prompts}
 for strength, margins in linear.items():
     assert np.allclose(margins, (1 - strength) * anchored + strength * tuned, atol=1e-2)
@@ -317,15 +345,17 @@ assert not float32 or np.allclose(real[0], linear[0], atol=1e-2)  # at the ancho
 # %%
 moved = [strength for strength in prompts if strength != 0]
 shown = sorted({min(moved), min(moved, key=lambda strength: (abs(strength), -strength)), max(moved)})
-fig, axes = plt.subplots(1, len(shown), figsize=(9.6, 3.4), squeeze=False)
+fig, axes = plt.subplots(1, len(shown), figsize=(9.6, 3.6), squeeze=False)
 for ax, strength in zip(axes[0], shown, strict=True):
+    changes = np.stack([linear[strength] - anchored, real[strength] - real[0]])  # [tangent or real, rows]
     for k, (colour, marker) in enumerate(zip(GROUP_COLOURS, "o^", strict=True)):
-        predicted, found = (linear[strength] - anchored)[z == k], (real[strength] - real[0])[z == k]
-        ax.scatter(predicted, found, s=14, color=colour, marker=marker, alpha=0.7, linewidth=0, label=f"Z = {k}")
+        ax.scatter(*changes[:, z == k], s=14, color=colour, marker=marker, alpha=0.7, linewidth=0, label=f"Z = {k}")
     ax.axline((0, 0), slope=1, color="black", linestyle="--", linewidth=1)
-    ax.set(title=f"λ = {strength:g}", xlabel="change, tangent model")
+    limits = np.array([changes.min(), changes.max()]) + np.ptp(changes) * np.array([-0.05, 0.05])
+    ax.set(title=f"λ = {strength:g}", xlabel="change, tangent model", xlim=limits, ylim=limits, aspect="equal")
+    ax.locator_params(nbins=5)
 axes[0, 0].set(ylabel="change, real model")
-axes[0, 0].legend(fontsize="small")
+axes[0, -1].legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize="small")
 plt.show()
 
 # %% [markdown]
@@ -393,7 +423,40 @@ say(
 #
 # 1. Set `alpha = 5`. Predict whether the first validation loss is above or below a coin's, and the sign of the
 #    $\lambda$ that closes the source gap.
+#
+#    <details><summary>Answer</summary>
+#
+#    Positives now come mostly from source 1, so the task's margin is already a fair guess at $Z$, and the loss should
+#    start below a coin's. The task prompt marks source 1 up, and so does $\tau_c$, so the gap closes at a negative
+#    $\lambda$. In `results/quick`, the $\lambda$ that ranks the validation rows best at $\alpha = 5$ is negative in all
+#    three seeds.
+#
+#    </details>
+#
 # 2. Train for longer, with `overrides = {"hypa.confounder.epochs": 100, "hypa.confounder.patience": None}`. The stored
 #    gradients are reused. What happens to the length of $\tau_c$, and to the share delivered?
-# 3. In our loop, weight each row so that the four cells count equally (`cell_weights` in `unconfound.data.cells`, at
-#    $\alpha = 1$). Sentiment is then no clue to the source. How does the change in the label gap respond?
+#
+#    <details><summary>Answer</summary>
+#
+#    With more weights than rows, the training loss can always be lowered by making $\tau$ longer, so it keeps growing.
+#    We keep the step with the best validation loss, so $\tau_c$ grows only if that step comes later. If it does, the
+#    same $\lambda$ goes further from the anchor, where the tangent is a worse guide, so expect a smaller share.
+#
+#    </details>
+#
+# 3. Make sentiment no clue to the source: give `phase_2_rows` the argument `balanced=True`, which takes equally many
+#    rows from each cell. How does the change in the label gap respond?
+#
+#    <details><summary>Answer</summary>
+#
+#    It removes the second of our two reasons, so $m_Z$ should have a label gap near zero. The first reason stays: $g
+#    \cdot \tau_c$ still aims at $m_Z - m$. A vector that reached its aim would therefore change the label gap by minus
+#    the task prompt's own gap, and not by zero. Chapter 08 runs this variant.
+#
+#    </details>
+#
+# ## Assignment
+#
+# Assignment 3, `3_prompt_arithmetic`, goes with chapters 05 to 08. You write the gradient of each row, the confounder
+# vector, the arithmetic and two rules for $\lambda$.
+# [Teaching](../docs/teaching.md) says how to get it.
