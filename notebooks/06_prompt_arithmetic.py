@@ -16,9 +16,11 @@
 # instead. Hybrid Prompt Arithmetic (HyPA) adds a multiple of that direction to the prompt, and trains nothing more.
 # **Does that cancel the shortcut, how much should we add, and would something simpler have done as well?**
 #
-# *Covers Eq. 5 and 7, Sections 4 and 5, Figure 1, and Tables 1 and 2 of the HyPA paper. On two cores with an empty
-# cache it runs in about 6 minutes with the `quick` profile, and 12 with `laptop`, which adds PA and LinPA. Once its
-# stages are cached it takes seconds.*
+# We first watch it work, on sentences that we built to suit it. Then we give it real reviews, and compare the two.
+#
+# *Covers Eq. 5 and 7, Sections 4 and 5, Figure 1, and Tables 1 and 2 of the [HyPA paper](../docs/references.md). With
+# the `quick` profile it runs in about 3 minutes on one core after chapters 04 and 05, in 8 without them, and in about a
+# minute once its results are cached. Terms and symbols are in the [glossary](../docs/glossary.md).*
 
 # %% tags=["parameters"]
 profile = None  # None reads UNCONFOUND_PROFILE, else "quick"
@@ -40,23 +42,34 @@ if find_spec("unconfound") is None:
     subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", f"git+{repository}"], check=True)
 
 # %%
+from itertools import permutations
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import seaborn as sns
 import torch
 from IPython.display import HTML, display
+from sklearn.metrics import roc_auc_score
 
 from unconfound.data.cells import cell_of, cell_shares
 from unconfound.evaluation.selection import reweighted, worst_group
 from unconfound.evaluation.shift import shift_report
+from unconfound.findings.published import recorded_folder
+from unconfound.hypa.loading import load_backbone
+from unconfound.hypa.tangent import linearise, tune_vector
+from unconfound.hypa.tokens import encode
+from unconfound.hypa.tuning import start_prompt, tune_prompt
 from unconfound.methods import linpa, pa
+from unconfound.methods.hypa import confounder_vector
 from unconfound.notebook import begin, say
 from unconfound.plots.curves import plot_shift_curves
 from unconfound.plots.slider import lambda_slider
 from unconfound.plots.theme import GREEN, GREY, INDIGO, METHOD_COLOURS, PURPLE, WINE
 from unconfound.sweeps.hypa_run import HypaRun
 from unconfound.sweeps.hypa_tables import main_results, other_coding_results
+from unconfound.sweeps.results import read_results, study_of
+from unconfound.training import Schedule
 
 begin()
 run = HypaRun(profile, alpha, seed, device, overrides, benchmark)
@@ -69,29 +82,16 @@ say(
 # ## One line of arithmetic
 #
 # As before, $Y$ is the label and $Z$ is the *confounder*: a second property of a text that shows in its wording and is
-# tied to the label in our sample. In the default corpus $Y = 1$ is a positive review, $Z = 0$ is IMDB and $Z = 1$ is
-# Rotten Tomatoes. The strength of the tie is $\alpha = P(Y{=}1 \mid Z{=}1) \,/\, P(Y{=}1 \mid Z{=}0)$. The classifier's
-# score is the *margin* $m(x; P)$, its log-odds that text $x$ is positive under the prompt $P$.
+# tied to the label in our sample, such as the text's source. The strength of the tie is
+# $\alpha = P(Y{=}1 \mid Z{=}1) \,/\, P(Y{=}1 \mid Z{=}0)$. The classifier's score is the *margin* $m(x; P)$, its
+# log-odds that text $x$ has $Y = 1$ under the prompt $P$.
 #
 # We hold three matrices of one shape. $P_0$ is the prompt we started from. The *task vector* $\tau_t = P_t - P_0$ is
 # what tuning on $Y$ added to it. The *confounder vector* $\tau_c$ was tuned on $Z$, in the model linearised at $P_t$.
 # HyPA's prompt is their sum (Eq. 7), with one free number $\lambda$:
 #
 # $$P(\lambda) = P_0 + \tau_t + \lambda\,\tau_c$$
-
-# %%
-P_0, P_t, tau_c = run.start, run.task.value, run.confounder.value  # each [prompt length, width]
-tau_t = P_t - P_0
-hypa_prompts = run.hypa_prompts()  # {λ: prompt}
-for strength, prompt in hypa_prompts.items():
-    assert torch.allclose(prompt, P_0 + tau_t + strength * tau_c, atol=1e-5)
-say(
-    f"Each matrix is {P_0.shape[0]} × {P_0.shape[1]}. Their lengths are ‖P₀‖ = {P_0.norm():.2f}, ‖τₜ‖ = "
-    f"{tau_t.norm():.2f} and, for the confounder vector, {tau_c.norm():.2f}. "
-    f"We shall try λ = {', '.join(f'{strength:g}' for strength in hypa_prompts)}."
-)
-
-# %% [markdown]
+#
 # The result is an ordinary prompt. It goes through the ordinary, non-linear model, costs no more to use than $P_t$,
 # and does not need to be told the source of a new text.
 #
@@ -100,10 +100,11 @@ say(
 #
 # ## The idea, in a world with two weights
 #
-# Nobody can draw thousands of dimensions, so take a classifier with two. Its margin is $a\,c + b\,s$. The *content* $c$
-# is a noisy reading of the label, normal with mean $\pm 1$ and variance 1. The *source* $s$ is $+1$ for $Z = 1$ and
-# $-1$ for $Z = 0$. Bayes' rule gives the best weights: $a = 2$ and $b = \ln\alpha$. So leaning on the source is no
-# accident of training. It is the right answer to the question we asked, and it turns wrong only when $\alpha$ changes.
+# Nobody can draw thousands of dimensions, so take a classifier with two. Its margin is
+# $a \times \text{content} + b \times \text{source}$. The *content* is a noisy reading of the label, normal with mean
+# $\pm 1$ and variance 1. The *source* is $+1$ for $Z = 1$ and $-1$ for $Z = 0$. Bayes' rule gives the best weights:
+# $a = 2$ and $b = \ln\alpha$. So leaning on the source is no accident of training. It is the right answer to the
+# question we asked, and it turns wrong only when $\alpha$ changes.
 
 # %%
 a, b = np.meshgrid(np.linspace(-0.5, 5, 60), np.linspace(-1, 1, 60) * (abs(np.log(alpha)) + 3.5))
@@ -112,7 +113,7 @@ noise, mass = np.polynomial.hermite_e.hermegauss(20)  # points and weights for a
 
 def toy_loss(at_alpha):
     signs = [(-1, -1), (-1, 1), (1, -1), (1, 1)]  # label and source of the four cells
-    losses = [np.logaddexp(0, -y * (a[..., None] * (y + noise) + b[..., None] * s)) @ mass for y, s in signs]
+    losses = [np.logaddexp(0, -y * (a[..., None] * (y + noise) + b[..., None] * z)) @ mass for y, z in signs]
     return np.tensordot(cell_shares(at_alpha), losses, 1) / mass.sum()
 
 
@@ -156,30 +157,94 @@ plt.show()
 # $m_Z$ is high for $Z = 1$. When $\alpha < 1$ the shortcut marks $Z = 1$ *down*, so we expect a positive $\lambda$ to
 # cancel it. When $\alpha > 1$ we expect a negative one. We search both signs and let the data speak.
 #
-# ## Sweeping λ on validation rows
+# ## A case built for HyPA to work
 #
-# We score the validation rows once for each $\lambda$. They were drawn at the training $\alpha$, but they hold all four
-# *cells* (the combinations of $Y$ and $Z$), and we know each row's cell. As in chapter 03, reweighting the cells lets
-# them stand for any other $\alpha$. That gives a *shift curve*: AUPRC, the area under the precision-recall curve,
-# against the test $\alpha$. We read three numbers from it: its height at the training $\alpha$ (*in-distribution*), its
-# height at $1/\alpha$ (*out-of-distribution*, OOD), and its mean height (*AUSC*, the area under the shift curve).
+# HyPA is a repair, and it needs three things. The task prompt must have **learnt something of the task**, underneath
+# the shortcut. The vector must **move the source without taking the task with it**. And the real model must **follow
+# the vector** far enough to cancel the shortcut. We built the following case, and chose its settings on validation
+# sentences, so that all three would hold. It shows the mechanism, and is no evidence about real text.
 #
-# We also measure the shortcut directly. The *source gap* is the mean margin of $Z = 1$ minus that of $Z = 0$, among
-# texts **with the same label**. It is zero for a classifier that treats the two sources alike.
+# Hotel guests send requests. $Y = 1$ is a request for food, and $Y = 0$ is one for the room. They come from a chat app
+# ($Z = 0$) or from a form ($Z = 1$), and each has its own wording. In the training sentences, most requests for food
+# come by the form. The validation and test sentences have equally many in each *cell*, that is, each combination of $Y$
+# and $Z$. The three sets share their words, but no request appears twice.
 
 # %%
-y, z = run.column("validation", "label"), run.column("validation", "confounder")
-sweep = run.sweep(hypa_prompts, "validation")  # {λ: margins}
+WANTS = [
+    ["towels", "pillows", "sheets", "blankets", "soap", "lamps", "chairs", "keys", "shampoo", "curtains"],  # Y = 0
+    ["soup", "bread", "cheese", "eggs", "rice", "salad", "toast", "pasta", "fruit", "cake"],  # Y = 1
+]
+STYLES = ["omg need {} and {}!!", "Please send {} and {}."]  # Z = 0, Z = 1
+rng = np.random.default_rng(seed)
+unused = [iter(rng.permutation(list(permutations(things, 2)))) for things in WANTS]
 
 
-def summarise(margins):
-    report = shift_report(y, margins, z, alpha)
-    gap = np.mean([margins[(y == k) & (z == 1)].mean() - margins[(y == k) & (z == 0)].mean() for k in (0, 1)])
-    return {"in-distribution": report.in_distribution, "OOD": report.ood, "AUSC": report.ausc, "source gap": gap}
+def requests(agreeing, disagreeing):
+    cells = [(y, z) for y in (0, 1) for z in (0, 1) for _ in range(agreeing if y == z else disagreeing)]
+    return pd.DataFrame([(STYLES[z].format(*next(unused[y])), y, z) for y, z in cells], columns=["text", "y", "z"])
 
 
-by_lambda = pd.DataFrame({strength: summarise(margins) for strength, margins in sweep.items()}).T.rename_axis("λ")
-by_lambda.round(3)
+train, validation, test = requests(26, 6), requests(8, 8), requests(20, 20)
+built_alpha = train["y"][train["z"] == 1].mean() / train["y"][train["z"] == 0].mean()
+train.groupby(["y", "z"])["text"].agg(sentences="count", example="first").rename_axis(["label Y", "source Z"])
+
+# %% [markdown]
+# The next cells are the whole method, on the profile's real language model. `tune_prompt` is the loop that we wrote in
+# chapter 04, and `linearise` and `tune_vector` are the two steps of chapter 05. They train now, with no cache.
+
+# %%
+backbone = load_backbone(run.model_path, (" no", " yes"), run.runtime)
+
+
+def tokens(texts):
+    return encode(backbone.tokenizer, list(texts), "{text} Answer:", max_length=64).rows
+
+
+P_0 = start_prompt(backbone, length=5, instruction="A guest wants food:")
+schedule = Schedule(epochs=2, batch_size=8, learning_rate=1e-2, warmup_steps=2, linear_decay=True, evaluate_every=16)
+data = tokens(train["text"]), train["y"], tokens(validation["text"]), validation["y"]
+P_t = tune_prompt(backbone, P_0, *data, schedule, seed).value  # Phase 1
+
+# %% [markdown]
+# Two of our choices protect the task in Phase 2. We give it equally many training sentences from each cell, so that the
+# label is no clue to the source. And we have named the sources so that $\alpha > 1$: the $\lambda$ that we need is then
+# negative, and the factor $1 - \lambda$ on the task's margin is above 1.
+
+# %%
+even = train.groupby(["y", "z"]).head(6)
+tangent = linearise(backbone, P_t, tokens(even["text"]))
+schedule = Schedule(epochs=50, batch_size=len(even), learning_rate=1e-3, evaluate_every=50)  # keeps the last step
+tau_c = tune_vector(tangent, even["z"], tangent, even["z"], schedule, seed).value  # Phase 2
+
+tau_t = P_t - P_0
+candidates = {k: P_0 + tau_t + k * tau_c for k in (-3, -2, -1.5, -1, -0.5, 0, 1)}  # Eq. 7, for each λ
+
+# %% [markdown]
+# ### Choosing λ
+#
+# We score the validation sentences once for each $\lambda$. As in chapter 03, reweighting the four cells lets them
+# stand for any $\alpha$. That gives a *shift curve*: AUPRC, the area under the precision-recall curve, against the test
+# $\alpha$. We read three numbers from it: its height at the training $\alpha$ (*in-distribution*), its height at
+# $1/\alpha$ (*out-of-distribution*, OOD), and its mean height (*AUSC*, the area under the shift curve).
+#
+# We also look at the margins directly. The *source gap* is the mean margin of $Z = 1$ minus that of $Z = 0$, among
+# texts with the same label: it is the shortcut. The *label gap* is the same between the labels, among texts from one
+# source: it is the task. And the *AUROC inside a source* is the chance that a positive text outranks a negative one
+# from the same source, where the shortcut is no help.
+
+
+# %%
+def summarise(margins, y, z, at_alpha):
+    report = shift_report(y, margins, z, at_alpha)
+    means = np.array([[margins[(y == i) & (z == j)].mean() for j in (0, 1)] for i in (0, 1)])  # [Y, Z]
+    gaps = {"source gap": np.diff(means, axis=1).mean(), "label gap": np.diff(means, axis=0).mean()}
+    inside = np.mean([roc_auc_score(y[z == j], margins[z == j]) for j in (0, 1)])
+    return {"in-distribution": report.in_distribution, "OOD": report.ood, "AUSC": report.ausc, **gaps, "inside": inside}
+
+
+def tabulate(sweep, *rows):
+    return pd.DataFrame({k: summarise(margins, *rows) for k, margins in sweep.items()}).T
+
 
 # %%
 LINES = {"in-distribution": (WINE, "s--"), "OOD": (GREEN, "^--"), "AUSC": ("black", "o-")}
@@ -188,47 +253,142 @@ LINES = {"in-distribution": (WINE, "s--"), "OOD": (GREEN, "^--"), "AUSC": ("blac
 def draw_sweep(table):
     left, right = plt.subplots(1, 2, figsize=(9.6, 3.3))[1]
     left.axhline(0, color=GREY, linewidth=1)
-    left.plot(table["source gap"], "o-", color=INDIGO)
+    left.plot(table["source gap"], "o-", color=INDIGO, label="source gap")
+    left.plot(table["label gap"], "D--", color=PURPLE, label="label gap")
     for name, (colour, style) in LINES.items():
         right.plot(table[name], style, color=colour, label=name)
-    left.set(xlabel=table.index.name, ylabel="source gap (log-odds)", title="The shortcut")
-    right.set(xlabel=table.index.name, ylabel="validation AUPRC", title="What it does to the ranking")
+    left.set(xlabel="λ", ylabel="gap in mean margin (log-odds)", title="The shortcut and the task")
+    right.set(xlabel="λ", ylabel="validation AUPRC", title="What they do to the ranking")
+    left.legend(fontsize="small")
     right.legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize="small")
     plt.show()
+    at = table["AUSC"].idxmax()
+    say(
+        f"The validation AUSC is highest at **λ = {at:g}**. From the task prompt (λ = 0) to there, the source gap goes "
+        f"from {table.loc[0, 'source gap']:+.2f} to {table.loc[at, 'source gap']:+.2f}, and the label gap from "
+        f"{table.loc[0, 'label gap']:+.2f} to {table.loc[at, 'label gap']:+.2f}."
+    )
 
-
-draw_sweep(by_lambda)
-fairest = by_lambda["source gap"].abs().idxmin()
-say(
-    f"The task prompt (λ = 0) has a source gap of {by_lambda.loc[0, 'source gap']:+.2f}. On this grid the gap is "
-    f"nearest zero at λ = {fairest:g} ({by_lambda.loc[fairest, 'source gap']:+.2f}). The in-distribution score peaks "
-    f"at λ = {by_lambda['in-distribution'].idxmax():g}, OOD at λ = {by_lambda['OOD'].idxmax():g}, and AUSC at "
-    f"λ = {by_lambda['AUSC'].idxmax():g}."
-)
-
-# %% [markdown]
-# Each $\lambda$ has a whole curve behind those three numbers. Look at the *tilt* of each curve, which is the shortcut,
-# apart from its *height*, which is how well the text itself is read.
 
 # %%
-ax = plot_shift_curves({f"λ = {k:g}": shift_report(y, margins, z, alpha) for k, margins in sweep.items()})
-shade, reach = sns.color_palette("vlag_r", as_cmap=True), max(*map(abs, sweep), 1e-9)
-for line, k in zip(ax.lines, sweep, strict=False):  # the last line marks the training α
-    line.set(color=shade(0.5 + np.sign(k) * (0.15 + 0.35 * abs(k) / reach)) if k else METHOD_COLOURS["task-only"])
-    line.set(linestyle="--" if k < 0 else "-", linewidth=1.8 if k else 3)
-ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize="small")
-ax.set(ylabel="validation AUPRC")
-plt.show()
+held_out = validation["y"].to_numpy(), validation["z"].to_numpy(), built_alpha
+built_sweep = {k: backbone.score(prompt, tokens(validation["text"])) for k, prompt in candidates.items()}
+built_by_lambda = tabulate(built_sweep, *held_out)
+built_lambda = built_by_lambda["AUSC"].idxmax()
+draw_sweep(built_by_lambda)
 
 # %% [markdown]
-# Now one curve at a time. Drag the slider and watch the curve tilt. It replays the scores above, so no model runs. If
-# you see no slider, as on a page that strips scripts, the figure above holds the same curves.
+# ### Three controls
+#
+# Suppose that HyPA beats the task prompt. Is the confounder vector the reason? Any move away from $P_t$ undoes some
+# tuning, and the shortcut may simply go with it. So we compare with three prompts that have no $\tau_c$ in them, and
+# each answers its own question:
+#
+# - **task-only**, $P_t$, which is $\lambda = 0$. Did the repair help?
+# - **zero-shot**, $P_0$, which never saw our confounded rows. Was tuning and repairing better than doing neither?
+# - **shrunk-task**, $P_0 + \kappa\,\tau_t$, part of the way from one to the other, with $\kappa$ chosen as $\lambda$
+#   was. In the sketch, it walks back along the first arrow. Did the *direction* $\tau_c$ matter?
+#
+# HyPA has earned its second phase only where it beats all three. To judge a lead, we ask how much it would move with
+# another draw of test rows. The *bootstrap* answers that: redraw each cell with replacement, many times over, and
+# recompute. Both prompts are scored on the same redrawn rows, so a row that is hard for both does not blur the lead.
+
+
+# %%
+def against_controls(margins, y, z, at_alpha):
+    reports = {name: shift_report(y, m, z, at_alpha) for name, m in margins.items()}
+    cells, rng = [np.flatnonzero(cell_of(y, z) == cell) for cell in range(4)], np.random.default_rng(seed)
+    draws = [np.concatenate([rng.choice(rows, len(rows)) for rows in cells]) for _ in range(300)]
+    ausc = {name: np.array([reweighted(y[i], m[i], z[i], at_alpha) for i in draws]) for name, m in margins.items()}
+    verdicts, lines = (
+        {},
+        [f"On {len(y)} test rows, HyPA has an AUSC of {reports['HyPA'].ausc:.3f}. By that measure, it:\n"],
+    )
+    axes = plt.subplots(1, 3, figsize=(9.6, 3.8), sharey=True)[1]
+    for ax, control in zip(axes, ["task-only", "zero-shot", "shrunk-task"], strict=True):
+        plot_shift_curves({name: reports[name] for name in ("HyPA", control)}, ax=ax)
+        ax.set(title=f"against {control}", xlabel="test α", ylabel="test AUPRC" if ax is axes[0] else "")
+        ax.legend(handles=ax.lines[:2], loc="upper center", bbox_to_anchor=(0.5, -0.22), ncols=2, fontsize="small")
+        low, high = np.quantile(ausc["HyPA"] - ausc[control], [0.025, 0.975])
+        verdicts[control] = "is ahead of" if low > 0 else "is behind" if high < 0 else "cannot be told apart from"
+        lead = reports["HyPA"].ausc - reports[control].ausc
+        lines.append(f"- {verdicts[control]} **{control}**: {lead:+.3f}, 95% interval {low:+.3f} to {high:+.3f}.")
+    plt.show()
+    say("\n".join(lines))
+    return verdicts
+
+
+# %% [markdown]
+# We choose $\kappa$, and only then score the test sentences, which no choice has seen. A curve that is flat does not
+# depend on the shortcut. The dotted line marks the training $\alpha$.
+
+# %%
+shrunk = {k: P_0 + k * tau_t for k in (0, 0.33, 0.67, 1)}
+built_by_kappa = tabulate({k: backbone.score(p, tokens(validation["text"])) for k, p in shrunk.items()}, *held_out)
+kappa = built_by_kappa["AUSC"].idxmax()
+finalists = {"task-only": P_t, "zero-shot": P_0, "shrunk-task": shrunk[kappa], "HyPA": candidates[built_lambda]}
+say(f"The validation sentences choose κ = {kappa:g}, where 0 is zero-shot and 1 is task-only.")
+
+built_test = {name: backbone.score(prompt, tokens(test["text"])) for name, prompt in finalists.items()}
+built_verdicts = against_controls(built_test, test["y"].to_numpy(), test["z"].to_numpy(), built_alpha)
+
+# %% [markdown]
+# ### From margins to predictions
+#
+# AUPRC judges only the order of the margins, and the arithmetic can move all of them up or down together. So a
+# prediction needs a threshold that is set afresh. Half of our validation sentences ask for food, so we take their
+# median margin. Here is the share of test sentences that each prompt then gets right, cell by cell.
+
+# %%
+thresholds = {"task-only": np.median(built_sweep[0]), "HyPA": np.median(built_sweep[built_lambda])}
+right = pd.DataFrame({name: (built_test[name] > at) == test["y"] for name, at in thresholds.items()})
+by_cell = right.groupby([test["y"], test["z"]]).mean().assign(example=test.groupby(["y", "z"])["text"].first())
+display(by_cell.rename_axis(["label Y", "source Z"]).round(2))
+
+rare = right[test["y"] != test["z"]].mean()
+say(
+    f"In the two cells that were rare in training, the task prompt gets **{rare['task-only']:.0%}** of the sentences "
+    f"right, and HyPA **{rare['HyPA']:.0%}**. Over all four cells they get {right['task-only'].mean():.0%} and "
+    f"{right['HyPA'].mean():.0%}."
+)
+backbone = None  # frees its memory: the next section loads the model again, with other label words
+
+# %% [markdown]
+# ## Real reviews
+#
+# Now the profile's corpus, which we did not build. In the default one, $Y = 1$ is a positive review, $Z = 0$ is IMDB
+# and $Z = 1$ is Rotten Tomatoes. We follow the paper here, so Phase 2 gets the confounded rows as they come, and the
+# sources keep their names. The next cell trains both phases, unless chapters 04 and 05 have left them in the cache.
+
+# %%
+P_0 = run.start
+P_t = run.learner.tuned_prompt(run.problem).value  # Phase 1: tune_prompt
+tau_c = confounder_vector(run.learner, run.problem).value  # Phase 2: linearise, then tune_vector
+
+# %% [markdown]
+# Our line of arithmetic must give the prompts that the library's HyPA chooses among. Then we sweep $\lambda$ on the
+# validation rows, as before.
+
+# %%
+tau_t, hypa_prompts = P_t - P_0, run.hypa_prompts()  # {λ: prompt}
+for strength, prompt in hypa_prompts.items():
+    assert torch.allclose(prompt, P_0 + tau_t + strength * tau_c, atol=1e-5)
+
+y, z = run.column("validation", "label"), run.column("validation", "confounder")
+sweep = run.sweep(hypa_prompts, "validation")  # {λ: margins}
+by_lambda = tabulate(sweep, y, z, alpha)
+draw_sweep(by_lambda)
+
+# %% [markdown]
+# Each $\lambda$ has a whole shift curve behind those numbers. Drag the slider, and watch the curve's *tilt*, which is
+# the shortcut, apart from its *height*, which is how well the text itself is read. It replays the scores above, so no
+# model runs. A page that strips scripts shows no slider.
 
 # %%
 HTML(lambda_slider({k: shift_report(y, margins, z, alpha) for k, margins in sweep.items()}))
 
 # %% [markdown]
-# ## A tempting rule, and how to cheat it
+# ### A tempting rule, and how to cheat it
 #
 # We are worried about the reversed shortcut, so why not take the $\lambda$ with the best OOD score? Because a model can
 # earn that score without reading the text. Here is a "classifier" that looks only at the source, and bets on the one
@@ -236,18 +396,19 @@ HTML(lambda_slider({k: shift_report(y, margins, z, alpha) for k, margins in swee
 
 # %%
 bet = (z == (1 if alpha < 1 else 0)).astype(float)
-cheat = summarise(bet)
-mixed = pd.DataFrame([summarise(sweep[0] + size * sweep[0].std() * bet) for size in np.linspace(0, 6, 25)])
+cheat = summarise(bet, y, z, alpha)
+mixed = tabulate({size: sweep[0] + size * sweep[0].std() * bet for size in np.linspace(0, 6, 25)}, y, z, alpha)
 assert np.isclose(cheat["OOD"], shift_report(y, 1 - bet, z, alpha).in_distribution)  # the old shortcut, mirrored
 
 fig, ax = plt.subplots(figsize=(8, 4))
 ax.axline((0.5, 0.5), slope=1, color=GREY, linewidth=1, label="equal in both worlds")
 ax.plot("in-distribution", "OOD", "--", data=mixed, color=PURPLE, label="task prompt + a growing bet")
 ax.plot(cheat["in-distribution"], cheat["OOD"], "X", color=PURPLE, markersize=10, label="the bet alone")
-ax.plot("in-distribution", "OOD", "o-", data=by_lambda, color=METHOD_COLOURS["HyPA"], label="HyPA, marked with λ")
+shade, reach = sns.color_palette("vlag_r", as_cmap=True), max(*map(abs, sweep), 1e-9)
 for k, row in by_lambda.iterrows():
-    ax.annotate(f"{k:g}", (row["in-distribution"], row["OOD"]), xytext=(5, 4), textcoords="offset points", size=9)
-ax.set(xlabel="in-distribution AUPRC (validation)", ylabel="OOD AUPRC (validation)")
+    style = {"marker": "v" if k < 0 else "^" if k else "o", "color": shade(0.5 + 0.5 * k / reach), "mec": "black"}
+    ax.plot(row["in-distribution"], row["OOD"], linestyle="", markersize=8, label=f"HyPA, λ = {k:g}", **style)
+ax.set(xlabel="in-distribution AUPRC (validation)", ylabel="OOD AUPRC (validation)", aspect="equal")
 ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize="small")
 plt.show()
 say(
@@ -262,12 +423,12 @@ say(
 # the world will shift, so we never show OOD without the in-distribution score, and we rank methods by AUSC and by the
 # lowest point of the curve.
 #
-# ## Three rules for λ
+# ### Three rules for λ
 #
 # | rule | rows it sees | what it maximises |
 # |---|---|---|
 # | `worst_group`, the paper's | validation | AUPRC inside the source where positives were rare in training |
-# | `reweighted`, ours | validation | AUSC, the mean of the reweighted shift curve |
+# | `reweighted`, ours, as used above | validation | AUSC, the mean of the reweighted shift curve |
 # | `oracle` (**sees the test rows**) | test | minus the adjusted integral (Eq. 11) |
 #
 # The adjusted integral is the curve's mean distance from its in-distribution score, plus that score's distance from 1.
@@ -278,15 +439,7 @@ say(
 RULES = {"worst_group": "worst_group", "reweighted": "reweighted", "oracle": "oracle (sees test rows)"}
 choices = {rule: run.choose_lambda(rule) for rule in RULES}
 assert np.isclose(by_lambda.loc[choices["reweighted"].value, "AUSC"], by_lambda["AUSC"].max())
-
-fig, axes = plt.subplots(1, 3, figsize=(9.6, 3))
-measures = ["validation AUPRC, one source", "validation AUSC", "− adjusted integral, test"]
-for ax, (rule, choice), measure in zip(axes, choices.items(), measures, strict=True):
-    ax.plot(pd.Series(choice.criteria), "o-", color=METHOD_COLOURS["HyPA"])
-    ax.plot(choice.value, choice.criteria[choice.value], "o", markersize=14, fillstyle="none", color="black")
-    ax.set(xlabel="λ", ylabel=measure, title=f"{RULES[rule]}\nchooses λ = {choice.value:g}")
-    ax.margins(0.1)
-plt.show()
+say("; ".join(f"`{rule}` chooses λ = {choice.value:g}" for rule, choice in choices.items()) + ".")
 
 # %% [markdown]
 # Why offer a second rule? The paper's rule ranks texts inside one source. Add the same amount to every margin of that
@@ -306,95 +459,95 @@ noticed.rename_axis("added to the margins of Z = 1").round(3)
 # inside a source. But the rule cannot see the offset itself, so it can reward only that side effect. Both rules need
 # $Z$ on the validation rows, and both are noisy when the cells are small.
 #
-# ## Three controls
+# ### The test
 #
-# Suppose that HyPA beats the task prompt. Is the confounder vector the reason? Any move away from $P_t$ undoes some
-# tuning, and the shortcut may simply go with it. So we compare with three prompts that have no $\tau_c$ in them:
-#
-# - **zero-shot**, $P_0$: no tuning at all. It never saw our confounded rows.
-# - **task-only**, $P_t$: no repair at all, which is $\lambda = 0$.
-# - **shrunk-task**, $P_0 + \kappa\,\tau_t$: part of the way from one to the other. We choose $\kappa$ by the
-#   `reweighted` rule, on the same validation rows as $\lambda$.
-#
-# In the sketch, shrinking means walking back along the first arrow. That loses weight on the content along with weight
-# on the source, which is cheap if $P_0$ already does the task well, and dear if it does not.
+# We choose $\kappa$ for the shrunk-task control on the validation rows. Every choice is then fixed, and only the
+# oracle's has seen a test row. Here is HyPA, with the `reweighted` rule, against the same three controls.
 
 # %%
-shrunk_prompts = run.shrunk_prompts()  # {κ: prompt}
-for strength, prompt in shrunk_prompts.items():
-    assert torch.allclose(prompt, P_0 + strength * tau_t, atol=1e-5)
-by_kappa = pd.DataFrame({k: summarise(m) for k, m in run.sweep(shrunk_prompts, "validation").items()}).T
-kappa = run.choose_kappa("reweighted").value
-draw_sweep(by_kappa.rename_axis("κ  (0 is zero-shot, 1 is task-only)"))
-say(
-    f"The source gap is {by_kappa.loc[0, 'source gap']:+.2f} before tuning and {by_kappa.loc[1, 'source gap']:+.2f} "
-    f"after it. The rule chooses κ = {kappa:g}, with a validation AUSC of {by_kappa.loc[kappa, 'AUSC']:.3f}. "
-    f"HyPA's best is {by_lambda['AUSC'].max():.3f}. Both are the best of several tries, so both are optimistic."
-)
+shrunk = run.shrunk_prompts()  # {κ: P_0 + κ τ_t}
+by_kappa = tabulate(run.sweep(shrunk, "validation"), y, z, alpha)
+kappa, chosen = run.choose_kappa("reweighted").value, choices["reweighted"].value
+finalists = {"task-only": P_t, "zero-shot": P_0, "shrunk-task": shrunk[kappa], "HyPA": hypa_prompts[chosen]}
+say(f"The validation rows choose κ = {kappa:g}.")
+
+on_test = {name: run.scores(prompt, "test") for name, prompt in finalists.items()}
+verdicts = against_controls(on_test, run.column("test", "label"), run.column("test", "confounder"), alpha)
 
 # %% [markdown]
-# ## The test
-#
-# Every choice is now fixed, and only the oracle's has seen a test row. We can score the six prompts on the test rows
-# and draw their curves. Where two choices give the same prompt, their curves lie on top of each other.
+# Would another rule have done better? Rules that chose the same $\lambda$ have the same prompt, and so share a curve.
 
 # %%
-prompts = {
-    ("zero-shot", "none"): P_0,
-    ("task-only", "none"): P_t,
-    ("shrunk-task", "reweighted"): shrunk_prompts[kappa],
-    **{("HyPA", rule): hypa_prompts[choice.value] for rule, choice in choices.items()},
-}
-reports = {key: run.report(prompt, "test") for key, prompt in prompts.items()}
-bound = reports["HyPA", "oracle"].adjusted_integral
-assert all(bound <= reports["HyPA", rule].adjusted_integral + 1e-9 for rule in RULES)
+reports = {rule: run.report(hypa_prompts[choice.value], "test") for rule, choice in choices.items()}
+assert all(reports["oracle"].adjusted_integral <= report.adjusted_integral + 1e-9 for report in reports.values())
 
-# %%
-contest = [key for key in prompts if key[1] in ("none", "reweighted")]
-fig, (left, right) = plt.subplots(1, 2, figsize=(9.6, 4.6), sharey=True)
-plot_shift_curves({method: reports[method, rule] for method, rule in contest}, ax=left)
-plot_shift_curves({f"{RULES[r]}, λ = {choices[r].value:g}": reports["HyPA", r] for r in RULES}, ax=right)
-for line, style in zip(right.lines, ["--", "-", ":"], strict=False):
+curves = {}
+for value in sorted({choice.value for choice in choices.values()}):
+    rules = [rule for rule, choice in choices.items() if choice.value == value]
+    curves[f"λ = {value:g}: " + "\nand ".join(RULES[rule] for rule in rules)] = reports[rules[0]]
+ax = plot_shift_curves(curves, ax=plt.subplots(figsize=(8, 3.2))[1])
+for line, style in zip(ax.lines[: len(curves)], ["-", "--", "-."], strict=False):
     line.set(color=METHOD_COLOURS["HyPA"], linestyle=style)
-left.set(title="HyPA (reweighted) and the controls", ylabel="test AUPRC")
-right.set(title="HyPA under each rule", ylabel="")
-for ax in (left, right):
-    ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=2, fontsize="small")
+ax.set(ylabel="test AUPRC", title="HyPA under each rule")
+ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize="small")
 plt.show()
 
-# %%
-table = pd.DataFrame({key: {**report.metrics(), "minimum": report.minimum} for key, report in reports.items()}).T
-table.rename(index=RULES, level=1).rename_axis(["method", "selection"]).round(3)
-
 # %% [markdown]
-# Higher is better, except for `slope` and `adjusted_integral`. Before reading anything into the third decimal, we
-# should ask how much these numbers would move with another draw of test rows. The *bootstrap* answers that: redraw each
-# cell with replacement, many times over, and recompute. Both prompts are scored on the same redrawn rows, so a row
-# that is hard for both does not blur their difference.
-
-# %%
-test_y, test_z = run.column("test", "label"), run.column("test", "confounder")
-cells, rng = [np.flatnonzero(cell_of(test_y, test_z) == cell) for cell in range(4)], np.random.default_rng(seed)
-draws = [np.concatenate([rng.choice(rows, len(rows)) for rows in cells]) for _ in range(300)]
-margins = {method: run.scores(prompts[method, rule], "test") for method, rule in contest}
-ausc = {name: np.array([reweighted(test_y[i], m[i], test_z[i], alpha) for i in draws]) for name, m in margins.items()}
-
-lines = [f"On {len(test_y)} test rows, HyPA with the `reweighted` rule (λ = {choices['reweighted'].value:g}):\n"]
-for method, rule in contest[:-1]:
-    lead = reports["HyPA", "reweighted"].ausc - reports[method, rule].ausc
-    low, high = np.quantile(ausc["HyPA"] - ausc[method], [0.025, 0.975])
-    verdict = "is ahead of" if low > 0 else "is behind" if high < 0 else "cannot be told apart from"
-    lines.append(f"- {verdict} **{method}**: AUSC {lead:+.3f}, 95% interval {low:+.3f} to {high:+.3f}.")
-say("\n".join(lines))
-
-# %% [markdown]
-# Each comparison answers its own question. Against task-only: did the repair help? Against zero-shot: was tuning and
-# repairing better than doing neither? Against shrunk-task: did the *direction* $\tau_c$ matter? HyPA has earned its
-# second phase only where it wins all three. A tie with shrunk-task would not show that the arithmetic failed, only
-# that this corpus cannot tell the two repairs apart.
+# ## What happened, and why
 #
-# These intervals cover the draw of test rows and nothing else. Another seed changes the training rows, both vectors
-# and perhaps $\lambda$. This is also one corpus at this profile's sizes, so it neither confirms nor refutes the paper's
+# We named three things that HyPA needs. Each can be measured on validation rows, in both of our cases.
+
+
+# %%
+def needs(by_lambda, by_kappa):
+    before, after = by_lambda.loc[0], by_lambda.loc[by_lambda["AUSC"].idxmax()]
+    return {
+        "AUROC inside a source, zero-shot": by_kappa.loc[0, "inside"],
+        "AUROC inside a source, task-only": before["inside"],
+        "label gap, HyPA ÷ task-only": after["label gap"] / before["label gap"],
+        "source gap, HyPA ÷ task-only": after["source gap"] / before["source gap"],
+    }
+
+
+cases = pd.DataFrame({"built case": needs(built_by_lambda, built_by_kappa), "real text": needs(by_lambda, by_kappa)})
+cases.round(2)
+
+
+# %%
+def explain(case, verdicts):
+    untrained, trained, task_kept, shortcut_left = cases[case]
+    outcomes = [f"{verdict} {control}" for control, verdict in verdicts.items()]
+    learnt = (
+        "So there was new knowledge of the task for a repair to uncover."
+        if trained - untrained > 0.05
+        else "So tuning added little or no knowledge of the task, and a repair can uncover little more than "
+        "zero-shot already knew."
+    )
+    state = "nearly gone" if abs(shortcut_left) < 0.2 else "smaller" if abs(shortcut_left) < 0.9 else "still there"
+    say(
+        f"**{case.capitalize()}: HyPA {outcomes[0]}, {outcomes[1]}, and {outcomes[2]}.**\n\n"
+        f"1. Tuning took the AUROC inside a source from {untrained:.2f} to {trained:.2f}. {learnt}\n"
+        f"2. HyPA's label gap is {task_kept:.0%} of the task prompt's, so the repair "
+        f"{'cost part of the task' if task_kept < 0.9 else 'kept the task'}.\n"
+        f"3. Its source gap is {abs(shortcut_left):.0%} of the task prompt's"
+        f"{', with the opposite sign' if shortcut_left < 0 else ''}, so the shortcut is {state}."
+    )
+
+
+explain("built case", built_verdicts)
+explain("real text", verdicts)
+
+# %% [markdown]
+# There is a reason for a repair to cost part of the task. Recall the factor $1 - \lambda$ on the task's margin. When
+# $\alpha < 1$, Phase 2 has to undo the task in order to name the source, and the positive $\lambda$ that removes the
+# source takes some of the label with it. When $\alpha > 1$, as in the built case, $\lambda$ is negative and that factor
+# is above 1. Which source is called $Z = 1$ is arbitrary, so we are free to exchange the two names. Chapter 08 tries
+# that, and `HyPAClassifier`, the estimator for your own data, always names them so that $\lambda$ should be negative.
+# No renaming helps with the first of the three points: arithmetic can remove a shortcut, but it cannot add what the
+# prompt never learnt.
+#
+# Our intervals cover the draw of test rows and nothing else. Another seed changes the training rows, both vectors and
+# perhaps $\lambda$. This is also one corpus at this profile's sizes, so it neither confirms nor refutes the paper's
 # Table 1.
 #
 # ## The two pure forms: PA and LinPA
@@ -412,7 +565,8 @@ say("\n".join(lines))
 # $$m(x) = m(x; P_0) + g(x) \cdot \tau_t + \lambda\; g(x) \cdot \tau_c,$$
 #
 # but a linear model may learn the task less well. HyPA is the bet that we can have the better half of each. The
-# `quick` profile leaves both out to save time; `overrides = {"hypa.methods": ["PA", "LinPA", "HyPA"]}` brings them in.
+# `quick` profile leaves both out to save time. `overrides = {"hypa.methods": ["PA", "LinPA", "HyPA"]}` brings them in,
+# and the next cell then trains them and checks each against its formula.
 
 # %%
 methods, far = run.settings.methods, max(hypa_prompts)
@@ -424,45 +578,64 @@ if "LinPA" in methods:
     by_hand = tangent.score(linear_t) + far * (tangent.score(linear_c) - tangent.anchor_margins)
     assert np.allclose(by_hand, run.margins(run.candidates("LinPA").model(far), "validation"), atol=1e-2, rtol=1e-3)
 
-# %%
-fig, axes = plt.subplots(1, 3, figsize=(9.6, 3.2), sharey=True)
-for method in methods:
-    found = run.candidates(method)
-    swept = pd.DataFrame({k: summarise(run.margins(found.model(k), "validation")) for k in found.grid}).T
-    for ax, name in zip(axes, LINES, strict=True):
-        ax.plot(swept[name], "-" if method == "LinPA" else "o-", color=METHOD_COLOURS[method], label=method)
-        ax.set(xlabel="λ", title=name)
-axes[0].set(ylabel="validation AUPRC")
-axes[-1].legend(loc="center left", bbox_to_anchor=(1, 0.5))
-plt.show()
-
 # %% [markdown]
-# At $\lambda = 0$, PA and HyPA are the same task prompt, so their lines cross there. A coarse grid can step right over
-# LinPA's best value, so a profile either gives it a finer one, which costs nothing, or shares a fine one. Each method
-# gets its own $\lambda$ from each rule. The `worst_group` rows below are this run's cells of the paper's Table 1, and
-# the oracle's are its Table 2. LinPA with the selection `none` is linear tuning alone. These are the rows that
-# `make reproduce` collects; when you step through the chapter by hand, nothing is saved.
+# Here is every method of this run, under each rule. The `worst_group` rows are this run's cells of the paper's Table 1,
+# and the oracle's are its Table 2. Higher is better, except for the curve's `slope` and the `adjusted_integral`. These
+# are the rows that `make reproduce` collects; when you step through the chapter by hand, nothing is saved. A profile
+# with `hypa.both_codings` adds a second table, in which the two sources have exchanged names.
 
 # %%
-results = main_results(run).replace({"selection": RULES})
+tables = [main_results(run), *([other_coding_results(run)] if run.settings.both_codings else [])]
 columns = ["in_distribution", "ood", "slope", "ausc", "adjusted_integral", "lambda"]
-results.pivot_table("value", ["method", "selection"], "metric", sort=False)[columns].round(3)
+for results in tables:
+    table = results.replace({"selection": RULES}).pivot_table("value", ["method", "selection"], "metric", sort=False)
+    display(table[columns].round(3))
 
 # %% [markdown]
-# One choice is still arbitrary: which source is called $Z = 1$. Exchanging the two turns $m_Z$ into $-m_Z$, so the
-# shortcut is then cancelled by a $\lambda$ of the other sign. That is not the same repair, because the factor
-# $1 - \lambda$ on the task's margin is then above 1 where it was below. The `workstation` profile runs every method
-# both ways, and so does `overrides = {"hypa.both_codings": True}`.
+# ### More corpora and more seeds
+#
+# The larger `laptop` profile runs all three methods, on four corpora. We read its results from `results/`, and run
+# nothing. Each mark is one seed's AUSC for HyPA, minus that of another method on the same test rows. Every strength was
+# chosen by the `reweighted` rule. To the right of zero, HyPA is ahead.
 
 # %%
-if run.settings.both_codings:
-    exchanged = other_coding_results(run).replace({"selection": RULES})
-    display(exchanged.pivot_table("value", ["method", "selection"], "metric", sort=False)[columns].round(3))
+if (path := recorded_folder() / "laptop" / "results.csv").exists():
+    rows = read_results(path).query("metric == 'ausc'")
+    rows = rows[(study_of(rows) == "hypa") & rows["selection"].isin(["none", "reweighted"])]
+    rows = rows[(rows["method"] != "LinPA") | (rows["selection"] != "none")]  # that is linear tuning with no repair
+    names = {"amazon_reviews_sample": "Amazon sample", "hate_speech": "Hate Speech", "hatexplain": "HateXplain"}
+    corpus = rows["benchmark"].replace(names).str.replace("_", " ") + rows["setting"].str.replace("alpha=", ", α = ")
+    ausc = rows.assign(corpus=corpus).pivot_table("value", ["corpus", "seed"], "method")
+    leads = ausc.rsub(ausc["HyPA"], axis=0)[["task-only", "zero-shot", "shrunk-task", "PA", "LinPA"]]
+    fig, axes = plt.subplots(1, leads.shape[1], figsize=(9.6, 3.4), sharex=True, sharey=True)
+    for ax, other in zip(axes, leads, strict=True):
+        ax.axvline(0, color="black", linewidth=1)
+        sns.stripplot(leads.reset_index(), x=other, y="corpus", color=METHOD_COLOURS[other], jitter=False, ax=ax)
+        ax.set(title=f"over\n{other}", xlabel="", ylabel="")
+    fig.supxlabel("HyPA's lead in test AUSC, recorded with the laptop profile", size="medium")
+    plt.show()
+    steady = (leads > 0).groupby("corpus").all().sum()
+    say(
+        f"There are {corpus.nunique()} lines. HyPA is ahead in every seed on "
+        f"{', '.join(f'{count} of them against {other}' for other, count in steady.items())}."
+    )
+else:
+    say("This copy has no recorded results of the `laptop` profile, so the figure is left out.")
 
 # %% [markdown]
 # ## What we learnt
-#
+
+# %%
+wins = [sum(verdict == "is ahead of" for verdict in each.values()) for each in (built_verdicts, verdicts)]
+say(
+    f"In this run HyPA was clearly ahead of {wins[0]} of the 3 controls on the sentences that we built for it, "
+    f"and of {wins[1]} on real text."
+)
+
+# %% [markdown]
 # - HyPA's prompt is $P_t + \lambda\,\tau_c$. Trying a $\lambda$ costs one scoring pass and no training.
+# - It can uncover what tuning learnt underneath a shortcut. If tuning learnt only the shortcut, there is little to gain
+#   over zero-shot.
 # - The sign that should cancel the shortcut depends on $\alpha$, and overshooting builds the opposite shortcut.
 # - OOD alone rewards that overshoot. Read it with the in-distribution score, AUSC and the curve's minimum.
 # - A rule that ranks inside one source is blind to an offset between sources. Reweighted validation rows can see it.
@@ -470,9 +643,40 @@ if run.settings.both_codings:
 #
 # ## Things to try
 #
-# 1. Set `alpha = 5`. Predict the sign of $\lambda$ first. Why need its size not be the same? Look at the factor
-#    $1 - \lambda$ on the task's margin.
-# 2. Pass a finer grid, such as `overrides = {"hypa.lambdas": [0, 0.25, 0.5, 0.75]}`. Only the new prompts are
-#    scored. Does the validation AUSC gain more than the test AUSC does? (If you mean to keep what you find, add
-#    `"test_rows": "development"`, so that the final test rows have no say in it.)
-# 3. Run seeds 1 and 2. Compare the spread of HyPA's lead over shrunk-task with the interval above.
+# 1. Set `alpha = 5`. Predict the sign of $\lambda$ on the real reviews first. Why need its size not be the same?
+#
+#    <details><summary>Answer</summary>
+#
+#    It is negative, because the task prompt now marks $Z = 1$ up. The factor $1 - \lambda$ then enlarges the task's
+#    margin, its shortcut included, where a positive $\lambda$ shrank it, so the two cases are not mirror images. In
+#    `results/quick` the `reweighted` rule chooses a negative $\lambda$ at $\alpha = 5$ in all three seeds, and HyPA is
+#    ahead of task-only and of zero-shot in each.
+#
+#    </details>
+#
+# 2. In the built case, give Phase 2 the confounded sentences, with `even = train`. What should happen to the label gap
+#    as $\lambda$ goes below zero?
+#
+#    <details><summary>Answer</summary>
+#
+#    Asking for food is now a clue to the source, so $m_Z$ can have a label gap of its own. A negative $\lambda$
+#    subtracts $m_Z$, and that gap with it. Expect less of the label gap to survive than with equal cells, and so a
+#    smaller gain for the same cut in the source gap.
+#
+#    </details>
+#
+# 3. Run seeds 1 and 2. Compare the spread of HyPA's lead over task-only on the real reviews with the interval above.
+#
+#    <details><summary>Answer</summary>
+#
+#    The seeds differ by more than one interval suggests, because each also draws other training rows and may choose
+#    another $\lambda$. In `results/quick`, at $\alpha = 0.2$, the lead is +0.069, -0.027 and +0.004 for seeds 0, 1 and
+#    2. In seed 1 the rule chose a $\lambda$ of the wrong sign.
+#
+#    </details>
+#
+# ## Assignment
+#
+# Assignment 3, `3_prompt_arithmetic`, goes with chapters 05 to 08. You write the gradient of each row, the confounder
+# vector, the arithmetic and two rules for $\lambda$.
+# [Teaching](../docs/teaching.md) says how to get it.
