@@ -1,9 +1,10 @@
 # %% [markdown]
 # # Assignment 2 · A soft-prompt classifier
 #
-# A language model has never been trained to classify, yet it can finish the sentence "All in all, it was …". Put a few
-# trainable vectors in front of the review, and its choice of the next word becomes a classifier, with every one of its
-# own weights frozen. **What do those few vectors learn, when the source gives the label away?**
+# A language model has never been trained to classify, yet it can say which word follows "The plot was superb!
+# Recommended:". Put a few trainable vectors in front of the review, and its choice between "yes" and "no" becomes a
+# classifier, with every one of its own weights frozen. **What do those few vectors learn,
+# when the source gives the label away?**
 #
 # *About 3 hours. 100 points: 80 from tests, 20 for a written answer. Read chapter 04 first. Runs in about a minute,
 # after downloading DistilGPT-2 (350 MB).*
@@ -23,10 +24,11 @@ import torch
 import torch.nn.functional as F
 
 from unconfound import shift_report
-from unconfound.course.materials import language_model_name, reviews, sized
-from unconfound.data.sampling import Sizes, draw_splits
+from unconfound.course.built_case import built_splits
+from unconfound.course.materials import language_model_name, sized
+from unconfound.data.sampling import Sizes
 from unconfound.notebook import begin, say
-from unconfound.plots.theme import METHOD_COLOURS
+from unconfound.plots.theme import GREEN, METHOD_COLOURS
 from unconfound.pretrained import load_model, load_tokenizer
 
 begin()
@@ -40,16 +42,17 @@ from unconfound.course.checks import answered, expect, expect_refusal, own_work,
 # %% [markdown]
 # ## The idea
 #
-# The model will read three things in a row:
+# A review $X$ has a label $Y$, which is 1 if it is positive, and a source $Z$, which is 0 or 1. The model will read
+# three things in a row, the last being a *cloze*: a few fixed words that leave a blank for the answer.
 #
-# | the soft prompt $P$ | the end of the review | the *cloze* |
+# | the soft prompt $P$ | the end of the review | the cloze |
 # |---|---|---|
-# | a trainable matrix, one row per position | its last few tokens | " All in all, it was" |
+# | a trainable matrix, one row per position | its last few tokens | " Recommended:" |
 #
 # At the last token of the cloze, the *read-out position*, it gives a logit to every word that might come next. We look
 # at two. The *margin*
 #
-# $$m(x; P) = \text{logit}(\text{ great}) - \text{logit}(\text{ terrible})$$
+# $$m(x; P) = \text{logit}(\text{ yes}) - \text{logit}(\text{ no})$$
 #
 # is the model's log-odds that review $x$ is positive, given that one of the two words comes next. Training moves $P$,
 # and nothing else, to make that a good prediction.
@@ -125,7 +128,8 @@ def test_short_texts_and_no_room(build_row):
 # ## 2 · Where to start (15 minutes)
 #
 # From random vectors, a short run learns the easiest thing in the data, which is often the source. So we start from the
-# embeddings of a real instruction, and the untrained prompt $P_0$ is already a *zero-shot* classifier.
+# embeddings of a real instruction, and the untrained prompt $P_0$ is already a classifier, which is called
+# *zero-shot* because it has seen no example.
 #
 # `embedding` is the model's `nn.Embedding`. Return the embeddings of `instruction_ids`, repeated from the beginning, or
 # cut, to fill exactly `length` rows. The result must be cut off from the embedding table: no gradient history, and no
@@ -513,16 +517,27 @@ def test_ties_and_a_pure_shortcut(auroc_within_groups):
 # %% [markdown]
 # ## The experiment (10 minutes)
 #
-# We tune on rows with $\alpha = 0.2$: a review from IMDB is five times as likely to be positive as one from Rotten
-# Tomatoes. The test rows are balanced. The sizes are very small, so that the notebook is quick to rerun, and the
-# results are noisy. Once your tests pass, try `SCALE = 4` and other seeds. Neither affects the tests.
+# **These reviews are built for the purpose**, so that a minute of tuning is enough and the best possible answer is
+# known. They show how tuning behaves, and say nothing of how well it does on real text, which is chapter 04's subject.
+#
+# - Source $Z = 0$ writes about films, and ends with "!". Source $Z = 1$ writes about restaurants, and ends with ".".
+# - One adjective carries the sentiment. It agrees with the label in 85% of the rows and is misleading in the rest, so
+#   the best AUROC that a model can expect inside one source is 0.85.
+# - The test rows are half positive in each source. None of their nouns or adjectives occurs in training.
+#
+# The cloze is one that DistilGPT-2 answers poorly at first, which leaves tuning something to learn.
+#
+# We tune twice. For the *task-only* prompt, $\alpha = P(Y{=}1 \mid Z{=}1) / P(Y{=}1 \mid Z{=}0)$ is 0.1: a film review
+# is ten times as likely to be positive as a restaurant review. For the *control*, $\alpha = 1$, so the source says
+# nothing about the label. Once your tests pass, try other seeds, or `SCALE = 4` for more rows. Neither affects a test.
 
 # %%
-SCALE, SEED = 1, 0
-sizes = sized(Sizes(train=192 * SCALE, validation=24 * SCALE, test=80 * SCALE), Sizes(24, 12, 16))
-splits = draw_splits(reviews(), alpha=0.2, sizes=sizes, seed=SEED)
+SCALE, SEED, ALPHA = 1, 0, 0.1
+sizes = sized(Sizes(train=320 * SCALE, validation=44 * SCALE, test=160 * SCALE), Sizes(24, 24, 16))
+splits, unconfounded = built_splits(ALPHA, sizes, SEED), built_splits(1, sizes, SEED)
 tokenizer = load_tokenizer(language_model_name())
 model = load_model(language_model_name(), causal=True).requires_grad_(False)
+splits.train.head(6)
 
 
 # %%
@@ -531,39 +546,43 @@ def ids_of(text):
 
 
 def examples(table):
-    rows = [build_row(ids_of(text), ids_of(" All in all, it was"), max_length=22) for text in table["text"]]
+    rows = [build_row(ids_of(text), ids_of(" Recommended:"), max_length=22) for text in table["text"]]
     return rows, torch.tensor(table["label"].to_numpy(), dtype=torch.float32)
 
 
 def margin_of(prompt, rows):
-    return margins(model, prompt, rows, ids_of(" terrible great"))
+    return margins(model, prompt, rows, ids_of(" no yes"))
 
 
 # %%
-instruction = ids_of("A movie review:\n\n")
+instruction = ids_of("A short review:\n")
 start = starting_prompt(model.get_input_embeddings(), instruction, length=len(instruction))
-batches = [examples(splits.train[at : at + 8]) for at in range(0, len(splits.train), 8)]
-tuned = tune(margin_of, start, batches, examples(splits.validation), learning_rate=0.015, every=12)
-say(
-    f"We trained {start.numel():,} numbers in front of {model.num_parameters():,} frozen ones, for {len(batches)} "
-    f"steps. The prompt had length {start.norm():.1f}, and moved by {(tuned - start).norm():.1f}."
-)
+prompts = {"zero-shot": start}
+for name, data in {"task-only": splits, "control": unconfounded}.items():
+    batches = [examples(data.train[at : at + 8]) for at in range(0, len(data.train), 8)]
+    prompts[name] = tune(margin_of, start, batches, examples(data.validation), learning_rate=0.01, every=10)
+say(f"In {len(batches)} steps, each run trained {start.numel():,} numbers and left {model.num_parameters():,} frozen.")
+
+# %% [markdown]
+# Now the test rows. AUPRC is the average precision, and reweighting the rows gives it at any $\alpha$. In the table,
+# `in_distribution` is its value at $\alpha = 0.1$, `ood` (out of distribution) its value at $\alpha = 10$, and `ausc`
+# its mean over the whole curve.
 
 # %%
 test_rows, y, z = examples(splits.test)[0], splits.test["label"].to_numpy(), splits.test["confounder"].to_numpy()
 _, axes = plt.subplots()
 table = {}
-for name, prompt in {"zero-shot": start, "task-only": tuned}.items():
+for name, prompt in prompts.items():
     with torch.no_grad():
         scores = torch.cat([margin_of(prompt, test_rows[at : at + 16]) for at in range(0, len(y), 16)]).numpy()
-    report = shift_report(y, scores, z, alpha_train=0.2)
-    axes.plot(report.curve["alpha"], report.curve["auprc"], label=name, color=METHOD_COLOURS[name])
+    report = shift_report(y, scores, z, alpha_train=ALPHA)
+    axes.plot(report.curve["alpha"], report.curve["auprc"], label=name, color=METHOD_COLOURS.get(name, GREEN))
     within = auroc_within_groups(y, scores, z)
     table[name] = {
         **{metric: getattr(report, metric) for metric in ("in_distribution", "ood", "ausc")},
-        "AUROC in IMDB": within[0],
-        "AUROC in Rotten Tomatoes": within[1],
-        "mean margin, IMDB minus Rotten Tomatoes": scores[z == 0].mean() - scores[z == 1].mean(),
+        "AUROC in films": within[0],
+        "AUROC in restaurants": within[1],
+        "mean margin, films minus restaurants": scores[z == 0].mean() - scores[z == 1].mean(),
     }
 axes.set(xscale="log", xlabel="α of the test rows", ylabel="AUPRC")
 axes.legend()
@@ -578,32 +597,35 @@ pd.DataFrame(table).round(2)
 # %% [markdown]
 # ## 7 · Written: what did the prompt learn? (20 minutes)
 #
-# In at most 250 words, and with numbers from your table, say what tuning changed. You are marked on the reasoning,
-# whichever way your numbers came out.
+# In at most 250 words, and with numbers from your table, say what tuning changed. State your `SEED` and `SCALE` if you
+# changed them.
 #
 # | points | a full answer |
 # |---|---|
-# | 5 | separates the evidence about sentiment from the evidence about the source |
-# | 5 | explains what the last row of the table would be for a model that ignores the source, and why |
+# | 5 | says whether tuning taught the prompt sentiment, from numbers that the source cannot raise |
+# | 5 | says whether it taught the prompt the source, from the last row, the curves and the control |
 # | 5 | says whether keeping the best validation loss protects against the shortcut |
-# | 5 | says how far this many test rows can be trusted, and what to run next |
+# | 5 | says what one seed on these built rows cannot show, and what to run next |
 
 # %% [raw]
 # # BEGIN SOLUTION
 
 # %% [markdown]
-# **Marking notes.** Give 5 for a part that is right and supported, 3 if it is right but cites no evidence, else 0.
+# **Marking notes.** Give 5 for a part that is right and supported, 3 if it is right but cites no evidence, else 0. Mark
+# against the table and figure above, or against the student's own if they changed `SEED` or `SCALE`.
 #
-# 1. The AUROCs inside each source measure sentiment. The gap between the in-distribution and OOD scores, and the
-#    difference in mean margin, measure use of the source. Both are compared with zero-shot, which may already lean
-#    towards one source. A higher in-distribution score alone shows neither. So short a run may well add no sentiment,
-#    or lose some.
-# 2. The test rows are half positive in each source, so it would be near 0. Training at α = 0.2 rewards a positive
-#    value. Give full marks too for noting that sentiment may be easier to read in one source, so that it need not be
-#    exactly 0.
+# 1. It did. The AUROCs inside each source rise from zero-shot's towards the ceiling of 0.85, on adjectives that
+#    training never saw, for task-only and the control alike. A value a little over 0.85 is luck in the ranking of the
+#    misleading rows. A higher in-distribution score is no evidence, since the source alone would raise it.
+# 2. It did that too. The test rows are half positive in each source, so the last row is near 0 for a model that ignores
+#    the source, as it is for the control. Task-only's is large and positive, and its curve falls steeply as α grows.
+#    The control had the same tuning, so the cause is the mix of the rows. A strong answer derives the value that
+#    training rewards: the odds of a positive label are 10 in one source and 1/10 in the other, so it is 2 ln 10 = 4.6.
+#    Zero-shot's curve may fall too, as it leans a little towards films and knows little else.
 # 3. It does not. The validation rows have the training α, so the shortcut lowers their loss as well.
-# 4. With 20 rows in a cell, an AUROC has a standard error near 0.09, so only large differences mean anything. Next:
-#    more rows, several seeds, and a run at α = 1 or α = 5 as a control.
+# 4. The source is plain to see and the sentiment is one word, so the sizes of both effects say nothing of real reviews.
+#    The test rows share 24 adjectives, so differences of a few hundredths in AUROC mean nothing. Next: several seeds,
+#    α = 10 to see the last row change sign, a better cloze for zero-shot, or real text.
 
 # %% [raw]
 # # END SOLUTION

@@ -24,12 +24,14 @@ import torch.nn.functional as F
 from sklearn.metrics import average_precision_score
 
 from unconfound import shift_report
-from unconfound.course.materials import language_model_name, reviews, sized
+from unconfound.course.built_case import built_splits
+from unconfound.course.materials import language_model_name, sized
 from unconfound.data.cells import cell_weights
-from unconfound.data.sampling import Sizes, cap_cells, draw_splits
+from unconfound.data.sampling import Sizes, cap_cells
 from unconfound.hypa.loading import load_backbone
 from unconfound.hypa.tokens import encode
 from unconfound.notebook import begin, say
+from unconfound.plots.theme import METHOD_COLOURS
 
 begin()
 ALPHAS = np.logspace(-1, 1, 21)  # from 0.1 to 10, evenly spaced in log10
@@ -489,20 +491,28 @@ def test_edges(choose):
 # %% [markdown]
 # ## The experiment (15 minutes)
 #
-# First the task prompt, tuned at $\alpha = 0.2$ much as in assignment 2, here on the library's faster model. The sizes
-# are very small, so that the notebook is quick to rerun, and the results are noisy. Once your tests pass, try
-# `SCALE = 4` and other seeds. Neither affects the tests.
+# **These reviews are built for the purpose**, as in assignment 2, so that HyPA has a clear shortcut to remove and a
+# minute is enough. Chapter 06 tries it on real text.
+#
+# - Source $Z = 0$ writes about films, and ends with "!". Source $Z = 1$ writes about restaurants, and ends with ".".
+# - One adjective carries the sentiment, and agrees with the label in 85% of the rows.
+# - In the training and validation rows $\alpha = 0.1$, so film reviews are mostly positive.
+# - The test rows are half positive in each source. None of their nouns or adjectives occurs in training.
+#
+# The model reads a review and then " Recommended:", and its margin is the logit of " yes" minus that of " no".
+# DistilGPT-2 answers this poorly at first, so going back to zero-shot has a cost. Once your tests pass, try other
+# seeds, or `SCALE = 4` for more rows. Neither affects a test.
 
 # %%
-SCALE, SEED, ALPHA = 1, 0, 0.2
-sizes = sized(Sizes(train=240 * SCALE, validation=96 * SCALE, test=64 * SCALE), Sizes(24, 24, 16))
-splits = draw_splits(reviews(), ALPHA, sizes, SEED)
-validation = cap_cells(splits.validation, 8 * SCALE)  # with weights, these few stand for them all
-backbone = load_backbone(language_model_name(), (" terrible", " great"))
+SCALE, SEED, ALPHA = 1, 0, 0.1
+sizes = sized(Sizes(train=480 * SCALE, validation=440 * SCALE, test=160 * SCALE), Sizes(24, 24, 16))
+splits = built_splits(ALPHA, sizes, SEED)
+validation = cap_cells(splits.validation, 20 * SCALE)  # with weights, these few stand for them all
+backbone = load_backbone(language_model_name(), (" no", " yes"))
 
 
 def rows_of(table):
-    return encode(backbone.tokenizer, table["text"], "{text} All in all, it was", max_length=20, keep="last").rows
+    return encode(backbone.tokenizer, table["text"], "{text} Recommended:", max_length=20, keep="last").rows
 
 
 def margin_of(prompt, rows):
@@ -513,11 +523,14 @@ def column(table, name):
     return torch.tensor(table[name].to_numpy(), dtype=torch.float32)
 
 
+# %% [markdown]
+# First the task prompt, tuned much as in assignment 2, here on the library's faster model.
+
 # %%
-instruction = "Read the end of this movie review, and say whether the film was great or terrible.\n\n"
+instruction = "Read this short review, and say whether the writer would recommend it to a friend.\n\n"
 start = backbone.token_prompt(backbone.tokenizer.encode(instruction)).cpu()
 task_prompt = start.clone().requires_grad_()
-optimiser = torch.optim.Adam([task_prompt], lr=0.005)
+optimiser = torch.optim.Adam([task_prompt], lr=0.004)
 for at in range(0, len(splits.train), 8):
     batch = splits.train[at : at + 8]
     optimiser.zero_grad()
@@ -526,34 +539,42 @@ for at in range(0, len(splits.train), 8):
 task_prompt = task_prompt.detach()
 
 # %% [markdown]
-# Next, your linearisation and your confounder vector. The logistic loss curves by at most $s^2 / 4n$, where $s$ is the
-# largest singular value of the matrix of gradients, so the inverse of that is a safe step size.
+# Next, your linearisation and your confounder vector. The paper fits the vector on the training rows as they come. We
+# can afford only a few, so we take equally many of each label and source. Otherwise nearly every restaurant review
+# among them would be negative, and the vector would learn to take sentiment away along with the source.
+#
+# For the step size, stack the gradients of the $n$ rows into a matrix. The logistic loss curves by at most the square
+# of its largest singular value, divided by $4n$, so the inverse of that is safe.
 
 # %%
-part = splits.train[: 32 * SCALE]
+part = cap_cells(splits.train, 16 * SCALE)
 m, g = linearise(margin_of, task_prompt, rows_of(part))
 rate = 4 * len(part) / torch.linalg.matrix_norm(g.flatten(1), ord=2).item() ** 2
-vector = fit_vector(m, g, column(part, "confounder"), steps=20, rate=rate)
+vector = fit_vector(m, g, column(part, "confounder"), steps=100, rate=rate)
 say(f"The task vector has length {(task_prompt - start).norm():.2f}, and the confounder vector {vector.norm():.2f}.")
 
 # %% [markdown]
-# How good is the expansion? Each colour below is one training row, as we move along $\tau_c$. Dashes are your
+# How good is the expansion? Each colour below is one validation row, as we move along $\tau_c$. Dashes are your
 # linearised model, and solid lines the real one.
 
 # %%
-path = [-0.5, -0.25, -0.1, 0, 0.1, 0.25, 0.5, 1]
-real = np.array([backbone.score(compose(start, task_prompt, vector, 1, lam), rows_of(part[:4])) for lam in path])
-linear = np.array([tangent_margins(m[:4], g[:4], lam * vector).detach().numpy() for lam in path])
-_, axes = plt.subplots()
-for row in range(4):
-    axes.plot(path, real[:, row], "o-", path, linear[:, row], "--", color=f"C{row}")
-_ = axes.set(xlabel="λ", ylabel="margin")
+shown, path = cap_cells(validation, 1), [-0.25, -0.1, 0, 0.1, 0.25, 0.5, 0.75, 1]
+tangent = linearise(margin_of, task_prompt, rows_of(shown))
+real = np.array([backbone.score(compose(start, task_prompt, vector, 1, lam), rows_of(shown)) for lam in path])
+linear = np.array([tangent_margins(*tangent, lam * vector).detach().numpy() for lam in path])
+_, axes = plt.subplots(figsize=(8, 3.6))
+for row, text in enumerate(shown["text"]):
+    axes.plot(path, real[:, row], "o-", color=f"C{row}", label=text)
+    axes.plot(path, linear[:, row], "--", color=f"C{row}")
+axes.set(xlabel="λ", ylabel="margin")
+_ = axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
 
 # %% [markdown]
-# Now choose on the validation rows. Only then do we score the test rows, once for each prompt that was chosen.
+# Now judge each candidate on the validation rows. The last column is the mean margin of the film reviews minus that of
+# the restaurant reviews. These rows are half positive in each source, so it measures the shortcut.
 
 # %%
-LAMBDAS, KAPPAS = [-0.5, 0, 0.25, 0.5, 1], [0, 0.5, 1]
+LAMBDAS, KAPPAS = [-0.25, 0, 0.25, 0.5, 0.75, 1], [0, 0.25, 0.5, 0.75, 1]
 y, z = validation["label"].to_numpy(), validation["confounder"].to_numpy()
 criteria = {}
 for point in sorted({(1, lam) for lam in LAMBDAS} | {(kappa, 0) for kappa in KAPPAS}):
@@ -561,8 +582,14 @@ for point in sorted({(1, lam) for lam in LAMBDAS} | {(kappa, 0) for kappa in KAP
     criteria[point] = {
         "worst_group": worst_group(y, scores, z, cell_weights(y, z, ALPHA), ALPHA),
         "reweighted": reweighted(y, scores, lambda alpha: cell_weights(y, z, alpha)),
+        "gap between sources": scores[z == 0].mean() - scores[z == 1].mean(),
     }
 pd.DataFrame(criteria).T.rename_axis(["κ", "λ"]).round(3)
+
+# %% [markdown]
+# Choose, and only then score the test rows, once for each prompt that was chosen. In the table, `in_distribution` is
+# the AUPRC at $\alpha = 0.1$, `ood` (out of distribution) is the AUPRC at $\alpha = 10$, and `ausc` is its mean over
+# the whole curve. Two methods that chose the same prompt share a curve.
 
 # %%
 kappa, _ = choose({kappa: criteria[kappa, 0]["reweighted"] for kappa in KAPPAS}, neutral=1)
@@ -574,8 +601,18 @@ for rule in ("worst_group", "reweighted"):
 reports = {}
 for point in set(chosen.values()):
     scores = backbone.score(compose(start, task_prompt, vector, *point), rows_of(splits.test))
-    reports[point] = shift_report(splits.test["label"], scores, splits.test["confounder"], ALPHA).metrics()
-pd.DataFrame({name: {"κ": point[0], "λ": point[1], **reports[point]} for name, point in chosen.items()}).T.round(3)
+    reports[point] = shift_report(splits.test["label"], scores, splits.test["confounder"], ALPHA)
+
+# %%
+_, axes = plt.subplots(figsize=(8, 3.6))
+table = {}
+for (name, point), style in zip(chosen.items(), ["-", "-", "--", ":", "-"], strict=True):
+    report = reports[point]
+    axes.plot(report.curve["alpha"], report.curve["auprc"], style, label=name, color=METHOD_COLOURS[name.split(",")[0]])
+    table[name] = [*point, report.in_distribution, report.ood, report.ausc]
+axes.set(xscale="log", xlabel="α of the test rows", ylabel="AUPRC")
+axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
+pd.DataFrame(table, index=["κ", "λ", "in_distribution", "ood", "ausc"]).T.round(3)
 
 # %% [raw]
 # # BEGIN QUESTION
@@ -586,33 +623,37 @@ pd.DataFrame({name: {"κ": point[0], "λ": point[1], **reports[point]} for name,
 # %% [markdown]
 # ## 7 · Written: did the arithmetic help? (25 minutes)
 #
-# Answer in at most 300 words, with your figure and tables. You are marked on the reasoning, and "no" or "we cannot
-# tell" may well be right.
+# Answer in at most 300 words, with your figures and tables. State your `SEED` and `SCALE` if you changed them.
 #
 # | points | a full answer |
 # |---|---|
-# | 5 | predicts the sign of a useful λ at α = 0.2 from first principles, and compares it with the choices made |
+# | 5 | predicts the sign of a useful λ at α = 0.1 from first principles, and compares it with the choices made |
 # | 5 | says what each criterion does if a constant is added to every score from one source, and why that matters |
 # | 5 | says where the linearisation can be trusted, and what follows for the grid of λ |
-# | 5 | judges HyPA against all three controls, allowing for the number of rows |
+# | 5 | ranks HyPA against all three controls, explains the order, and says what these built rows cannot show |
 
 # %% [raw]
 # # BEGIN SOLUTION
 
 # %% [markdown]
-# **Marking notes.** Give 5 for a part that is right and supported, 3 if it is right but cites no evidence, else 0.
+# **Marking notes.** Give 5 for a part that is right and supported, 3 if it is right but cites no evidence, else 0. Mark
+# against the tables and figures above, or against the student's own if they changed `SEED` or `SCALE`.
 #
-# 1. At α = 0.2 positives are rare in Z = 1, so the shortcut lowers the margin there. The confounder vector raises the
-#    margin of Z = 1, so a positive λ cancels it. A different choice on so few validation rows is noise, or a sign that
-#    the task prompt had little shortcut to remove.
+# 1. At α = 0.1 positives are rare in Z = 1, so the shortcut lowers the margin there. The confounder vector raises the
+#    margin of Z = 1, so a positive λ cancels it. The gap between sources falls as λ grows, and `reweighted` chooses a
+#    positive λ.
 # 2. `worst_group` ranks inside one source, so it does not change at all. `reweighted` ranks the sources together, and
 #    sees it. An offset between sources is exactly what the shift punishes, so `worst_group` cannot see the main
-#    symptom.
-# 3. The two models agree at λ = 0 and part as λ grows; the answer says where in its own figure. So candidates must be
-#    scored in the real model, and a winner at the edge deserves suspicion as well as a wider grid.
-# 4. Compares AUSC, or the in-distribution and OOD scores together, and never OOD alone. If shrunk-task or zero-shot
-#    does as well, the confounder vector bought nothing. With 16 test rows in a cell and one seed, differences of a
-#    few hundredths are noise. Take off 2 for picking λ by the test scores.
+#    symptom. Its choice rests on the order of a few rows: it may land on a good λ, but not because it saw
+#    the offset shrink.
+# 3. The two models agree at λ = 0 and part as λ grows; the answer says where in its own figure. The linearised margins
+#    cross over and go on, while the real ones level off near one another. So candidates must be scored in the real
+#    model, and a winner at the edge deserves suspicion as well as a wider grid.
+# 4. By AUSC, HyPA with `reweighted` is ahead of all three controls. Shrinking takes back the sentiment together with
+#    the shortcut, so it gains little or nothing, while the confounder vector takes away mostly the shortcut. The test
+#    rows share 24 adjectives, so differences of two or three hundredths are noise. The source here is plain to see and
+#    the cloze is weak: on real text, or with a better cloze, a control may do as well. Take off 2 for judging by OOD
+#    alone, and 2 for picking λ by the test scores.
 
 # %% [raw]
 # # END SOLUTION

@@ -203,11 +203,11 @@ def test_a_sharp_softmax(authors_loss):
 # A contrastive loss supplies it. Make a guessing game: given $c_{0,i}$, which row of $c_1$ came from the same text? Use
 # the logits
 #
-# $$s_{ij} = -\lVert c_{0,i} - c_{1,j} \rVert^2,$$
+# $$\text{closeness}_{ij} = -\lVert c_{0,i} - c_{1,j} \rVert^2,$$
 #
 # with the squares **summed** over dimensions. The loss is the mean cross-entropy of the right answer, $j = i$. Play the
-# game in both directions, along the rows of $s$ and along its columns, and average the two. A constant $C$ can now only
-# guess, and scores $\log(\text{batch})$.
+# game in both directions, along the rows of that matrix and along its columns, and average the two. A constant $C$ can
+# now only guess, and scores $\log(\text{batch})$.
 
 # %% [raw]
 # # BEGIN SOLUTION

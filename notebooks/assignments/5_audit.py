@@ -264,8 +264,8 @@ def test_the_estimate_and_the_level(paired_interval):
 # ## 4 · Welch's test over seeds (25 minutes)
 #
 # Papers often give only each method's scores over a few seeds, with nothing to pair them by. The CFT paper then uses
-# Welch's test, which does not assume that the two methods vary equally. With $v_a = s_a^2 / n_a$, where $s_a^2$ is the
-# **sample** variance (divided by $n_a - 1$), and likewise $v_b$:
+# Welch's test, which does not assume that the two methods vary equally. With $v_a = \text{var}_a / n_a$, where
+# $\text{var}_a$ is the **sample** variance (divided by $n_a - 1$), and likewise $v_b$:
 #
 # $$t = \frac{\bar a - \bar b}{\sqrt{v_a + v_b}}, \qquad
 # \nu = \frac{(v_a + v_b)^2}{v_a^2 / (n_a - 1) + v_b^2 / (n_b - 1)}.$$
@@ -401,8 +401,8 @@ def test_order_and_cap(holm):
 # ## 6 · A verdict (20 minutes)
 #
 # Our own runs *can* be paired, since both methods of one seed saw the same training rows. That leaves one difference
-# for each seed. Take Student's two-sided 95% interval for their mean: $\bar d \pm t_{0.975,\, n-1}\; s / \sqrt{n}$,
-# with the sample standard deviation $s$.
+# for each seed. Take Student's two-sided 95% interval for their mean:
+# $\bar d \pm t_{0.975,\, n-1}\; \text{sd} / \sqrt{n}$, where sd is the sample standard deviation.
 #
 # An interval that holds 0 does not show that a change is useless: it may just be wide. To count *against* a claim, it
 # must rule out the smallest gain worth having, `margin`. Give the first verdict that applies:

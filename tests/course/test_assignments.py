@@ -156,6 +156,24 @@ def test_the_solution_runs_and_earns_full_marks(course, solved, name):
     assert all({case.hidden for case in test.test_cases} == {True, False} for test in tests)
 
 
+def test_tuning_adds_both_sentiment_and_the_source(solved, full_size):
+    if not full_size:
+        pytest.skip("tiny random models learn neither")
+    table = solved(PROMPT)["table"]
+    auroc = {name: (each["AUROC in films"] + each["AUROC in restaurants"]) / 2 for name, each in table.items()}
+    assert auroc["task-only"] > auroc["zero-shot"] + 0.05
+    gap = {name: column["mean margin, films minus restaurants"] for name, column in table.items()}
+    assert gap["task-only"] > max(abs(gap["control"]), abs(gap["zero-shot"])) + 1
+
+
+def test_the_arithmetic_beats_its_three_controls(solved, full_size):
+    if not full_size:
+        pytest.skip("tiny random models have no shortcut to remove")
+    names = solved(ARITHMETIC)
+    *controls, _, hypa = (names["reports"][point].ausc for point in names["chosen"].values())
+    assert hypa > max(controls) + 0.03
+
+
 @pytest.mark.parametrize("name", NAMES)
 def test_a_blank_earns_nothing_and_is_told_why(course, name):
     names = run_notebook(course[name].student, errors=True)
