@@ -23,6 +23,7 @@ from unconfound.course import grading, submissions
 from unconfound.course.grading import grade_folder
 from unconfound.course.plugin import DiscardLog
 from unconfound.course.submissions import read_submission
+from unconfound.course.written import MAX_CHARACTERS, written_answer
 from unconfound.errors import InputError, StorageError
 
 ROOT, FIRST = Path(__file__).parents[2], "1_confounded_data"
@@ -73,6 +74,7 @@ def test_make_grade_marks_a_mixed_folder(course, folder, tmp_path, full_size):
             cell.source = "from unconfound.data.cells import measure_alpha"
         if cell.source.startswith("def summarise"):
             [cell.source] = [each.source for each in blank.cells if each.source.startswith("def summarise")]
+    mixed.cells[-2].source = '=A1, "naïvely".\n\nThe curve tilts.'
     (folder / "042").mkdir()
     log = pickle.dumps(Log(tmp_path / "unpickled"))
     write_zip(folder / "042/work.zip", {"a/b.ipynb": nbformat.writes(mixed), ".OTTER_LOG": log, "results.pkl": log})
@@ -92,6 +94,8 @@ def test_make_grade_marks_a_mixed_folder(course, folder, tmp_path, full_size):
         assert (row["assignment"], float(row["score"]), float(row["possible"]), row["feedback"]) == (name, 80, 80, "")
     row = marks["042/work.zip"]
     assert [float(row[f"q{number}"]) for number in range(1, 7)] == [12, 0, 10, 12, 18, 0]
+    assert list(row)[-4:] == ["q6", "feedback", "written_answer", "written_points"]
+    assert (row["written_answer"], row["written_points"]) == ("'" + mixed.cells[-2].source, "")
     for advice in ("q2: Your answer runs unconfound", "q3: A row was drawn twice", "q6: Your function returned"):
         assert advice in row["feedback"]
     assert [marks[name]["status"] + marks[name]["score"] for name in ("007/", "1-cut.ipynb")] == [
@@ -166,6 +170,41 @@ def test_unusable_files_get_a_reason_and_keep_their_names(folder, tmp_path, monk
     assert set(table["status"]) == {"unreadable"}
     for feedback, (_, words) in zip(table["feedback"], [*files.values(), ("", "holds 2 notebooks")], strict=True):
         assert words in feedback
+
+
+def test_a_written_answer_is_found_wherever_it_was_typed(course):
+    for built in course.values():
+        given = read_submission(built.student).prose
+        *before, question, prompt, end = given
+        assert "Type your answer" in prompt
+        assert written_answer(given, given) == ""
+        for cells in (
+            [*before, "A note on question 6.", question, "One.\n\nTwo.", end],
+            [*before, question, f"{prompt}\nOne.", "Two.", end],
+            [*before, f"{question}\nOne.".replace("\n", "\r\n"), prompt, f"{end}Two."],
+            [*before, question, prompt, end, "One.", "Two."],
+            [*before, "One.", "Two."],
+        ):
+            assert written_answer(cells, given) == "One.\n\nTwo."
+    assert written_answer(["A note."], ["An assignment with no written question."]) == ""
+
+
+@pytest.mark.usefixtures("built")
+@pytest.mark.filterwarnings("ignore:.*apostrophe")
+@pytest.mark.parametrize("name", ["marks.csv", "marks.xlsx"])
+def test_an_odd_written_answer_stays_text_even_if_the_code_fails(folder, tmp_path, monkeypatch, name):
+    monkeypatch.setattr(grading, "_run_otter", lambda *_: {"status": "timed out", "feedback": "Still running."})
+    for number, source in enumerate([["- one\n", "- two"], "\t=1+1", "a\x00\ud800", None, "word " * 10_000]):
+        content = json.loads(notebook("x = 1"))
+        content["cells"].append({"cell_type": "markdown", "source": source})
+        (folder / f"{number}.ipynb").write_text(json.dumps(content))
+    grade_folder(folder, tmp_path / name)
+    table = read_table(tmp_path / name)
+    *short, long = table["written_answer"].fillna("")
+    assert short == ["- one\n- two", "=1+1", r"a\x00\ud800", ""]
+    assert len(long) == MAX_CHARACTERS
+    assert long.endswith("The rest is in the notebook.]")
+    assert set(table["status"]) == {"timed out"}
 
 
 def test_a_notebook_without_metadata_is_known_by_its_first_cell(course, tmp_path):

@@ -22,10 +22,16 @@ def require_otter() -> None:
 def command(
     out: Annotated[Path, typer.Option("--out", metavar="DIR", help="Where to write.")] = Path("build/course"),
     masters: Masters = None,
+    execute: Annotated[
+        bool, typer.Option("--execute/--no-execute", help="Run the solutions and keep their figures. Takes minutes.")
+    ] = True,
 ) -> None:
     """Write each assignment's student version, solution and Gradescope bundle."""
     require_otter()
     from unconfound.course.building import build_course
+    from unconfound.course.materials import sized
 
-    names = ", ".join(build_course(out, masters))
-    print_lines([f"Built {names}.", f"Hand out {out / 'student'}. Keep 'solutions' and 'gradescope' to yourself."])
+    names = ", ".join(build_course(out, masters, execute=execute))
+    tiny = "The solutions ran on the smoke profile's tiny random models. Do not mark against their figures."
+    ran = sized("The solutions ran, and passed their tests.", tiny) if execute else "The solutions were not run."
+    print_lines([f"Built {names}.", ran, f"Hand out {out / 'student'}. Keep 'solutions' and 'gradescope' to yourself."])

@@ -25,6 +25,6 @@ def command(
         [
             *(f"{row['submission']!r}: {row['status']}" for _, row in left.iterrows()),
             f"Graded {len(table) - len(left)} of {len(table)}. Marks and reasons are in {out}.",
-            "The written questions are yours to mark.",
+            "The written questions are yours to mark: read written_answer, and fill in written_points.",
         ]
     )

@@ -9,9 +9,12 @@ from pathlib import Path
 import nbformat
 import otter.assign
 
+from unconfound.course.execution import execute_solution
+from unconfound.course.handout import write_handout
 from unconfound.course.masters import find_masters, read_master
 from unconfound.course.wheel import WHEEL_NAME, write_wheel
 from unconfound.errors import InputError, first_line
+from unconfound.progress import progress
 from unconfound.storage import atomic
 
 _GRADESCOPE_SOURCE = "/autograder/source"  # where Gradescope unpacks a bundle
@@ -44,14 +47,21 @@ def _publish(file: Path, target: Path) -> Path:
     return target
 
 
-def build_course(out: Path, masters: Path | None = None) -> dict[str, Built]:
-    """Write ``student``, ``solutions`` and ``gradescope`` under ``out``, once every master is known to build."""
+def build_course(out: Path, masters: Path | None = None, *, execute: bool = False) -> dict[str, Built]:
+    """Write ``student``, ``solutions`` and ``gradescope`` under ``out``, once every master is known to build.
+
+    With ``execute``, every solution must also run and pass its tests, and keeps its outputs.
+    """
     found = find_masters(masters)
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder).resolve()
         wheel = write_wheel(scratch)
         made = {name: _assign(master, scratch / name, wheel) for name, master in found.items()}
+        if execute:
+            for name in progress(found, "running solutions", unit="solution"):
+                execute_solution(made[name].solution, found[name])
         _publish(wheel, out / "student" / wheel.name)
+        write_handout(out / "student", [files.student for files in made.values()])
         return {
             name: Built(
                 _publish(files.student, out / "student" / f"{name}.ipynb"),

@@ -20,6 +20,7 @@ import psutil
 from unconfound.course.building import Built, build_course
 from unconfound.course.masters import KERNEL
 from unconfound.course.submissions import find_submissions, read_submission
+from unconfound.course.written import written_answer
 from unconfound.data.tables import check_output, write_table
 from unconfound.errors import InputError, StorageError, unknown
 from unconfound.progress import progress
@@ -104,8 +105,10 @@ def _grade(path: Path, course: Mapping[str, Built], timeout: float) -> Row:
             raise unknown("assignment", submission.assignment, course)
     except InputError as error:
         return {"status": "unreadable", "feedback": str(error)}
-    marks = _run_otter(submission.assignment, submission.code, course[submission.assignment].bundle, timeout)
-    return {"assignment": submission.assignment, **marks}
+    built = course[submission.assignment]
+    answer = written_answer(submission.prose, read_submission(built.student).prose)
+    marks = _run_otter(submission.assignment, submission.code, built.bundle, timeout)
+    return {"assignment": submission.assignment, **marks, "written_answer": answer}
 
 
 def _printable(text: str) -> str:
@@ -123,7 +126,8 @@ def _table(folder: Path, rows: Mapping[Path, Row]) -> pd.DataFrame:
         for path, row in rows.items()
     )
     first = ["submission", "assignment", "status", "score", "possible"]
-    return table.reindex(columns=[*first, *sorted(set(table) - {*first, "feedback"}), "feedback"])
+    last = ["feedback", "written_answer", "written_points"]  # the points are the marker's to fill in
+    return table.reindex(columns=[*first, *sorted(set(table) - {*first, *last}), *last])
 
 
 def _keep_earlier(out: Path) -> None:

@@ -3,9 +3,9 @@
 import json
 import re
 import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path, PurePath
-from typing import IO
+from typing import IO, Any
 
 from unconfound.errors import InputError, first_line
 
@@ -17,6 +17,7 @@ _SUFFIXES = (".ipynb", ".zip")
 class Submission:
     assignment: str | None  # as the notebook names it
     code: list[str]
+    prose: list[str] = field(default_factory=list)  # its Markdown and raw cells
 
 
 def _visible(path: PurePath) -> bool:
@@ -55,14 +56,21 @@ def _content(path: Path) -> bytes:
             return _limited(stream)
 
 
+def _prose(cell: dict[str, Any]) -> str:
+    """A damaged cell of prose is no reason to leave the code unmarked."""
+    source = cell.get("source") or ""
+    return "".join(map(str, source)) if isinstance(source, list) else str(source)
+
+
 def read_submission(path: Path) -> Submission:
-    """The code of a notebook, or of the one notebook in a zip. Its outputs, kernel and stored tests are dropped."""
+    """The cells of a notebook, or of the one notebook in a zip. Its outputs, kernel and stored tests are dropped."""
     if path.suffix.lower() not in _SUFFIXES:
         raise InputError("This is not a notebook or a zip. Ask for the .ipynb file.")
     try:
         notebook = json.loads(_content(path))
         code = ["".join(cell["source"]) for cell in notebook["cells"] if cell["cell_type"] == "code"]
         "".join(code).encode()  # JSON can hold half a character, which nothing can run
+        prose = [_prose(cell) for cell in notebook["cells"] if cell["cell_type"] != "code"]
         name = notebook.get("metadata", {}).get("otter", {}).get("assignment_name")
     except InputError:
         raise
@@ -71,4 +79,4 @@ def read_submission(path: Path) -> Submission:
     if not isinstance(name, str):  # some editors drop metadata that they do not know
         opening = re.search(r"""otter\.Notebook\(["']([\w-]+)\.ipynb""", "\n".join(code))
         name = opening[1] if opening else None
-    return Submission(name, code)
+    return Submission(name, code, prose)

@@ -29,7 +29,7 @@ def write_wheel(folder: Path) -> Path:
         if path.is_file() and not {"notebooks", "__pycache__"} & set(path.relative_to(PACKAGE).parts)
     }
     installed, info = metadata.distribution("unconfound"), f"unconfound-{__version__}.dist-info"
-    for name in ("METADATA", "licenses/LICENSE"):
+    for name in ("METADATA", "entry_points.txt", "licenses/LICENSE"):
         files[f"{info}/{name}"] = (installed.read_text(name) or "").encode()
     files[f"{info}/WHEEL"] = _TAGS.encode()
     files[f"{info}/RECORD"] = "".join([*map(_record, files, files.values()), f"{info}/RECORD,,\n"]).encode()
