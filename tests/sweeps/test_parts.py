@@ -68,6 +68,17 @@ def test_the_leaderboard_records_every_cheap_method_on_each_seed(run, tmp_path):
     assert len(record(tmp_path / "runs/mine", tmp_path / "results")["run"].unique()) == 4
 
 
+def test_one_method_of_the_leaderboard_replaces_only_its_own_rows(run, tmp_path):
+    found = []
+    for flags in (["--method=plain"], ["--method=LEACE"], ["--method=LEACE", "--method=DFR"]):
+        assert run("leaderboard", "--seed=0", "--benchmark=one_cure", *flags)[0] == 0
+        rows = read_results(tmp_path / "runs/mine/results.csv").query("metric == 'ausc'")
+        found.append(sorted(rows["method"]))
+    assert found[1:] == [["LEACE", "plain", "plain"], ["DFR", "DFR", "LEACE", "plain", "plain"]]
+    status, said = run("leaderboard", "--method=HyPA")
+    assert (status, "'HyPA'" in said) == (1, True)
+
+
 def test_each_source_favours_one_class_and_the_test_rows_none():
     y, z = np.divmod(np.arange(12_000) % 12, 4)
     table = pd.DataFrame({"text": np.arange(12_000).astype(str), "label": y, "confounder": z})

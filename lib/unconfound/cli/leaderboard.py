@@ -18,6 +18,10 @@ def command(
         list[int] | None, typer.Option(min=0, metavar="N", help="Instead of the profile's. May be repeated.")
     ] = None,
     device: Annotated[str, typer.Option(metavar="NAME", help="auto, cpu, cuda, cuda:N or mps.")] = "auto",
+    method: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Just this method, keeping the others' rows. May be repeated."),
+    ] = None,
 ) -> None:
     """Run every method on the cheap learners, on each of a profile's benchmarks, and print the tables."""
     from unconfound.data.corpora import CorpusAbsent
@@ -38,9 +42,8 @@ def command(
     folder, hashes = runs_dir() / base.name, make_plan(profile).hashes
     for name, settings in chosen.items():
         try:
-            for _ in progress(
-                leaderboard(settings, name, seed or settings.seeds, device), name or base.name, unit="seed"
-            ):
+            seeds = leaderboard(settings, name, seed or settings.seeds, device, method or ())
+            for _ in progress(seeds, name or base.name, unit="seed"):
                 pass
             print(f"{name or base.name}: done", file=sys.stderr)
         except CorpusAbsent as absent:

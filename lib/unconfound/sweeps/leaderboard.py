@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
+from unconfound.errors import unknown
 from unconfound.evaluation.accuracy import cell_report
 from unconfound.evaluation.logits import Floats, predicted_classes
 from unconfound.evaluation.shift import shift_report
@@ -75,14 +76,29 @@ def benchmark_rows(profile: Profile, alpha: float, seed: int) -> Benchmark:
     return natural(profile.hypa, alpha, seed, profile.test_rows, many=True)
 
 
-def leaderboard(profile: Profile, benchmark: str | None, seeds: Sequence[int], device: str) -> Iterator[int]:
-    """Each seed, once it is recorded as a job of the profile. The seeds share their embeddings."""
+def _taking(learners: list[Learner], methods: Sequence[str]) -> list[Learner]:
+    taken = {name: [each for each in learners if each.NAME in method.learners] for name, method in METHODS.items()}
+    for name in methods:
+        if not taken.get(name):
+            raise unknown("method of the cheap learners", name, [known for known in taken if taken[known]])
+    return [each for each in learners if any(each in taken[name] for name in methods)]
+
+
+def leaderboard(
+    profile: Profile, benchmark: str | None, seeds: Sequence[int], device: str, methods: Sequence[str] = ()
+) -> Iterator[int]:
+    """Each seed, once it is recorded as a job of the profile. The seeds share their embeddings.
+
+    With ``methods``, just those run, as a part that replaces only their rows.
+    """
     learners, mark = cheap_learners(profile, device), settings_hash(profile, benchmark, sections_of(STUDY))
+    learners, part = _taking(learners, methods) if methods else learners, "+".join(sorted(set(methods)))
     for seed in seeds:
         folder = runs_dir() / profile.name / "jobs" / f"{STUDY}-benchmark={benchmark}-seed={seed}"
-        with warnings.catch_warnings(), recording(folder, {"settings_hash": mark}):
+        folder = folder.with_name(f"{folder.name}-methods={part}") if part else folder
+        with warnings.catch_warnings(), recording(folder, {"settings_hash": mark}, part):
             warnings.simplefilter("default" if seed == seeds[0] else "ignore")  # every seed would repeat them
             data = benchmark_rows(profile, DEFAULT_ALPHA, seed)
             for learner in learners:
-                results_on(data, learner, profile, seed)
+                results_on(data, learner, profile, seed, methods or None)
         yield seed
