@@ -53,7 +53,7 @@ lab: install  ## Open the chapters in JupyterLab
 bench: install  ## Time our code against the usual code
 	$(BIN)/unconfound bench $(ARGS)
 
-assignments: install  ## Write student versions, solutions and Gradescope bundles to build/course
+assignments: install  ## Write student versions, solutions and Gradescope bundles to build/course. Takes ARGS=--no-execute
 	$(BIN)/unconfound assignments $(ARGS)
 
 grade: install  ## Run the notebooks in SUBMISSIONS=dir and write a marks table. Takes MARKS=file, ARGS

@@ -235,6 +235,6 @@ def write_table(table: Any, path: str | Path, *, source: str | Path | None = Non
     if guarded:
         tell(
             f"{path.name}: put an apostrophe before {counted(guarded, 'text')} that a spreadsheet would run as a "
-            "formula. unconfound takes it off on reading. For other programs, write xlsx or give --verbatim."
+            "formula. unconfound takes it off on reading. For other programs, write xlsx, or give predict --verbatim."
         )
     return rows
