@@ -274,8 +274,9 @@ if (path := recorded_folder() / "laptop" / "results.csv").exists():
     recorded = read_results(path)
     recorded = recorded[(study_of(recorded) == "analysis") & (recorded["benchmark"] == "hate_speech")]
     for setting, rows in recorded.groupby("setting"):
-        fig, axes = plt.subplots(1, 2, figsize=(9.6, 3.6))
+        fig, axes = plt.subplots(1, 2, figsize=(9.6, 4))
         plot_representation(rows, axes)
+        axes[1].legend(loc="upper center", bbox_to_anchor=(0.5, -0.25), ncols=2, fontsize="small")
         fig.suptitle(
             f"Recorded with laptop: Hate Speech, {setting.replace('alpha=', 'α = ')}, {rows['seed'].nunique()} seeds"
         )
@@ -406,4 +407,8 @@ say(f"The departure is {share[near]:.0%} of the predicted change at λ = {near:g
 #
 #    </details>
 #
-# **Assignment.** `3_prompt_arithmetic` goes with chapters 05 to 08: see [the course](../docs/teaching.md).
+# ## Assignment
+#
+# Assignment 3, `3_prompt_arithmetic`, goes with chapters 05 to 08. You write the gradient of each row, the confounder
+# vector, the arithmetic and two rules for $\lambda$.
+# [Teaching](../docs/teaching.md) says how to get it.
