@@ -16,12 +16,14 @@
 # tunes a prompt and leaves the weights alone. Any of these might be the reason that it works, or might make no
 # difference. **If we change one at a time, which changes show in the result?**
 #
-# An experiment of this kind is an *ablation*. We run the paper's, add two of our own, and finish with four methods that
-# tune every weight of the model.
+# An experiment of this kind is an *ablation*. We go through the paper's, add two of our own, and finish with four
+# methods that tune every weight of the model. The `quick` profile runs our two, which repeat only Phase 2.
+# The others take longer, so their figures are drawn from the recorded results of `laptop`, and say so.
 #
-# *Covers Section 7, Appendices B.3, B.4 and E, and Figures 4, 5, 7, 8 and 11 of the HyPA paper. It trains about fifteen
-# models: with the `quick` or `laptop` profile, about 40 minutes on two cores after chapter 06, and a minute once they
-# are cached.*
+# *Covers Section 7, Appendices B.3, B.4 and E, and Figures 4, 5, 7, 8 and 11 of the
+# [HyPA paper](../docs/references.md). With the `quick` profile it runs in about 4 minutes on one core after chapter 06,
+# and in half a minute once its results are cached. With `laptop` it trains everything, in about 40 minutes on two
+# cores. Terms and symbols are in the [glossary](../docs/glossary.md).*
 
 # %% tags=["parameters"]
 profile = None  # None reads UNCONFOUND_PROFILE, else "quick"
@@ -48,14 +50,18 @@ import numpy as np
 import pandas as pd
 import torch
 import torch.nn.functional as F
+from IPython.display import display
 
 from unconfound.data.cells import cell_of
 from unconfound.evaluation.selection import reweighted
+from unconfound.findings.published import recorded_folder
+from unconfound.methods.hypa import confounder_vector
 from unconfound.notebook import begin, say
 from unconfound.objectives import GroupDro, Irm
 from unconfound.plots.variants import DEFAULT, model_names, plot_panels, plot_parameters, variation_of
 from unconfound.sweeps.hypa_run import HypaRun
 from unconfound.sweeps.hypa_studies import ablation_results, baseline_results, linear_results
+from unconfound.sweeps.results import COLUMNS, read_results, study_of
 
 begin()
 run = HypaRun(profile, alpha, seed, device, overrides, benchmark)
@@ -73,8 +79,11 @@ say(
 # between their AUSC (the mean height of the shift curve).
 
 # %%
+P_t = run.learner.tuned_prompt(run.problem).value  # Phase 1: trains, unless chapter 04 left it in the cache
+
+# %%
 y, z = run.column("test", "label"), run.column("test", "confounder")
-first, second = run.scores(run.task.value, "test"), run.scores(run.start, "test")
+first, second = run.scores(P_t, "test"), run.scores(run.start, "test")
 cells, rng = [np.flatnonzero(cell_of(y, z) == cell) for cell in range(4)], np.random.default_rng(seed)
 draws = [np.concatenate([rng.choice(rows, len(rows)) for rows in cells]) for _ in range(200)]
 luck = 2 * np.std([reweighted(y[i], first[i], z[i], alpha) - reweighted(y[i], second[i], z[i], alpha) for i in draws])
@@ -83,13 +92,15 @@ say(f"On {len(y)} test rows, luck alone moves a difference in AUSC by up to abou
 # %% [markdown]
 # That ruler is rough: two very similar models differ by less, and it leaves out the luck of training, which only more
 # seeds can show. But a gap well inside it deserves no story. Each ablation below keeps the rows, the seed and every
-# other setting. `run.vary` makes such a twin, and the twin reuses whichever stages the change does not touch.
+# other setting. `ablation_results` trains and scores such a twin of our run, and reuses from the cache whatever the
+# change does not touch. So a cell that calls `train_with_changes` is a slow one. The other two helpers draw the
+# results, and hold each difference against the ruler.
 
 # %%
-default = ablation_results(run)  # every table in this chapter is also what `make reproduce` collects
+default = ablation_results(run)  # every table that this chapter trains is also what `make reproduce` collects
 
 
-def compare(settings, rule="reweighted"):
+def train_with_changes(settings, rule="reweighted"):
     rows = pd.concat([default, *(ablation_results(run, setting) for setting in settings)], ignore_index=True)
     return rows[rows["selection"].isin(["none", rule])]
 
@@ -102,10 +113,39 @@ def draw(rows, lines, metrics=("in_distribution", "ood", "ausc")):
 
 
 # %%
-def against_default(table, base=DEFAULT):
-    leads = table.loc["HyPA", "ausc"].drop(base) - table.loc[("HyPA", base), "ausc"]
+changes = {}  # in HyPA's AUSC, for the summary at the end
+
+
+def against_default(table):
+    leads = table.loc["HyPA", "ausc"].drop(DEFAULT) - table.loc[("HyPA", DEFAULT), "ausc"]
+    changes.update(leads)
     size = {name: "beyond" if abs(lead) > luck else "within" for name, lead in leads.items()}
     say("\n".join(f"- `{name}`: HyPA's AUSC {lead:+.3f}, {size[name]} the ruler." for name, lead in leads.items()))
+
+
+# %% [markdown]
+# Where this profile does not ask for an ablation, we read the rows that the `laptop` profile recorded in `results/`. It
+# shares the movie reviews and the settings of `quick`.
+
+# %%
+path, ablations = recorded_folder() / "laptop" / "results.csv", run.profile.ablations
+laptop = read_results(path) if path.exists() else pd.DataFrame(columns=COLUMNS)
+laptop = laptop[laptop["benchmark"] == "movie_reviews"]
+
+
+def recorded(study, variation="", rule="reweighted"):
+    rows = laptop[(study_of(laptop) == study) & laptop["setting"].str.fullmatch(rf"alpha=0\.2{variation}")]
+    seeds = ", ".join(map(str, sorted(rows["seed"].unique())))
+    origin = f"Recorded with the `laptop` profile: movie reviews, α = 0.2, seed {seeds}."
+    say(f"**Not run here.** {origin if len(rows) else 'This copy has no recorded results to show in its place.'}")
+    return rows[rows["selection"].isin(["none", rule])]
+
+
+def train_or_read(setting, rule="reweighted"):
+    if ablations.hypa.get(setting):
+        return train_with_changes([setting], rule)
+    rows = recorded("hypa_ablation", f"(,{setting}=[^,]+)?", rule)
+    return rows[rows["backbone"].isin(rows.loc[variation_of(rows) != DEFAULT, "backbone"])] if len(rows) else rows
 
 
 # %% [markdown]
@@ -122,7 +162,7 @@ def against_default(table, base=DEFAULT):
 
 # %%
 some = np.arange(min(64, len(run.tokens["validation"])))
-g_t, g_0 = (torch.from_numpy(run.tangent(at, "validation").gradients[some]) for at in (run.task.value, run.start))
+g_t, g_0 = (torch.from_numpy(run.tangent(at, "validation").gradients[some]) for at in (P_t, run.start))
 turned = F.cosine_similarity(g_t, g_0)
 say(f"The cosine between a row's two gradients is {turned.mean():.2f} on average, where 1 would mean no change.")
 
@@ -134,8 +174,9 @@ say(f"The cosine between a row's two gradients is {turned.mean():.2f} on average
 # asks which vector *could* do better, and takes the noise of choosing $\lambda$ out of the comparison.
 
 # %%
-rows = compare(["anchor"], rule="oracle")
-against_default(draw(rows, variation_of(rows), ("in_distribution", "ood", "adjusted_integral")))
+rows = train_or_read("anchor", rule="oracle")
+if len(rows):
+    against_default(draw(rows, variation_of(rows), ("in_distribution", "ood", "adjusted_integral")))
 
 # %% [markdown]
 # ## What Phase 2 is asked to learn
@@ -157,7 +198,7 @@ against_default(draw(rows, variation_of(rows), ("in_distribution", "ood", "adjus
 # sources inside a label.
 
 # %%
-tangent = run.tangent(run.task.value, "validation")
+tangent = run.tangent(P_t, "validation")
 held_out = [run.column("validation", "label"), run.column("validation", "confounder")]
 
 
@@ -168,7 +209,8 @@ def gaps(margins):
 
 # %%
 twins = {DEFAULT: run, "swapped": run.vary({"coding": "swapped"}), "balanced": run.vary({"confounder_mix": "balanced"})}
-effects = {name: gaps(tangent.score(twin.confounder.value) - tangent.anchor_margins) for name, twin in twins.items()}
+vectors = {name: confounder_vector(twin.learner, twin.problem).value for name, twin in twins.items()}  # Phase 2, thrice
+effects = {name: gaps(tangent.score(vector) - tangent.anchor_margins) for name, vector in vectors.items()}
 start = {"the task prompt": gaps(tangent.anchor_margins)}
 pd.DataFrame(start | {f"change per unit of λ, {name}": effect for name, effect in effects.items()}).T.round(2)
 
@@ -178,7 +220,7 @@ pd.DataFrame(start | {f"change per unit of λ, {name}": effect for name, effect 
 # on validation rows by the `reweighted` rule, as it would be in practice.
 
 # %%
-rows = compare(["coding", "confounder_mix"])
+rows = train_with_changes(["coding", "confounder_mix"])
 against_default(draw(rows, variation_of(rows)))
 
 # %% [markdown]
@@ -197,23 +239,25 @@ against_default(draw(rows, variation_of(rows)))
 # sentence, so this ablation changes the starting point as well as the number of parameters.
 
 # %%
-rows, usual = compare(["prompt_length"]), f"prompt_length={run.settings.prompt_length}"
-against_default(draw(rows, variation_of(rows).replace(DEFAULT, usual)), usual)
+rows = train_or_read("prompt_length")
+if len(rows):
+    against_default(draw(rows, variation_of(rows)))
+
+# %% [markdown]
+# The language model under the prompt is called the *backbone*. Here is one line for each.
 
 # %%
-rows = compare(["model"])
-by_model = draw(rows, model_names(rows))
-gain = by_model.loc["HyPA", "ausc"] - by_model.loc["task-only", "ausc"]
-signal = by_model.loc["task-only", ["auroc_z0", "auroc_z1"]].min(axis=1)
-pd.DataFrame({"HyPA's gain in AUSC": gain, "task prompt's lower AUROC in a group": signal}).rename_axis("model").round(
-    3
-)
+rows = train_with_changes(["model"]) if ablations.hypa.get("model") else recorded("hypa_ablation")
+if len(rows):
+    by_model = draw(rows, model_names(rows))
+    gain = by_model.loc["HyPA", "ausc"] - by_model.loc["task-only", "ausc"]
+    signal = by_model.loc["task-only", ["auroc_z0", "auroc_z1"]].min(axis=1)
+    columns = {"HyPA's gain in AUSC": gain, "task prompt's lower AUROC in a group": signal}
+    display(pd.DataFrame(columns).rename_axis("model").round(3))
 
 # %%
-if others := sorted(
-    run.profile.ablations.hypa.keys() - {"anchor", "coding", "confounder_mix", "prompt_length", "model"}
-):
-    rows = compare(others)  # any setting that a profile of your own ablates
+if others := sorted(ablations.hypa.keys() - {"anchor", "coding", "confounder_mix", "prompt_length", "model"}):
+    rows = train_with_changes(others)  # any setting that a profile of your own ablates
     against_default(draw(rows, variation_of(rows)))
 
 # %% [markdown]
@@ -228,15 +272,17 @@ if others := sorted(
 #
 # > **The paper's claim (Figure 8).** Non-linear tuning always gives the better in-distribution AUPRC.
 #
-# Linear tuning alone is LinPA with $\lambda = 0$. Its epochs cost almost nothing, so a reduced profile gives it
-# many, while the non-linear prompt has only the steps that the profile can pay for. At small budgets that favours the
-# linear model.
+# Linear tuning alone is chapter 06's LinPA with $\lambda = 0$. Its epochs cost almost nothing, so a reduced profile
+# gives it many, while the non-linear prompt has only the steps that the profile can pay for. At small budgets that
+# favours the linear model.
 
 # %%
-rows = linear_results(run)
-tuned = draw(rows, model_names(rows))["in_distribution"]
-for model, lead in (tuned["task-only"] - tuned["LinPA"]).items():
-    say(f"On `{model}`, non-linear minus linear tuning is {lead:+.3f} in distribution.")
+trains_linear = "LinPA" in run.settings.methods or ablations.linear_models
+rows = linear_results(run) if trains_linear else recorded("hypa_ablation", ",tuning=linear")
+if len(rows):
+    tuned = draw(rows, model_names(rows))["in_distribution"]
+    for model, lead in (tuned["task-only"] - tuned["LinPA"]).items():
+        say(f"On `{model}`, non-linear minus linear tuning is {lead:+.3f} in distribution.")
 
 # %% [markdown]
 # ## Why not tune all the weights?
@@ -250,8 +296,8 @@ for model, lead in (tuned["task-only"] - tuned["LinPA"]).items():
 # computes $g \cdot \tau$ afresh by forward-mode differentiation.
 #
 # The other two baselines do no arithmetic. They change the loss, so that the shortcut is never learnt. **GroupDRO**
-# keeps a weight $q_k$ on each of the four cells, and after each batch moves weight towards the cells that are doing
-# worst:
+# (group distributionally robust optimisation) keeps a weight $q_k$ on each of the four cells. After each batch it moves
+# weight towards the cells whose loss $\ell_k$ is highest, at a rate $\eta$:
 #
 # $$q_k \leftarrow \frac{q_k\, e^{\eta\, \ell_k}}{\sum_j q_j\, e^{\eta\, \ell_j}}, \qquad
 # \text{loss} = \sum_k q_k\, \ell_k.$$
@@ -265,9 +311,7 @@ cell_losses = F.binary_cross_entropy_with_logits(margins, targets, reduction="no
 q = (1.0 * cell_losses).softmax(dim=0)  # η is 1 here, and 0.01 in training
 
 assert torch.isclose(q @ cell_losses, GroupDro(toy_y, toy_z, step=1.0).loss(margins, np.arange(8)))
-pd.DataFrame({"Y": toy_y[::2], "Z": toy_z[::2], "loss": cell_losses, "q": q}).astype({"loss": float, "q": float}).round(
-    2
-)
+pd.DataFrame({"Y": toy_y[::2], "Z": toy_z[::2], "loss": cell_losses.tolist(), "q": q.tolist()}).round(2)
 
 # %% [markdown]
 # Our GroupDRO also draws the four cells equally often, as its authors do. In a short run $q$ hardly moves, and those
@@ -300,23 +344,19 @@ say(f"The slopes are {slopes[0]:.2f} and {slopes[1]:.2f}: both environments woul
 # > GroupDRO on nearly every benchmark.
 
 # %%
-rows = baseline_results(run)
+rows = baseline_results(run) if ablations.baselines else recorded("baselines")
 rows = rows[rows["selection"].isin(["none", "reweighted"])]
-plot_parameters(rows, plt.subplots(figsize=(7.6, 3.8))[1]).set(title=rows["backbone"].iloc[0])
-plt.show()
+if len(rows):
+    plot_parameters(rows, plt.subplots(figsize=(7.6, 3.8))[1]).set(title=model_names(rows).iloc[0])
+    plt.show()
 
 # %%
-table = rows.pivot_table("value", "method", "metric", sort=False)
-best, lead = table["ausc"].idxmax(), table["ausc"].max() - table.loc["HyPA", "ausc"]
-say(
-    f"The highest AUSC in this run is {best}'s"
-    + (
-        "."
-        if best == "HyPA"
-        else f", {lead:.3f} above HyPA's, which is {'beyond' if lead > luck else 'within'} the ruler."
-    )
-)
-table[["parameters", "in_distribution", "ood", "ausc", "minimum"]].astype({"parameters": int}).round(3)
+if len(rows):
+    table = rows.pivot_table("value", "method", "metric", sort=False)
+    best, lead = table["ausc"].idxmax(), table["ausc"].max() - table.loc["HyPA", "ausc"]
+    distance = f", {lead:.3f} above HyPA's, which is {'beyond' if lead > luck else 'within'} the ruler"
+    say(f"The highest AUSC is {best}'s{'' if best == 'HyPA' else distance}.")
+    display(table[["parameters", "in_distribution", "ood", "ausc", "minimum"]].astype({"parameters": int}).round(3))
 
 # %% [markdown]
 # No baseline had its learning rate or penalty searched, and neither did HyPA. A fair contest would give each the same
@@ -324,7 +364,19 @@ table[["parameters", "in_distribution", "ood", "ausc", "minimum"]].astype({"para
 # through the whole network. Chapter 13 counts the seconds.
 #
 # ## What we learnt
-#
+
+# %%
+if changes:
+    largest = max(changes, key=lambda name: abs(changes[name]))
+    beyond = [f"`{name}`" for name, lead in changes.items() if abs(lead) > luck]
+    say(
+        f"Backbones aside, we made {len(changes)} changes. `{largest}` moved HyPA's AUSC most, by "
+        f"{changes[largest]:+.3f}. The ruler is ±{luck:.3f}, and "
+        + (f"these went beyond it: {', '.join(beyond)}." if beyond else "**no change went beyond it**.")
+        + " A change that stays within the ruler may still matter, but these test rows are too few to show it."
+    )
+
+# %% [markdown]
 # - Measure the noise before reading an ablation. One seed can suggest an effect, but cannot establish it.
 # - The anchor decides which gradients Phase 2 sees, and tuning turns them.
 # - $\tau_c$ learns more than the source: its rows are confounded, and its starting point is the task. So the mix of
@@ -335,6 +387,39 @@ table[["parameters", "in_distribution", "ood", "ausc", "minimum"]].astype({"para
 # ## Things to try
 #
 # 1. Set `alpha = 5`. Which coding should now be the better one? Predict it from the two formulas, then look.
+#
+#    <details><summary>Answer</summary>
+#
+#    The default one. The task prompt now marks $Z = 1$ up, so the default coding cancels the shortcut with a negative
+#    $\lambda$, which makes the factor $1 - \lambda$ on the task's margin larger than 1. The swapped coding now needs a
+#    positive $\lambda$, and shrinks the task. With one seed, the difference may well stay within the ruler.
+#
+#    </details>
+#
 # 2. Combine our two changes, with `run.vary({"coding": "swapped", "confounder_mix": "balanced"})`. The gradients are
 #    cached, so its vector costs a second. What are its gaps?
-# 3. Set `overrides = {"hypa.irm_penalty": 100}`. Does IRM lose the shortcut, or the task?
+#
+#    <details><summary>Answer</summary>
+#
+#    This vector aims at $-m_Z - m_t$, and on balanced rows $m_Z$ should have no label gap. So expect it to lower both
+#    the source gap and the label gap. At $\alpha < 1$ the source gap is closed by a negative $\lambda$, which then
+#    *widens* the label gap.
+#
+#    </details>
+#
+# 3. Train IRM on the prompt with a heavy penalty: `overrides = {"ablations.baselines": ["IRM-prompt"],
+#    "hypa.irm_penalty": 100}`. Does it lose the shortcut, or the task?
+#
+#    <details><summary>Answer</summary>
+#
+#    The penalty is zero for a model that is well calibrated in each source, shortcut or not, and it is also zero when
+#    every margin is 0. So a heavy penalty gives no reason to drop the shortcut, and does give one to shrink all the
+#    margins. If OOD rises only as the in-distribution score falls, IRM has merely learnt less.
+#
+#    </details>
+#
+# ## Assignment
+#
+# Assignment 3, `3_prompt_arithmetic`, goes with chapters 05 to 08. You write the gradient of each row, the confounder
+# vector, the arithmetic and two rules for $\lambda$.
+# [Teaching](../docs/teaching.md) says how to get it.

@@ -22,6 +22,9 @@ contest:
   encoder: [SFT, CFT, balanced, JTT, DFR, back-door, LEACE]
 
 ablations:
+  hypa: {anchor: [start], prompt_length: [10, 30], model: [distilbert/distilgpt2, HuggingFaceTB/SmolLM2-135M]}
+  baselines: [TA, HyTA, IRM, GroupDRO, IRM-prompt, GroupDRO-prompt]
+  baseline_model: distilbert/distilgpt2
   cft: {rows.train: [480]}
 
 benchmarks:

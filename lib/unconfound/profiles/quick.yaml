@@ -39,14 +39,7 @@ benchmarks:
     contest: {language_model: [task-only, LEACE], encoder: []}
 
 ablations:  # for chapters 08 and 12, which take too long for a first run and are not listed below
-  hypa:
-    anchor: [start]
-    coding: [swapped]
-    confounder_mix: [balanced]
-    prompt_length: [10, 30]
-    model: [distilbert/distilgpt2, HuggingFaceTB/SmolLM2-135M]
-  baselines: [TA, HyTA, IRM, GroupDRO, IRM-prompt, GroupDRO-prompt]
-  baseline_model: distilbert/distilgpt2
+  hypa: {coding: [swapped], confounder_mix: [balanced]}  # these repeat only Phase 2
   cft: {level: [2, 3], rows.train: [440], layer: [3], patches: [2], local: [text], head: [text], step: [literal]}
 
 chapters:

@@ -24,7 +24,7 @@ cft:
 leaderboard: {embeddings: {model: tiny-bert}}
 
 ablations:
-  hypa: {prompt_length: [2], model: [tiny-qwen3]}
+  hypa: {anchor: [start], prompt_length: [2], model: [tiny-qwen3]}
   linear_models: [tiny-qwen3]
-  baseline_model: null
+  baselines: [TA, HyTA, IRM, GroupDRO, IRM-prompt, GroupDRO-prompt]
   cft: {level: [2], rows.train: [60], layer: [1]}
