@@ -591,7 +591,7 @@ if len(laptop):
 # ## What we learnt
 #
 # - Eq. 1 is a short computation: hold $c$ still, try it with other texts' $\Phi$, and average the probabilities. It
-#   needs a head trained beside each text's own $\Phi$, a full bank, and a threshold from validation rows.
+#   needs a head trained beside each text's own $\Phi$. A full bank and a threshold then keep the two classes balanced.
 # - The average removes a marker that travels through $\Phi$. It cannot remove one that has entered $C$.
 # - Keeping the marker out of $C$ is the hard part. We could arrange it in the small case. On real text both views read
 #   the marker, and nothing guarantees it.

@@ -11,13 +11,14 @@
 # %% [markdown]
 # # 12 · When does CFT help, and which of its parts matter?
 #
-# Chapter 11 compared CFT with ordinary fine-tuning (SFT) in one setting. One setting is an anecdote. A louder shortcut
+# Chapter 11 compared causal fine-tuning (CFT) with ordinary fine-tuning (SFT) under one shortcut. A louder shortcut
 # might defeat both, and more data might rescue both. And CFT has parts whose purpose is argued more than shown: the
-# layer that $\Phi$ comes from, the patches it is cut into, the number of $\Phi'$ that are averaged. **If we turn each
-# of these knobs, what moves?**
+# layer that its low-level features $\Phi$ come from, the patches they are cut into, the number of $\Phi'$ that are
+# averaged. An *ablation* changes one such thing and keeps the rest. **If we change each in turn, what moves?**
 #
-# *Covers Section 6.3, Appendices E and H, and Figures 7-9 of the CFT paper. It trains about a dozen encoders: with the
-# `quick` or `laptop` profile, about 30 minutes on two cores after chapter 11, and a minute once they are cached.*
+# *Covers Section 6.3, Appendices E and H, and Figures 7-9 of the CFT paper. With the `quick` profile it trains
+# seven more encoders, which takes about 15 minutes on one core after chapter 11, and a minute once they are cached. The
+# [glossary](../docs/glossary.md) has the terms and the notation.*
 
 # %% tags=["parameters"]
 profile = None  # None reads UNCONFOUND_PROFILE, else "quick"
@@ -38,21 +39,29 @@ if find_spec("unconfound") is None:
     subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", f"git+{repository}"], check=True)
 
 # %%
+import os
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import seaborn as sns
 import torch
+from scipy.special import expit
 
 from unconfound.cft.components import adjusted_margins, matching_threshold
 from unconfound.data.injection import SUFFIXES, add_suffix
 from unconfound.evaluation.spurious import macro_f1
+from unconfound.findings.published import recorded_folder
 from unconfound.notebook import begin, say
-from unconfound.plots.theme import METHOD_COLOURS
-from unconfound.plots.variants import DEFAULT, plot_draw_spread, plot_panels, variation_of
+from unconfound.plots.theme import GREY, METHOD_COLOURS
+from unconfound.plots.variants import DEFAULT, plot_panels, variation_of
 from unconfound.seeds import random_stream
 from unconfound.sweeps.cft_run import CftRun
 from unconfound.sweeps.cft_studies import ablation_results, noise_results, parts, redraws, sample_results
+from unconfound.sweeps.listing import ablated_methods
+from unconfound.sweeps.profiles import load_profile
+from unconfound.sweeps.records import JOB_FOLDER
+from unconfound.sweeps.results import COLUMNS, read_results, study_of
 
 begin()
 run = CftRun(profile, seed, device, overrides, benchmark)
@@ -71,6 +80,14 @@ say(
 #
 # There are two cheap ways to find out. We can redraw the test rows. And we can compare three versions of one SFT run:
 # its best checkpoint, its last, and the average of its second half. No setting differs between those three.
+#
+# First we train the unchanged models. `run.fit` calls `tune_sft` or `tune_cft`, as in chapter 11, unless it finds the
+# weights in the cache.
+
+# %%
+for method in ["SFT", "CFT", "CFT-N"]:
+    run.fit(method)  # training: minutes each
+default = ablation_results(run)  # the scores; this chapter's scores are also what `make reproduce` collects
 
 # %%
 labels, hardest, margins = run.labels("test"), run.splits.test_rows[0.1], run.scores("SFT")
@@ -87,25 +104,63 @@ say(
 # well. Validation rows share the training shortcut, so the validation loss cannot prefer a checkpoint that ignores it.
 # Trust a large effect, or a trend that holds over several values, and leave the rest to more seeds.
 #
-# Each experiment changes one setting and keeps the others. The helper below runs the values that the profile lists for
-# a setting, and draws them under the unchanged run. Beside F1 it draws AUROC, the chance that a positive text outranks
-# a negative one. That needs no threshold, so it tells a model that ranks badly from one that only cuts in the wrong
-# place.
+# A run can also be too weak to show anything. A model that reads only the suffix scores about 10, and a change cannot
+# make it worse. Chapter 11 found `quick`'s short film reviews close to that floor. So beside this run's results we
+# draw the same ablation **as recorded in `results/laptop`**, on Amazon reviews, where the models do learn sentiment.
 
 # %%
-default = ablation_results(run)  # every table in this chapter is also what `make reproduce` collects
+path = recorded_folder() / "laptop" / "results.csv"
+laptop = read_results(path) if path.exists() else pd.DataFrame(columns=COLUMNS)
+laptop = laptop[(study_of(laptop) == "cft_ablation") & (laptop["benchmark"] == "amazon_polarity_sample")]
+HERE, RECORDED = f"this run ({run.profile.name})", "recorded (laptop)"
+seeds = ", ".join(map(str, sorted(laptop["seed"].unique())))
+say(f"The recorded ablations are of seed {seeds}." if len(laptop) else "This copy has no recorded results to show.")
+
+# %% [markdown]
+# Two helpers serve every experiment. `train_with` trains new models with each value that the profile lists for a
+# setting, so **every cell that calls it is slow**. `compare` draws them under the unchanged run. Beside F1 it draws
+# AUROC, the chance that a positive text outranks a negative one. That needs no threshold, so it tells a model that
+# ranks badly from one that only cuts in the wrong place.
+#
+# Two experiments would double this chapter's time, so under `quick` we show only their recorded results. Empty the list
+# `SKIPPED` to train them too. As a job of `make reproduce`, the chapter skips nothing.
+
+# %%
+SKIPPED = ["level", "step"] if run.profile.name == "quick" and JOB_FOLDER not in os.environ else []
 
 
-def compare(names, methods, usual=DEFAULT, metric="f1_10"):
-    rows = pd.concat([default, *(ablation_results(run, name) for name in names)], ignore_index=True)
-    rows = rows[rows["method"].isin(methods)]
-    lines = variation_of(rows).replace(DEFAULT, usual).where(rows["backbone"] == settings.model, rows["backbone"])
-    axes = plt.subplots(1, 3, figsize=(9.6, 1.2 + 0.5 * lines.nunique()), sharey=True)[1]
-    plot_panels(rows, ["f1_90", "f1_10", "auroc_10"], axes, lines)
-    plt.setp(axes[:2], xlim=(0, 100))
-    axes[2].set(xlim=(0, 1))
-    plt.show()
-    return rows.assign(line=lines).loc[rows["metric"] == metric].pivot_table("value", "line", "method", sort=False)
+def train_with(*names):
+    names = [name for name in names if name not in SKIPPED]
+    for name in names:
+        for value in run.profile.ablations.cft.get(name, ()):
+            changed = run.vary({name: value})
+            for method in ablated_methods(name):
+                changed.fit(method)  # training: minutes each
+    return pd.concat([default, *(ablation_results(run, name) for name in names)], ignore_index=True)
+
+
+# %%
+def compare(rows, names, methods, usual=DEFAULT, metric="f1_10"):
+    sources = {HERE: (rows, settings)}
+    if len(laptop):
+        wanted = variation_of(laptop).str.split("=").str[0].isin([DEFAULT, *names])
+        sources[RECORDED] = laptop[wanted], load_profile("laptop").cft
+        if set(names) <= set(SKIPPED):
+            del sources[HERE]
+    tables = {}
+    for title, (shown, its) in sources.items():
+        shown = shown[shown["method"].isin(methods)].sort_values("setting", kind="stable")
+        lines = variation_of(shown).replace(DEFAULT, usual.format(its))
+        lines = lines.where(shown["backbone"] == its.model, shown["backbone"])
+        fig, axes = plt.subplots(1, 3, figsize=(9.6, 1.3 + 0.35 * lines.nunique()), sharey=True)
+        plot_panels(shown, ["f1_90", "f1_10", "auroc_10"], axes, lines)
+        for ax, top in zip(axes, [100, 100, 1], strict=True):
+            ax.set(xlim=(0, top), xticks=[0, top / 2, top])
+        fig.suptitle(title, x=0, ha="left", fontsize="medium", fontweight="bold")
+        plt.show()
+        chosen = shown.assign(line=lines)[shown["metric"] == metric]
+        tables[title] = chosen.pivot_table("value", "line", "method", sort=False)
+    return pd.concat(tables, names=[None, metric]).astype(float)
 
 
 # %% [markdown]
@@ -126,9 +181,16 @@ pd.DataFrame({"tokens": {level: len(run.tokenizer.tokenize(text)) for level, tex
 # > **The paper's claim (Figure 7).** CFT beats SFT out of distribution at every level.
 
 # %%
-by_level = compare(["level"], ["SFT", "CFT"], f"level={settings.level}")
-lead = by_level["CFT"] - by_level["SFT"]
-say(f"At 10%, CFT minus SFT is {', '.join(f'{value:+.1f} at `{name}`' for name, value in lead.items())}.")
+by_level = compare(train_with("level"), ["level"], ["SFT", "CFT"], "level={0.level}")
+
+
+def leads(table):
+    for title, lead in (table["CFT"] - table["SFT"]).groupby(level=0, sort=False):
+        values = ", ".join(f"{value:+.1f} at `{line}`" for (_, line), value in lead.items())
+        say(f"**{title.capitalize()}:** at 10%, CFT minus SFT is {values}.")
+
+
+leads(by_level)
 
 # %% [markdown]
 # ## More data
@@ -149,28 +211,30 @@ say(f"Of {len(train)} training rows, {against} contradict the shortcut.")
 # but the training and validation rows are drawn afresh.
 
 # %%
-by_size = compare(["rows.train"], ["SFT", "CFT"], f"rows.train={settings.rows.train}")
-by_size.assign(lead=by_size["CFT"] - by_size["SFT"]).rename_axis("F1 at 10%").round(1)
+by_size = compare(train_with("rows.train"), ["rows.train"], ["SFT", "CFT"], "rows.train={0.rows.train}")
+leads(by_size)
 
 # %% [markdown]
 # A gap can be small for two opposite reasons. With plenty of data, both methods may have learnt the task. With very
 # little, both may have learnt only the suffix, and score about 10. The paper reaches the first end at about 7,000
-# rows a class, and a reduced run can easily be at the second.
+# rows a class, and a reduced run can easily be at the second. The library then warns that a model is near chance.
 #
 # ## How many Φ′?
 #
-# The remaining knobs are CFT's own. Recall the adjustment: keep a text's content $c$, pair it with the low-level
+# The remaining settings are CFT's own. Recall the adjustment: keep a text's content $c$, pair it with the low-level
 # features $\Phi'$ of $K$ other texts, and average.
 #
 # $$\hat p = \frac{1}{K} \sum_{k=1}^{K} \mathrm{sigmoid}\big(m(c, \Phi'_k)\big).$$
 #
-# The $K$ texts are a random draw, so $\hat p$ is a Monte Carlo estimate, and its standard deviation should fall as
+# The $K$ texts are a random draw, so $\hat p$ is an estimate, and its standard deviation (sd) should fall as
 # $1/\sqrt{K}$. To see that, we need no new training. We keep one trained model, and redraw its bank of $\Phi'$. With
 # $c$ stored for every test row, a redraw costs only the head. CFT-adjusted also takes a new threshold for each bank,
 # from the validation rows, as in chapter 11.
 
 # %%
-stored, head = parts(run, "CFT-adjusted"), run.model("CFT-adjusted").head.cpu()
+methods = ["CFT", "CFT-adjusted"]
+saved, heads = {m: parts(run, m) for m in methods}, {m: run.model(m).head.cpu() for m in methods}
+stored, head = saved["CFT-adjusted"], heads["CFT-adjusted"]
 c, phi = torch.tensor(stored["c"][hardest]), torch.tensor(stored["phi"])  # [test rows, ·], [training rows, ·]
 rng = random_stream(seed, "one more bank")
 
@@ -191,26 +255,43 @@ def f1_with(bank):
 # > **The paper's claim (Figure 9).** More than one sample reduces the variance.
 
 # %%
-samples, methods = run.profile.ablations.samples, ["CFT", "CFT-adjusted"]
+samples = run.profile.ablations.samples
 drawn = pd.concat({method: redraws(run, method, samples) for method in methods}, names=["method"]).reset_index()
 by_k = sample_results(run)
 
+
+def sd_of_probability(method, k):  # over 50 banks of k rows, and averaged over some test texts
+    c, phi = torch.tensor(saved[method]["c"][:50]), torch.tensor(saved[method]["phi"])
+    banks = (phi[rng.choice(len(phi), k)] for _ in range(50))
+    return np.std([expit(adjusted_margins(heads[method], c, bank)) for bank in banks], axis=0).mean()
+
+
+sd = pd.DataFrame({method: {k: sd_of_probability(method, k) for k in samples} for method in methods})
+
+# %%
 fig, (left, right) = plt.subplots(1, 2, figsize=(9.6, 3.4))
-sns.stripplot(drawn, x="samples", y="f1_10", hue="method", palette=METHOD_COLOURS, dodge=True, legend=False, ax=left)
-left.set(xlabel="K", ylabel="F1 at 10%", title="One dot for each bank")
-plot_draw_spread(by_k, right).set(title="Their spread")
+for method in methods:
+    left.loglog(sd[method], "o", color=METHOD_COLOURS[method], label=method)
+    law = left.loglog(sd.index, sd[method].iloc[0] * np.sqrt(sd.index[0] / sd.index), "--", color=GREY, zorder=1)
+law[0].set_label(r"$1/\sqrt{K}$")
+left.set(xlabel="K", ylabel="sd of a text's probability", title="The probability steadies")
+left.set_xticks(samples, samples)
+left.legend(fontsize="small")
+sns.stripplot(drawn, x="samples", y="f1_10", hue="method", palette=METHOD_COLOURS, dodge=True, legend=False, ax=right)
+right.set(xlabel="K", ylabel="F1 at 10%", title="F1, one dot for each bank", ylim=(0, 100))
 plt.show()
 
 # %%
-spread = drawn.groupby(["method", "samples"])["f1_10"].std()
-few, many = min(samples), max(samples)
-for method in methods:
-    say(f"From K = {few} to {many}, {method}'s SD goes from {spread[method, few]:.2f} to {spread[method, many]:.2f}.")
+for title, rows in {HERE: by_k, RECORDED: laptop}.items():
+    if len(spread := rows[rows["metric"] == "f1_10_sd"].loc[lambda r: r["setting"].str.contains("samples=")]):
+        largest = ", and ".join(f"{v:.2f} for {m}" for m, v in spread.groupby("method")["value"].max().items())
+        say(f"**{title.capitalize()}:** whatever $K$ is, the sd of F1 over the banks is at most {largest}.")
 
 # %% [markdown]
-# A small spread is not by itself good news. A head that ignores $\Phi'$ has no spread at any $K$, and no adjustment
-# either. With the authors' head, CFT-adjusted has almost none for another reason: a bank only adds offsets, and the
-# threshold undoes them. The law of $1/\sqrt{K}$ is about probabilities, and F1 is not a smooth function of them.
+# The law of $1/\sqrt{K}$ is about probabilities, and F1 depends only on which side of the threshold they fall. A small
+# spread of F1 is not by itself good news. A head that ignores $\Phi'$ has none at any $K$, and no adjustment either.
+# With the authors' head, CFT-adjusted has none for another reason: a bank only adds offsets, and the threshold undoes
+# them.
 #
 # ## Does Φ′ have to be real?
 #
@@ -226,24 +307,29 @@ real = phi[rng.choice(len(phi), settings.samples)]
 say(f"One bank of real Φ′ gives an F1 of {f1_with(real):.1f} at 10%, and one bank of noise {f1_with(noise):.1f}.")
 
 # %%
-banks = {"real Φ′": redraws(run, "CFT-adjusted", (settings.samples,))}
-banks["noise"] = redraws(run, "CFT-adjusted", (settings.samples,), noise=True)
-own = default.query("method == 'CFT-N' and metric == 'f1_10'")["value"].item()
-noise_rows = noise_results(run)
+BANKS = {  # the method, and what its setting varies
+    "its own Φ": ("CFT-N", DEFAULT),
+    f"{settings.samples} real Φ′": ("CFT-adjusted", f"samples={settings.samples}"),
+    f"{settings.samples} rows of noise": ("CFT-adjusted", "bank=noise"),
+    "the Φ of all training rows": ("CFT-adjusted", DEFAULT),
+}
 
-fig, ax = plt.subplots(figsize=(7, 2.4))
-values = pd.DataFrame({name: bank["f1_10"] for name, bank in banks.items()})
-sns.stripplot(values, orient="h", palette=[METHOD_COLOURS["CFT-adjusted"]] * 2, alpha=0.6, ax=ax)
-ax.axvline(own, color=METHOD_COLOURS["CFT-N"], label="its own Φ (CFT-N)")
-ax.set(xlabel="F1 at 10%, one dot for each bank", ylabel="the bank holds")
-ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
-plt.show()
+
+def by_bank(rows):
+    f1 = rows[rows["metric"] == "f1_10"].groupby(["method", variation_of(rows)])["value"].mean()
+    return {name: f1.get(key) for name, key in BANKS.items()}
+
+
+banks = {HERE: by_bank(pd.concat([default, by_k, noise_results(run)], ignore_index=True))}
+banks = pd.DataFrame(banks | ({RECORDED: by_bank(laptop)} if len(laptop) else {}), dtype=float)
+banks.rename_axis("F1 at 10%, when the head is given").round(1)
 
 # %% [markdown]
-# Read two distances here. From the line to the dots is what *removing* a text's own $\Phi$ achieves. From one row of
-# dots to the other is what *real* $\Phi'$ add to that. With the authors' head we can predict the second. Chapter 11
-# showed that $\Phi'$ only adds an offset, the same for every text, so no bank can change the order of the texts. It can
-# only move them all against the threshold, which is then set afresh.
+# Read two distances here. From the first line to the others is what *removing* a text's own $\Phi$ achieves, which is
+# nothing if the suffix has also entered $C$. From the noise to the real $\Phi'$ is what estimating $p(\Phi')$ adds to
+# that. With the authors' head the second must be close to zero. Chapter 11 showed that $\Phi'$ only adds an offset, the
+# same for every text, so no bank can change the order of the texts. It can only move them all against the threshold,
+# which is then set afresh.
 
 # %%
 ranks = [pd.Series(adjusted_margins(head, c, bank)).rank() for bank in (real, noise)]
@@ -257,7 +343,8 @@ say(f"The rank correlation between the scores under the two banks is {agreement:
 #
 # The paper takes $\Phi$ from the embedding layer, on the argument that fine-tuning builds its shortcuts in later
 # layers, and cuts it into ten patches, a number that it did not tune. Its code and its text also differ in two places.
-# We change each of these on CFT-adjusted, and show the same model unadjusted, as CFT-N, beside it.
+# We change each of these on CFT-adjusted, and show the same model unadjusted, as CFT-N, beside it. The default here is
+# CFT's own settings, without the changes that a profile may make for CFT-adjusted in chapter 11.
 #
 # | setting | as the authors ran it | what we try |
 # |---|---|---|
@@ -271,8 +358,10 @@ say(f"The rank correlation between the scores under the two banks is {agreement:
 # draw that away too, and the average would then throw it out.
 
 # %%
-by_design = compare(["layer", "patches", "local", "head"], ["CFT-N", "CFT-adjusted"], metric="auroc_10")
-by_design.assign(gain=by_design["CFT-adjusted"] - by_design["CFT-N"]).rename_axis("AUROC at 10%").round(2)
+design = ["layer", "patches", "local", "head"]
+by_design = compare(train_with(*design), design, ["CFT-N", "CFT-adjusted"], metric="auroc_10")
+by_design["gain"] = by_design["CFT-adjusted"] - by_design["CFT-N"]
+by_design.round(2)
 
 # %% [markdown]
 # We tabulate AUROC here, which no choice of threshold can affect. The last column compares one model with
@@ -286,30 +375,73 @@ by_design.assign(gain=by_design["CFT-adjusted"] - by_design["CFT-N"]).rename_axi
 # cost is a third, but the gradient is noisier, and an epoch shows the encoder a third as many rows. Does it matter?
 
 # %%
-by_step = compare(["step"], ["CFT"], f"step={settings.step}")
-say("; ".join(f"`{name}` scores {value:.1f} at 10%" for name, value in by_step["CFT"].items()) + ".")
+by_step = compare(train_with("step"), ["step"], ["CFT"], "step={0.step}")
+by_step.round(1)
 
 # %%
-if others := sorted(
-    run.profile.ablations.cft.keys() - {"level", "rows.train", "layer", "patches", "local", "head", "step"}
-):
-    compare(others, ["SFT", "CFT"])  # any setting that a profile of your own ablates
+if others := sorted(run.profile.ablations.cft.keys() - {"level", "rows.train", "step", *design}):
+    compare(train_with(*others), others, ["SFT", "CFT"])  # any setting that a profile of your own ablates
 
 # %% [markdown]
 # If the literal step is ahead, compare it with SFT-3x in chapter 11 before crediting the algorithm. Three passes are
 # also three times the training, and in a short run more training helps any method to see past the suffix.
 #
+# ## What moved?
+
+# %%
+shifts = pd.concat([by_level, by_size])
+for title in banks:
+    lead = (shifts.loc[title, "CFT"] - shifts.loc[title, "SFT"]).drop_duplicates()  # the default counts once
+    gain, bank = by_design.loc[title, "gain"], banks[title].to_numpy()
+    say(
+        f"**{title.capitalize()}:** CFT is ahead of SFT in {(lead > 0).sum()} of {len(lead)} versions of the "
+        f"data. The adjustment adds most to AUROC with `{gain.idxmax()}` ({gain.max():+.2f}), and least with "
+        f"`{gain.idxmin()}` ({gain.min():+.2f}). Replacing a text's own Φ by noise moves F1 at 10% by "
+        f"{bank[2] - bank[0]:+.1f} points, and replacing the noise by real Φ′ moves it by {bank[3] - bank[2]:+.1f}."
+    )
+
+# %% [markdown]
 # ## What we learnt
 #
-# - F1 under a reversed shortcut is noisy, because nothing in training or validation holds it steady.
-# - A shortcut's loudness and its reliability are different knobs. The rows that contradict it are what teach the task.
-# - $K$ can be studied on one trained model, and it matters only for a head that takes notice of $\Phi$.
-# - Noise in place of $\Phi'$ separates "we estimated Eq. 1" from "we withheld an input".
+# - F1 under a reversed shortcut is noisy, because nothing in training or validation holds it steady. One seed can show
+#   only a large effect.
+# - A shortcut's loudness and its reliability are different things. The rows that contradict it teach the task.
+# - With the authors' head and a threshold from validation rows, neither the size of the bank nor what it holds matters.
+#   Noise does as well as real $\Phi'$, so what CFT-adjusted gains comes from withholding a text's own $\Phi$.
+# - What matters is whether $\Phi$ draws the shortcut away from $C$ in training, which depends on how $\Phi$ is made and
+#   on the corpus.
 # - Compare a model with itself where you can, and compare methods at equal compute.
 #
 # ## Things to try
 #
-# 1. Change the reliability, not the loudness: `overrides = {"ablations.cft.ratio": [0.7, 0.97]}`. It is drawn last.
-#    How many contradicting rows are left at 0.97?
+# 1. Change the reliability, not the loudness: `overrides = {"ablations.cft.ratio": [0.7, 0.97]}`. It is drawn last. How
+#    many contradicting rows are left at 0.97?
+#
+#    <details><summary>Answer</summary>
+#
+#    Three in every hundred: 26 of `quick`'s 880, against 88 at the default of 0.9 and 264 at 0.7. They are the only
+#    rows that the suffix cannot explain, so expect every method to do better at 0.7.
+#
+#    </details>
+#
 # 2. Set `overrides = {"cft.head": "text"}` and repeat the test with noise. Is the rank correlation still 1?
+#
+#    <details><summary>Answer</summary>
+#
+#    It need not be. That head passes $c$ and $\Phi'$ through a hidden layer together, so its margin is no longer a sum
+#    of two parts, and a bank can reorder the texts. A correlation near 1 would mean that the head has learnt something
+#    close to a sum anyway.
+#
+#    </details>
+#
 # 3. Run seeds 1 and 2. Which of this chapter's differences keep their sign?
+#
+#    <details><summary>Answer</summary>
+#
+#    Trust most those that compare one model with itself, such as CFT-adjusted against CFT-N. A difference between two
+#    trained models is far less steady: in `results/quick`, CFT minus SFT at 10% runs from −12.4 to +11.8 over three
+#    seeds with no setting changed.
+#
+#    </details>
+#
+# **Assignment.** `4_cft_adjustment` goes with chapters 09 to 12: see [the course](../docs/teaching.md).
