@@ -107,6 +107,7 @@ def job_work(job: Job) -> Pieces:
         return {f"states for {name}": cost for name, cost in of("hypa", ["HyPA"], True).items() if " scores" in name}
 
     table, other = [*METHODS["HyPA"].controls, "HyPA", *hypa.methods], {"corpus": "swapped", "swapped": "corpus"}
+    linear = (hypa.model, *ablations.linear_models) if ablations.linear_models or "LinPA" in hypa.methods else ()
     chapters = {
         "04": lambda: [of("hypa", ["task-only"])],
         "05": lambda: [of("hypa", ["HyPA"])],
@@ -117,7 +118,7 @@ def job_work(job: Job) -> Pieces:
         "07": lambda: [of("hypa", table, True), states()],
         "08": lambda: [
             *(of("hypa", pair, k == "anchor", **{k: v}) for k, values in ablations.hypa.items() for v in values),
-            *(of("hypa", ["task-only", "LinPA"], model=model) for model in (hypa.model, *ablations.linear_models)),
+            *(of("hypa", ["task-only", "LinPA"], model=model) for model in linear),
             of("hypa", [*pair, *ablations.baselines], model=ablations.baseline_model or hypa.model),
             of("hypa", pair, True),
         ],
