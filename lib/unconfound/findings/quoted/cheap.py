@@ -55,15 +55,12 @@ def leaderboard(board: pd.DataFrame) -> dict[str, str]:
     scores = _scores(board).pivot_table("value", ["backbone", "setting", "benchmark"], "method")
     words, means = scores.xs("words"), scores.drop("words").droplevel("backbone")
     shown = ["plain", "logit-adjusted", "style-adjusted"]
-    lines = [
-        [
-            cell_name(benchmark, setting),
-            _SCORES[metric := headline_metric(setting)],
-            *(mean_cell([own[method]], metric) for method in shown),
-            f"{own.idxmax()}, {mean_cell([own.max()], metric)}",
-        ]
-        for (setting, benchmark), (_, own) in zip(means.index, means.iterrows(), strict=True)
-    ]
+    lines = []
+    for setting, benchmark in means.index:
+        own, metric = means.loc[setting].loc[benchmark], headline_metric(setting)
+        cells = [mean_cell([own[method]], metric) for method in shown]
+        highest = f"{own.idxmax()}, {mean_cell([own.max()], metric)}"
+        lines.append([cell_name(benchmark, setting), _SCORES[metric], *cells, highest])
     return {
         "leaderboard": markdown(["benchmark", "score", *shown, "highest"], lines),
         "leaderboard-seeds": str(board["seed"].nunique()),
