@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, FigureBase
 from matplotlib.lines import Line2D
 
 from unconfound.plots.curves import colours_for, literal
@@ -62,9 +62,10 @@ def plot_verdicts(decisions: Sequence[Decision], ax: Axes, unit: str) -> Axes:
     return ax
 
 
-def plot_all_verdicts(decisions: Sequence[Decision], figure: Figure) -> None:
-    """A panel for each paper. The figure is made as tall as the claims need."""
-    figure.set_size_inches(9, 2 + 0.39 * len(decisions))
+def plot_all_verdicts(decisions: Sequence[Decision], figure: FigureBase) -> None:
+    """A panel for each paper. A whole figure is made as tall as the claims need."""
+    if isinstance(figure, Figure):
+        figure.set_size_inches(9, 2 + 0.39 * len(decisions))
     units = {"HyPA": "mostly AUPRC", "CFT": "points of F1"}
     papers = {name: [each for each in decisions if each.claim.paper.name == name] for name in units}
     axes = figure.subplots(len(papers), height_ratios=[len(own) + 1 for own in papers.values()])
