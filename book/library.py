@@ -1,11 +1,10 @@
-"""The wheel that a downloaded chapter installs: the students' wheel, plus the recorded results and the command."""
+"""The wheel that a downloaded chapter installs: the students' wheel, plus the recorded results."""
 
 import base64
 import csv
 import hashlib
 import io
 import zipfile
-from importlib import metadata
 from pathlib import Path
 
 from unconfound.course.wheel import write_wheel
@@ -31,8 +30,6 @@ def write_library(folder: Path, results: Path) -> Path:
     with zipfile.ZipFile(path) as wheel:
         files |= {name: wheel.read(name) for name in wheel.namelist()}
     record = next(name for name in files if name.endswith(".dist-info/RECORD"))
-    commands = metadata.distribution("unconfound").read_text("entry_points.txt") or ""
-    files[record.replace("RECORD", "entry_points.txt")] = commands.encode()
     files[record] = _record(files, record)
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as wheel:
         for name, content in files.items():
