@@ -79,11 +79,13 @@ class Learner(ABC):
         """How many of the texts are not read whole."""
         return 0
 
-    def stage(self, name: str, version: int, inputs: Mapping[str, Any], compute: Compute) -> Stage:
+    def stage(
+        self, name: str, version: int, inputs: Mapping[str, Any], compute: Compute, needs: Callable[[], object] = dict
+    ) -> Stage:
         """The store's stage, keyed by the pretrained model and the runtime too."""
         files = sorted(Path(self.source).glob("*"))  # a folder's weights can change under the same name
         model = [self.source, [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]]
-        return self.store.stage(name, version, {"model": model, "runtime": str(self.runtime), **inputs}, compute)
+        return self.store.stage(name, version, {"model": model, "runtime": str(self.runtime), **inputs}, compute, needs)
 
     def report(self, name: str, history: History, validation: Rows, learning_rate: float) -> None:
         if self.on_trained:

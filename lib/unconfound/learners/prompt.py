@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -67,8 +67,10 @@ class Prompt(Learner):
     def truncated(self, texts: Texts) -> int:
         return self._encoded(texts).truncated
 
-    def _array(self, name: str, inputs: Mapping[str, Any], compute: Callable[[], Any]) -> NDArray[Any]:
-        return self.stage(name, 2, inputs, lambda _: {"value": np.asarray(compute())}).arrays()["value"]
+    def _array(
+        self, name: str, inputs: Mapping[str, Any], compute: Callable[[], Any], needs: Callable[[], object] = dict
+    ) -> NDArray[Any]:
+        return self.stage(name, 2, inputs, lambda _: {"value": np.asarray(compute())}, needs).arrays()["value"]
 
     def start(self, seed: int) -> Tensor:
         """P0."""
@@ -78,7 +80,15 @@ class Prompt(Learner):
             self._array("start-prompt", inputs, lambda: start_prompt(self.backbone, length, instruction, seed))
         )
 
-    def _tuned(self, name: str, task: Task, inputs: Mapping[str, Any], tune: Callable[[], Tuned]) -> Tuned:
+    def _tuned(
+        self,
+        name: str,
+        version: int,
+        task: Task,
+        inputs: Mapping[str, Any],
+        tune: Callable[[], Tuned],
+        needs: Callable[[], object] = dict,
+    ) -> Tuned:
         def compute(_: Path | None) -> Arrays:
             tuned = tune()
             return {"value": tuned.value.numpy(), **history_arrays(tuned.history)}
@@ -86,7 +96,7 @@ class Prompt(Learner):
         data = [(self.tokens(each.texts), each.labels) for each in (task.train, task.validation)]
         judged = [task.validation.weights, task.validation.offsets]
         shared = {"label_ids": self.label_ids, "seed": task.seed, "data": data, "validation": judged}
-        arrays = self.stage(name, 1, {**shared, **inputs}, compute).arrays()
+        arrays = self.stage(name, version, {**shared, **inputs}, compute, needs).arrays()
         return Tuned(torch.tensor(arrays["value"]), history_of(arrays))
 
     def tuned_prompt(self, task: Task, objective: Objective | None = None) -> Tuned:
@@ -103,7 +113,7 @@ class Prompt(Learner):
             return tuned
 
         inputs = {"start": start, "schedule": training, "objective": objective and objective.identity()}
-        return self._tuned("task-prompt", task, inputs, tune)
+        return self._tuned("task-prompt", 1, task, inputs, tune)
 
     def fit(self, task: Task, objective: Objective | None = None) -> "PromptModel":
         return PromptModel(self, self.tuned_prompt(task, objective).value)
@@ -122,14 +132,16 @@ class Prompt(Learner):
 
     def linear_vector(self, anchor: Tensor, task: Task, training: Training) -> Tuned:
         """τ, tuned in the model linearised at ``anchor``."""
-        train, held = (self.tangent(anchor, rows.texts) for rows in (task.train, task.validation))
-        how = training.schedule(), task.seed, task.validation.weights
-        return self._tuned(
-            "linear-vector",
-            task,
-            {"anchor": anchor, "schedule": training},
-            lambda: tune_vector(train, task.train.labels, held, task.validation.labels, *how),
-        )
+
+        @cache
+        def tangents() -> list[Tangent]:
+            return [self.tangent(anchor, rows.texts) for rows in (task.train, task.validation)]
+
+        def tune() -> Tuned:
+            (train, held), how = tangents(), (training.schedule(), task.seed, task.validation.weights)
+            return tune_vector(train, task.train.labels, held, task.validation.labels, *how)
+
+        return self._tuned("linear-vector", 2, task, {"anchor": anchor, "schedule": training}, tune, tangents)
 
     def margins(self, prompt: Tensor, texts: Texts) -> Margins:
         """Of any prompt. Equal prompts share one stage, however they were reached."""
@@ -139,13 +151,13 @@ class Prompt(Learner):
 
     def linear_margins(self, anchor: Tensor, vectors: Tensor, texts: Texts) -> Margins:
         """[1 + vectors, texts]: the margins at ``anchor``, and then the linearised model's after each vector."""
+        tangent = cache(lambda: self.tangent(anchor, texts))
 
         def compute() -> Margins:
-            tangent = self.tangent(anchor, texts)
-            return np.stack([tangent.anchor_margins, *map(tangent.score, vectors)])
+            return np.stack([tangent().anchor_margins, *map(tangent().score, vectors)])
 
         inputs = {"label_ids": self.label_ids, "anchor": anchor, "vectors": vectors, "rows": self.tokens(texts)}
-        return self._array("linear-scores", inputs, compute)
+        return self._array("linear-scores", inputs, compute, tangent)
 
     def states(self, prompt: Tensor, texts: Texts) -> Margins:
         """The last layer's state at each text's read-out position, [texts, width]."""

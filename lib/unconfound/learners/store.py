@@ -5,7 +5,7 @@ import json
 import time
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,6 +16,7 @@ from safetensors.numpy import load_file
 
 Arrays = dict[str, NDArray[Any]]
 Compute = Callable[[Any], Arrays]  # it is given a folder for files of its own, or None if the store is in memory
+Prepare = Callable[[], Mapping[str, float]]  # asks for other stages, and gives their seconds by key
 Value = TypeVar("Value")
 ARRAYS = "arrays.safetensors"
 
@@ -49,6 +50,7 @@ class Stage:
     folder: Path
     seconds: float  # that it took when it was computed
     held: Arrays | None = None
+    rests_on: Mapping[str, float] = field(default_factory=dict)  # the seconds of stages that it needed only to be made
 
     @property
     def key(self) -> str:
@@ -71,17 +73,29 @@ class Store:
             self._kept[key] = make()
         return self._kept[key]
 
-    def _find(self, name: str, version: int, inputs: Mapping[str, Any], compute: Compute) -> Stage:
+    def _find(self, name: str, version: int, inputs: Mapping[str, Any], compute: Compute, prepare: Prepare) -> Stage:
         def make() -> Stage:
-            started, arrays = time.perf_counter(), compute(None)
-            return Stage(Path(key), round(time.perf_counter() - started, 2), arrays)
+            rests_on, started, arrays = prepare(), time.perf_counter(), compute(None)
+            return Stage(Path(key), round(time.perf_counter() - started, 2), arrays, rests_on)
 
         return self.keep(key := stage_key(name, version, inputs), make)
 
-    def stage(self, name: str, version: int, inputs: Mapping[str, Any], compute: Compute) -> Stage:
-        """``compute``'s arrays. Raise ``version`` whenever a change to the code changes what it returns."""
-        stage = self._find(name, version, inputs, compute)
-        self.seconds[stage.key] = stage.seconds
+    def stage(
+        self, name: str, version: int, inputs: Mapping[str, Any], compute: Compute, needs: Callable[[], object] = dict
+    ) -> Stage:
+        """``compute``'s arrays. Raise ``version`` whenever a change to the code changes what it returns.
+
+        ``needs`` asks for the other stages that ``compute`` reads, and is called only if this one is missing. So those
+        may be pruned later, and their seconds still count, once.
+        """
+
+        def prepare() -> dict[str, float]:
+            with self.meter() as used:
+                needs()
+            return used
+
+        stage = self._find(name, version, inputs, compute, prepare)
+        self.seconds.update({**stage.rests_on, stage.key: stage.seconds})
         return stage
 
     @contextmanager
@@ -97,7 +111,8 @@ class Store:
         try:
             yield used
         finally:
-            self.seconds = earlier | used
+            earlier.update(used)  # in place, since it may be an outer meter's
+            self.seconds = earlier
 
 
 class NoStore(Store):
@@ -116,5 +131,7 @@ class NoStore(Store):
     def keep(self, key: Hashable, make: Callable[[], Value]) -> Value:
         return (self._during_call or Store()).keep(key, make)
 
-    def stage(self, name: str, version: int, inputs: Mapping[str, Any], compute: Compute) -> Stage:
+    def stage(
+        self, name: str, version: int, inputs: Mapping[str, Any], compute: Compute, needs: Callable[[], object] = dict
+    ) -> Stage:
         return Stage(Path(name), 0.0, compute(None))

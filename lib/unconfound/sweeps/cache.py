@@ -15,7 +15,7 @@ from safetensors.numpy import save
 
 from unconfound.checkpoints import checkpoints
 from unconfound.errors import StorageError, UnconfoundWarning
-from unconfound.learners.store import ARRAYS, Compute, Stage, Store, stage_key
+from unconfound.learners.store import ARRAYS, Compute, Prepare, Stage, Store, stage_key
 from unconfound.storage import atomic, cache_dir, write_json
 from unconfound.sweeps.leases import lease
 
@@ -31,7 +31,7 @@ def whole(folder: Path) -> Stage | None:
     with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
         manifest = json.loads((folder / _MANIFEST).read_text())
         if manifest["files"].items() <= _sizes(folder).items():
-            return Stage(folder, manifest["seconds"])
+            return Stage(folder, manifest["seconds"], rests_on=dict(manifest.get("rests_on", {})))
     return None
 
 
@@ -48,10 +48,11 @@ def _open(folder: Path) -> Stage | None:
     return None
 
 
-def cached(name: str, version: int, inputs: Mapping[str, Any], compute: Compute) -> Stage:
+def cached(name: str, version: int, inputs: Mapping[str, Any], compute: Compute, prepare: Prepare = dict) -> Stage:
     """The stage's result, computed at most once, whichever process asks.
 
-    ``compute`` returns arrays, and may also write files into the folder it is given.
+    ``compute`` returns arrays, and may also write files into the folder it is given. ``prepare`` goes before it,
+    off the clock.
     """
     stages, key = cache_dir() / "stages", stage_key(name, version, inputs)
     lock = FileLock(stages / "locks" / key)
@@ -66,17 +67,17 @@ def cached(name: str, version: int, inputs: Mapping[str, Any], compute: Compute)
             return stage
         for abandoned in stages.glob(f".partial-*-{key}"):  # left by a process that was killed
             shutil.rmtree(abandoned)
-        resumable = stages / "checkpoints" / key
+        resumable, rests_on = stages / "checkpoints" / key, prepare()
         with atomic(stages / key) as scratch, checkpoints(resumable) as spent:
             scratch.mkdir()
             arrays = {label: np.ascontiguousarray(array) for label, array in compute(scratch).items()}
             (scratch / ARRAYS).write_bytes(save(arrays))
             seconds = round(spent(), 2)
-            write_json(scratch / _MANIFEST, {"files": _sizes(scratch), "seconds": seconds})
+            write_json(scratch / _MANIFEST, {"files": _sizes(scratch), "seconds": seconds, "rests_on": rests_on})
         shutil.rmtree(resumable, ignore_errors=True)
-        return Stage(stages / key, seconds)
+        return Stage(stages / key, seconds, rests_on=rests_on)
 
 
 class DiskStore(Store):
-    def _find(self, name: str, version: int, inputs: Mapping[str, Any], compute: Compute) -> Stage:
-        return cached(name, version, inputs, compute)
+    def _find(self, name: str, version: int, inputs: Mapping[str, Any], compute: Compute, prepare: Prepare) -> Stage:
+        return cached(name, version, inputs, compute, prepare)

@@ -72,12 +72,15 @@ def tidy(
     identity: Mapping[str, Any],
     test_rows: str,
     record: Mapping[str, Any],
+    any_precision: bool = False,
 ) -> pd.DataFrame:
     """``values`` as tidy rows, saved with their record. ``point`` is the benchmark and the setting.
 
-    The run's name ends in a hash of what its seeds must share: ``identity``, the data and the precision.
+    The run's name ends in a hash of what its seeds must share: ``identity``, the data and the precision, unless the
+    profile leaves the precision to each machine.
     """
-    alike = fingerprint([{**identity, "test_rows": test_rows}, record["data_hash"], str(learner.runtime.dtype)])[:8]
+    precision = "any" if any_precision else str(learner.runtime.dtype)
+    alike = fingerprint([{**identity, "test_rows": test_rows}, record["data_hash"], precision])[:8]
     part = [f"{PART_MARK}{methods}"] if (methods := os.environ.get(PART)) else []
     name = re.sub(r"[^\w.,=+-]", "_", "-".join([study, *point, f"seed{seed}", *part, alike]))
     lines = (

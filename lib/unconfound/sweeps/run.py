@@ -55,8 +55,8 @@ class Run:
         self.profile = load_profile(arguments["profile"], overrides, arguments["benchmark"])
         borrowed = arguments["rows"].borrowed if arguments["rows"] else {}
         self.settings: Any = getattr(self.profile, self.SECTION).model_copy(update=borrowed)
-        precision = getattr(self.settings, "precision", None) or self.profile.precision
-        self.runtime, self.variation = choose_runtime(arguments["device"], precision), dict[str, Any]()
+        self.precision = getattr(self.settings, "precision", None) or self.profile.precision
+        self.runtime, self.variation = choose_runtime(arguments["device"], self.precision), dict[str, Any]()
         self.model_path = model_source(self.profile, self.settings.model)
         self.learner: Any = LEARNERS[self.settings.LEARNER](self.settings, DiskStore(), self.runtime, self.model_path)
 
@@ -113,5 +113,5 @@ class Run:
         varied = {name: value for name, value in {**self.variation, **(variation or {})}.items() if name != "model"}
         setting = ",".join([self.setting, *(f"{name}={value}" for name, value in varied.items())])
         record = {"profile": self.profile.name, "overrides": self.overrides, "data_hash": self.data.data_hash}
-        identity, test_rows = self.settings.identity(), self.profile.test_rows
-        return tidy(study, (self.benchmark, setting), self.learner, self.seed, values, identity, test_rows, record)
+        about = self.settings.identity(), self.profile.test_rows, record, self.precision == "fastest"
+        return tidy(study, (self.benchmark, setting), self.learner, self.seed, values, *about)

@@ -44,9 +44,9 @@ def _children(folder: Path) -> list[Path]:
     return [path for path in sorted(folder.glob("*")) if not path.is_symlink()]
 
 
-def entries() -> list[Entry]:
-    """All that this package put in the cache, least recently used first. Other files are not its to list or remove."""
-    stages, corpora, found = cache_dir() / "stages", cache_dir() / "corpora", list[Entry]()
+def stage_entries(stages: Path) -> list[Entry]:
+    """The stages, checkpoints and leftovers in a folder of stages."""
+    found = list[Entry]()
     for path in _children(stages):
         if named := _STAGE.fullmatch(path.name):
             found += _entry(path, LEFTOVER if named["partial"] else named["kind"], stages / "locks" / named["key"])
@@ -55,6 +55,12 @@ def entries() -> list[Entry]:
             found += _entry(
                 path, LEFTOVER if (stages / path.name).exists() else CHECKPOINT, stages / "locks" / path.name
             )
+    return found
+
+
+def entries() -> list[Entry]:
+    """All that this package put in the cache, least recently used first. Other files are not its to list or remove."""
+    corpora, found = cache_dir() / "corpora", stage_entries(cache_dir() / "stages")
     for path in _children(corpora):
         if named := _TABLE.fullmatch(path.name):
             found += _entry(path, LEFTOVER if named["partial"] else CORPUS, corpora / f"{named['name']}.lock")
@@ -62,6 +68,11 @@ def entries() -> list[Entry]:
         if path.is_dir() and (corpora / f"{path.name}.lock").exists():
             found += _entry(path, DOWNLOAD, corpora / f"{path.name}.lock")
     return sorted(found, key=lambda entry: entry.used)
+
+
+def require_kinds(kinds: Collection[str], known: Collection[str]) -> None:
+    for kind in sorted(set(kinds) - set(known)):
+        raise unknown("kind", kind, sorted(known))
 
 
 def parse_size(text: str) -> int:
@@ -111,9 +122,7 @@ def prune(
     the stages are that small. Corpora and downloads go only if ``kinds`` names them, since their use is not tracked.
     """
     found = entries()
-    known = sorted({LEFTOVER, CHECKPOINT, *_ONLY_BY_NAME, *(entry.kind for entry in found)})
-    for kind in set(kinds) - set(known):
-        raise unknown("kind", kind, known)
+    require_kinds(kinds, {LEFTOVER, CHECKPOINT, *_ONLY_BY_NAME, *(entry.kind for entry in found)})
     if older_than is not None and not older_than >= 0:
         raise InputError(f"An age of {older_than} days is impossible. Give 0 or more.")
     by_use = older_than is not None or max_size is not None
