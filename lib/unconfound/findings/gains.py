@@ -14,10 +14,15 @@ from unconfound.sweeps.results import COLUMNS, EXPERIMENT, read_results, study_o
 OUTCOMES = ("ahead", "undecided", "behind")
 
 
-def recorded_study(profile: str, study: str, folder: Path | None = None) -> pd.DataFrame:
-    """One study's tidy rows under one recorded profile. There are none if it was not recorded."""
+def recorded_rows(profile: str, folder: Path | None = None) -> pd.DataFrame:
+    """A recorded profile's tidy rows. There are none if it was not recorded."""
     path = (folder or recorded_folder()) / profile / "results.csv"
-    rows = read_results(path) if path.is_file() else pd.DataFrame(columns=COLUMNS)
+    return read_results(path) if path.is_file() else pd.DataFrame(columns=COLUMNS)
+
+
+def recorded_study(profile: str, study: str, folder: Path | None = None) -> pd.DataFrame:
+    """Those of one study."""
+    rows = recorded_rows(profile, folder)
     return rows[study_of(rows) == study]
 
 

@@ -11,10 +11,9 @@ from matplotlib.lines import Line2D
 from unconfound.errors import InputError
 from unconfound.plots.contest import method_colour
 from unconfound.plots.curves import literal
-from unconfound.plots.names import backbone_name, benchmark_name
+from unconfound.plots.names import MEASURES, backbone_name, benchmark_name
 from unconfound.plots.theme import GREY
 
-MEASURES = {"ausc": "AUSC", "f1_10": "F1 at 10%", "mean_accuracy": "mean accuracy"}
 MOST_COLUMNS = 4
 
 

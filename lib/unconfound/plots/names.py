@@ -1,4 +1,4 @@
-"""What figures and tables call the corpora, the benchmarks and the backbones."""
+"""What figures and tables call the corpora, the benchmarks, the backbones and the measures."""
 
 CORPORA = {
     "amazon_polarity": "Amazon",
@@ -14,6 +14,7 @@ CORPORA = {
 }
 BACKBONES = {"gpt2": "GPT-2", "all-MiniLM-L6-v2": "MiniLM", "bert-base-uncased": "BERT"}
 MARKERS = {"suffix": "suffix", "source": "tag"}
+MEASURES = {"ausc": "AUSC", "f1_10": "F1 at 10%", "mean_accuracy": "mean accuracy"}
 
 
 def corpus_name(benchmark: str) -> str:

@@ -2,12 +2,14 @@
 
 from pathlib import Path
 
-from unconfound.findings.quoted import cheap, papers, trials
+from unconfound.findings.gains import recorded_rows
+from unconfound.findings.quoted import cheap, papers, trials, workstation
 from unconfound.sweeps.results import read_results
 
 
 def quoted_results(results: Path) -> dict[str, str]:
     quick, laptop, board = (read_results(results / name / "results.csv") for name in ("quick", "laptop", "leaderboard"))
+    large = recorded_rows(workstation.PROFILE, results)
     return {
         **papers.verdicts(results / "claims.csv"),
         **papers.laptop_hypa(laptop),
@@ -15,7 +17,8 @@ def quoted_results(results: Path) -> dict[str, str]:
         **papers.head_to_head(laptop),
         **papers.first_run(quick),
         **cheap.leaderboard(board),
-        "headline": cheap.headline(laptop, board),
+        "headline": cheap.headline(laptop, board, large),
+        **workstation.progress(large, results / workstation.PROFILE / "records"),
         **trials.recipes(read_results(results / "trials.csv")),
         **trials.aims(laptop, board),
     }

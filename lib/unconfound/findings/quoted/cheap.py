@@ -3,9 +3,11 @@
 import pandas as pd
 
 from unconfound.findings.published import paper_benchmark, published_means
-from unconfound.findings.quoted.picking import cell_name, count, study
+from unconfound.findings.quoted.picking import cell_name, count
 from unconfound.findings.study_tables.layout import markdown, mean_cell
 from unconfound.findings.study_tables.leaderboard import headline_metric
+from unconfound.plots.names import MEASURES
+from unconfound.sweeps.results import study_of
 
 _HEADLINES = [
     ("hate_speech", "alpha=0.2"),
@@ -13,7 +15,8 @@ _HEADLINES = [
     ("yelp_polarity_sample", "suffix=0.9"),
     ("amazon_polarity_sample+yelp_polarity_sample", "source=0.9"),
 ]
-_SCORES = {"ausc": "AUSC", "f1_10": "F1 at 10%", "mean_accuracy": "mean accuracy"}
+_TUNED = {"no cure": ["task-only", "SFT"], "HyPA or CFT": ["HyPA", "CFT"], "CFT-adjusted": ["CFT-adjusted"]}
+_FROZEN = {"no cure": "plain", "source known": "logit-adjusted", "source hidden": "style-adjusted"}
 
 
 def _scores(rows: pd.DataFrame) -> pd.DataFrame:
@@ -30,25 +33,23 @@ def embedded(board: pd.DataFrame) -> pd.DataFrame:
     return board[board["backbone"] != "words"]
 
 
-def headline(laptop: pd.DataFrame, board: pd.DataFrame) -> str:
-    ours, cheap = pd.concat([study(laptop, "hypa"), study(laptop, "cft")]), embedded(board)
+def _headline_line(run: str, label: str, rows: pd.DataFrame, *methods: str) -> list[str]:
+    return [run, label, *(_mean(rows, *cell, *methods) for cell in _HEADLINES)]
+
+
+def headline(laptop: pd.DataFrame, board: pd.DataFrame, workstation: pd.DataFrame) -> str:
+    """A line with no result yet is left out."""
     published = published_means()
     lines = [
         ["the papers", label, *(_mean(published, paper_benchmark(name), at, *methods) for name, at in _HEADLINES)]
         for label, methods in [("no cure", ["SFT"]), ("HyPA or CFT", ["HyPA", "CFT"])]
     ]
-    lines += [
-        [run, label, *(_mean(rows, *cell, *methods) for cell in _HEADLINES)]
-        for run, rows, label, methods in [
-            ("our small runs", ours, "no cure", ["task-only", "SFT"]),
-            ("our small runs", ours, "HyPA or CFT", ["HyPA", "CFT"]),
-            ("our small runs", ours, "CFT-adjusted", ["CFT-adjusted"]),
-            ("frozen encoder", cheap, "no cure", ["plain"]),
-            ("frozen encoder", cheap, "source known", ["logit-adjusted"]),
-            ("frozen encoder", cheap, "source hidden", ["style-adjusted"]),
-        ]
-    ]
-    return markdown(["run", "method", *(cell_name(*cell) for cell in _HEADLINES)], lines)
+    for run, rows in {"our large runs": workstation, "our small runs": laptop}.items():
+        main = rows[study_of(rows).isin(["hypa", "cft"])]
+        lines += [_headline_line(run, label, main, *methods) for label, methods in _TUNED.items()]
+    lines += [_headline_line("frozen encoder", label, embedded(board), method) for label, method in _FROZEN.items()]
+    header = ["run", "method", *(cell_name(*cell) for cell in _HEADLINES)]
+    return markdown(header, [line for line in lines if any(line[2:])])
 
 
 def leaderboard(board: pd.DataFrame) -> dict[str, str]:
@@ -60,7 +61,7 @@ def leaderboard(board: pd.DataFrame) -> dict[str, str]:
         own, metric = means.loc[setting].loc[benchmark], headline_metric(setting)
         cells = [mean_cell([own[method]], metric) for method in shown]
         highest = f"{own.idxmax()}, {mean_cell([own.max()], metric)}"
-        lines.append([cell_name(benchmark, setting), _SCORES[metric], *cells, highest])
+        lines.append([cell_name(benchmark, setting), MEASURES[metric], *cells, highest])
     return {
         "leaderboard": markdown(["benchmark", "score", *shown, "highest"], lines),
         "leaderboard-seeds": str(board["seed"].nunique()),

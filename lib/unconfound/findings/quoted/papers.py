@@ -4,10 +4,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from unconfound.evaluation.statistics import student_interval
 from unconfound.findings.claims.engine import VERDICTS
-from unconfound.findings.quoted.picking import NAMES, by_method, cell_means, cell_name, count, study
+from unconfound.findings.gains import paired_gains
+from unconfound.findings.quoted.picking import by_method, cell_means, cell_name, count, study
 from unconfound.findings.study_tables.layout import markdown
+from unconfound.plots.names import backbone_name
 
 _BANKS = {"noise": "bank=noise", "one": "samples=1", "twenty": "samples=20"}
 _KNOWN = {"all rows": ("needs_z", "needs_z_in_training"), "validation rows": ("needs_z",), "no row": ()}
@@ -63,16 +64,25 @@ def laptop_cft(laptop: pd.DataFrame) -> dict[str, str]:
 
 def _advice(rows: pd.DataFrame, backbone: str, known: str) -> list[str]:
     """Of the methods allowed whose gain is clear in some benchmark, the one with the highest mean gain."""
-    ausc = by_method(rows, "ausc").dropna(axis=1, how="all")
-    gains = ausc.sub(ausc["SFT" if "SFT" in ausc else "task-only"], axis=0).groupby(["benchmark", "setting"])
     lacking = [need for need in _KNOWN["all rows"] if need not in _KNOWN[known]]
     barred = rows.loc[rows["metric"].isin(lacking) & (rows["value"] > 0), "method"]
-    clear = gains.agg(lambda own: student_interval(own).low > 0).any().drop(barred.unique())
-    if not clear.any():
-        return [known, NAMES[backbone], "the plain model", *[""] * gains.ngroups]
-    use = str(gains.mean().mean()[clear.index[clear]].idxmax())
-    found = (student_interval(own[use]) for _, own in gains)
-    return [known, NAMES[backbone], use, *(f"{at.mean:+.3f} ({at.low:+.3f} to {at.high:+.3f})" for at in found)]
+    gains = paired_gains(rows[(rows["metric"] == "ausc") & rows["selection"].isin(["none", "reweighted"])])
+    clear = gains.loc[(gains["outcome"] == "ahead") & ~gains["method"].isin(barred), "method"]
+    if clear.empty:
+        return [
+            known,
+            backbone_name(backbone),
+            "the plain model",
+            *[""] * gains.groupby(["benchmark", "setting"]).ngroups,
+        ]
+    use = str(gains[gains["method"].isin(clear)].groupby("method")["gain"].mean().idxmax())
+    found = gains[gains["method"] == use].sort_values(["benchmark", "setting"]).to_dict("records")
+    return [
+        known,
+        backbone_name(backbone),
+        use,
+        *("{gain:+.3f} ({low:+.3f} to {high:+.3f})".format_map(at) for at in found),
+    ]
 
 
 def head_to_head(laptop: pd.DataFrame) -> dict[str, str]:
@@ -80,7 +90,9 @@ def head_to_head(laptop: pd.DataFrame) -> dict[str, str]:
     ausc = by_method(rows, "ausc").groupby(["benchmark", "setting", "backbone"]).mean()
     both = {"plain": ausc["task-only"].fillna(ausc["SFT"]), "HyPA or CFT": ausc["HyPA"].fillna(ausc["CFT"])}
     cells = pd.DataFrame(both).join(ausc[cures])
-    cells = cells.set_axis([f"{cell_name(benchmark, at)}, {NAMES[model]}" for benchmark, at, model in cells.index])
+    cells = cells.set_axis(
+        [f"{cell_name(benchmark, at)}, {backbone_name(model)}" for benchmark, at, model in cells.index]
+    )
     advice = [_advice(own, str(backbone), known) for known in _KNOWN for backbone, own in rows.groupby("backbone")]
     gains = [f"gain: {name}" for name in cell_means(ausc).index]
     return {

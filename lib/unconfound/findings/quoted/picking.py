@@ -15,8 +15,6 @@ NAMES = {
     "yelp_polarity_sample": "Yelp",
     "amazon_polarity_sample+yelp_polarity_sample": "Amazon and Yelp",
     "vader": "VADER",
-    "openai-community/gpt2": "GPT-2",
-    "sentence-transformers/all-MiniLM-L6-v2": "MiniLM",
 }
 
 

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from unconfound.evaluation.statistics import student_interval
+from unconfound.findings.gains import paired_gains
 from unconfound.findings.study_tables.layout import F1_METRICS, Table, by_metric, labelled, seeds_note
+from unconfound.methods.registry import PLAIN
 
 _COSTS = ("needs_z", "needs_z_in_training", "parameters", "seconds")
 _METRICS = ("in_distribution", "ood", "ausc", "minimum", *F1_METRICS, *_COSTS)
@@ -13,17 +14,17 @@ _METRICS = ("in_distribution", "ood", "ausc", "minimum", *F1_METRICS, *_COSTS)
 
 def _gains(title: str, rows: pd.DataFrame) -> Table:
     """Each method's AUSC minus that of the plain model on its backbone, seed by seed."""
-    lines = []
-    for backbone, own in rows[rows["metric"] == "ausc"].groupby("backbone"):
-        ausc = own.pivot_table("value", "seed", "method", sort=False)
-        for plain in ausc.columns.intersection(["task-only", "SFT"]):
-            for method in ausc.columns.drop(plain):
-                if len(gains := (ausc[method] - ausc[plain]).dropna()):
-                    found = student_interval(gains)
-                    span = f"{found.low:+.3f} to {found.high:+.3f}" if len(gains) > 1 else "none from one seed"
-                    lines.append(
-                        [str(backbone), f"{method} minus {plain}", f"{found.mean:+.3f}", span, str(len(gains))]
-                    )
+    plain = rows[rows["method"].isin(PLAIN.values())].groupby("backbone")["method"].first()
+    lines = [
+        [
+            gain["backbone"],
+            f"{gain['method']} minus {plain[gain['backbone']]}",
+            f"{gain['gain']:+.3f}",
+            f"{gain['low']:+.3f} to {gain['high']:+.3f}" if gain["seeds"] > 1 else "none from one seed",
+            str(gain["seeds"]),
+        ]
+        for gain in paired_gains(rows[rows["metric"] == "ausc"]).to_dict("records")
+    ]
     note = f"{seeds_note(rows)} Differences are paired by seed, and the intervals are Student's, uncorrected."
     return Table(title, ["backbone", "difference", "AUSC", "95% interval", "seeds"], lines, note, 2)
 
