@@ -55,7 +55,7 @@ from sklearn.metrics import roc_auc_score
 from unconfound.data.cells import cell_of, cell_shares
 from unconfound.evaluation.selection import reweighted, worst_group
 from unconfound.evaluation.shift import shift_report
-from unconfound.findings.published import recorded_folder
+from unconfound.findings.gains import recorded_study
 from unconfound.hypa.loading import load_backbone
 from unconfound.hypa.tangent import linearise, tune_vector
 from unconfound.hypa.tokens import encode
@@ -68,7 +68,6 @@ from unconfound.plots.slider import lambda_slider
 from unconfound.plots.theme import GREEN, GREY, INDIGO, METHOD_COLOURS, PURPLE, WINE
 from unconfound.sweeps.hypa_run import HypaRun
 from unconfound.sweeps.hypa_tables import main_results, other_coding_results
-from unconfound.sweeps.results import read_results, study_of
 from unconfound.training import Schedule
 
 begin()
@@ -599,9 +598,8 @@ for results in tables:
 # chosen by the `reweighted` rule. To the right of zero, HyPA is ahead.
 
 # %%
-if (path := recorded_folder() / "laptop" / "results.csv").exists():
-    rows = read_results(path).query("metric == 'ausc'")
-    rows = rows[(study_of(rows) == "hypa") & rows["selection"].isin(["none", "reweighted"])]
+if len(rows := recorded_study("laptop", "hypa")):
+    rows = rows[(rows["metric"] == "ausc") & rows["selection"].isin(["none", "reweighted"])]
     rows = rows[(rows["method"] != "LinPA") | (rows["selection"] != "none")]  # that is linear tuning with no repair
     names = {"amazon_reviews_sample": "Amazon sample", "hate_speech": "Hate Speech", "hatexplain": "HateXplain"}
     corpus = rows["benchmark"].replace(names).str.replace("_", " ") + rows["setting"].str.replace("alpha=", ", α = ")

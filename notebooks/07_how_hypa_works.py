@@ -56,7 +56,7 @@ from sklearn.preprocessing import StandardScaler
 
 from unconfound.data.cells import cell_weights
 from unconfound.evaluation.representation import probe_accuracy, sensitivity, tsne
-from unconfound.findings.published import recorded_folder
+from unconfound.findings.gains import recorded_study
 from unconfound.methods.hypa import confounder_vector
 from unconfound.notebook import begin, say
 from unconfound.plots.analysis import plot_clouds, plot_departure, plot_gaps, plot_representation
@@ -64,7 +64,6 @@ from unconfound.plots.theme import GREY, GROUP_COLOURS, METHOD_COLOURS
 from unconfound.sweeps.hypa_run import HypaRun
 from unconfound.sweeps.hypa_studies import analysis_results, departure, representation
 from unconfound.sweeps.hypa_tables import CONTROLS, evaluate
-from unconfound.sweeps.results import read_results, study_of
 
 begin()
 run = HypaRun(profile, alpha, seed, device, overrides, benchmark)
@@ -270,9 +269,7 @@ plt.show()
 # `results/`, and run nothing. A band covers the seeds, and each dotted line is a seed's oracle $\lambda$.
 
 # %%
-if (path := recorded_folder() / "laptop" / "results.csv").exists():
-    recorded = read_results(path)
-    recorded = recorded[(study_of(recorded) == "analysis") & (recorded["benchmark"] == "hate_speech")]
+if len(recorded := recorded_study("laptop", "analysis").query("benchmark == 'hate_speech'")):
     for setting, rows in recorded.groupby("setting"):
         fig, axes = plt.subplots(1, 2, figsize=(9.6, 4))
         plot_representation(rows, axes)

@@ -54,14 +54,14 @@ from IPython.display import display
 
 from unconfound.data.cells import cell_of
 from unconfound.evaluation.selection import reweighted
-from unconfound.findings.published import recorded_folder
+from unconfound.findings.gains import recorded_study
+from unconfound.findings.study_tables.layout import listed_seeds
 from unconfound.methods.hypa import confounder_vector
 from unconfound.notebook import begin, say
 from unconfound.objectives import GroupDro, Irm
 from unconfound.plots.variants import DEFAULT, model_names, plot_panels, plot_parameters, variation_of
 from unconfound.sweeps.hypa_run import HypaRun
 from unconfound.sweeps.hypa_studies import ablation_results, baseline_results, linear_results
-from unconfound.sweeps.results import COLUMNS, read_results, study_of
 
 begin()
 run = HypaRun(profile, alpha, seed, device, overrides, benchmark)
@@ -125,18 +125,17 @@ def against_default(table):
 
 # %% [markdown]
 # Where this profile does not ask for an ablation, we read the rows that the `laptop` profile recorded in `results/`. It
-# shares the movie reviews and the settings of `quick`.
+# shares the movie reviews and the settings of `quick`. A large mark is then the mean over its seeds, and the small
+# marks are the seeds.
 
 # %%
-path, ablations = recorded_folder() / "laptop" / "results.csv", run.profile.ablations
-laptop = read_results(path) if path.exists() else pd.DataFrame(columns=COLUMNS)
-laptop = laptop[laptop["benchmark"] == "movie_reviews"]
+ablations = run.profile.ablations
 
 
 def recorded(study, variation="", rule="reweighted"):
-    rows = laptop[(study_of(laptop) == study) & laptop["setting"].str.fullmatch(rf"alpha=0\.2{variation}")]
-    seeds = ", ".join(map(str, sorted(rows["seed"].unique())))
-    origin = f"Recorded with the `laptop` profile: movie reviews, α = 0.2, seed {seeds}."
+    rows = recorded_study("laptop", study).query("benchmark == 'movie_reviews'")
+    rows = rows[rows["setting"].str.fullmatch(rf"alpha=0\.2{variation}")]
+    origin = f"Recorded with the `laptop` profile: movie reviews, α = 0.2, {listed_seeds(rows['seed'])}."
     say(f"**Not run here.** {origin if len(rows) else 'This copy has no recorded results to show in its place.'}")
     return rows[rows["selection"].isin(["none", rule])]
 

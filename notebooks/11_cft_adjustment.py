@@ -60,7 +60,7 @@ from unconfound.cft.tuning import tune_cft
 from unconfound.data.injection import SUFFIXES, add_suffix
 from unconfound.data.sources import TAGS, add_tag
 from unconfound.evaluation.spurious import f1_by_ratio, macro_f1
-from unconfound.findings.published import recorded_folder
+from unconfound.findings.gains import recorded_study
 from unconfound.notebook import begin, say
 from unconfound.plots.ratios import plot_f1_by_ratio, plot_fit_curves
 from unconfound.plots.theme import GREY, GROUP_COLOURS, METHOD_COLOURS
@@ -68,7 +68,6 @@ from unconfound.plots.variants import plot_by_method
 from unconfound.seeds import random_stream
 from unconfound.sweeps.cft_run import CftRun
 from unconfound.sweeps.leaderboard import cheap_learners, results_on
-from unconfound.sweeps.results import COLUMNS, read_results, study_of
 from unconfound.training import Schedule
 
 begin()
@@ -522,14 +521,13 @@ if settings.follow_fit:
 # **These numbers are read from `results/laptop`, and are not computed here.** Small dots are seeds.
 
 # %%
-path = recorded_folder() / "laptop" / "results.csv"
-laptop = read_results(path) if path.exists() else pd.DataFrame(columns=COLUMNS)
+laptop = recorded_study("laptop", "cft")
 CORPORA = {
     "amazon_polarity_sample": "Amazon, suffix",
     "yelp_polarity_sample": "Yelp, suffix",
     "amazon_polarity_sample+yelp_polarity_sample": "both, source tag",
 }
-laptop = laptop[(study_of(laptop) == "cft") & laptop["benchmark"].isin(CORPORA)].replace({"benchmark": CORPORA})
+laptop = laptop[laptop["benchmark"].isin(CORPORA)].replace({"benchmark": CORPORA})
 if len(laptop):
     draw_methods(laptop[laptop["benchmark"] == "Amazon, suffix"], "Recorded with the laptop profile: Amazon reviews")
     at_10 = laptop[laptop["metric"] == "f1_10"].pivot_table("value", "method", "benchmark", sort=False)

@@ -51,7 +51,8 @@ from scipy.special import expit
 from unconfound.cft.components import adjusted_margins, matching_threshold
 from unconfound.data.injection import SUFFIXES, add_suffix
 from unconfound.evaluation.spurious import macro_f1
-from unconfound.findings.published import recorded_folder
+from unconfound.findings.gains import recorded_study
+from unconfound.findings.study_tables.layout import listed_seeds
 from unconfound.notebook import begin, say
 from unconfound.plots.theme import GREY, METHOD_COLOURS
 from unconfound.plots.variants import DEFAULT, plot_panels, variation_of
@@ -61,7 +62,6 @@ from unconfound.sweeps.cft_studies import ablation_results, noise_results, parts
 from unconfound.sweeps.listing import ablated_methods
 from unconfound.sweeps.profiles import load_profile
 from unconfound.sweeps.records import JOB_FOLDER
-from unconfound.sweeps.results import COLUMNS, read_results, study_of
 
 begin()
 run = CftRun(profile, seed, device, overrides, benchmark)
@@ -109,12 +109,10 @@ say(
 # draw the same ablation **as recorded in `results/laptop`**, on Amazon reviews, where the models do learn sentiment.
 
 # %%
-path = recorded_folder() / "laptop" / "results.csv"
-laptop = read_results(path) if path.exists() else pd.DataFrame(columns=COLUMNS)
-laptop = laptop[(study_of(laptop) == "cft_ablation") & (laptop["benchmark"] == "amazon_polarity_sample")]
+laptop = recorded_study("laptop", "cft_ablation").query("benchmark == 'amazon_polarity_sample'")
 HERE, RECORDED = f"this run ({run.profile.name})", "recorded (laptop)"
-seeds = ", ".join(map(str, sorted(laptop["seed"].unique())))
-say(f"The recorded ablations are of seed {seeds}." if len(laptop) else "This copy has no recorded results to show.")
+seeds = listed_seeds(laptop["seed"])
+say(f"The recorded ablations are of {seeds}." if len(laptop) else "This copy has no recorded results to show.")
 
 # %% [markdown]
 # Two helpers serve every experiment. `train_with` trains new models with each value that the profile lists for a

@@ -1,8 +1,9 @@
 """``make test-paper``: every distinct configuration of the paper profile, through papermill, in miniature.
 
 A configuration is a chapter, a benchmark and an α: jobs that differ only in their seed are run once. Models become
-tiny random ones of the same family, corpora small invented tables, and training a few steps. Every other setting is
-the paper profile's own. The numbers mean nothing. ``--profile workstation`` checks that profile in the same way.
+tiny random ones of the same family, corpora small invented tables, and training a few steps. Every other setting but
+the label words is the paper profile's own. The numbers mean nothing. ``--profile workstation`` checks that profile in
+the same way.
 """
 
 import argparse
@@ -46,6 +47,7 @@ def in_miniature(profile):
     """The sections that a benchmark may change."""
     small = profile.model_dump(mode="json", include={"hypa", "cft", "ablations", "contest"})
     ablations = small["ablations"]
+    small["hypa"]["label_words"] = [" no", " yes"]  # a tiny model has few words of one token
     for section, rows in ROWS.items():
         settings, share = small[section], rows["train"] / small[section]["rows"]["train"]
         settings |= {"model": tiny(settings["model"], section), "rows": rows}

@@ -38,7 +38,8 @@ def plot_variants(rows: pd.DataFrame, metric: str, ax: Axes, lines: pd.Series | 
     for (method, colour), marker in zip(colours.items(), "osD^vP*X<>ph" * len(colours), strict=False):
         own = shown[shown["method"] == method]
         shared = shown.groupby("line")["method"].transform("nunique")[own.index] > 1
-        place = own["line"].map(order.index) + shared * 0.5 * ((list(colours).index(method) + 0.5) / len(colours) - 0.5)
+        offset = 0.5 * ((list(colours).index(method) + 0.5) / len(colours) - 0.5)
+        place = own["line"].map(order.index).astype(float) + shared * offset  # with no rows, the map would stay text
         ax.scatter(own["value"], place, s=14, color=colour, alpha=0.5, linewidths=0)
         means = own["value"].groupby(place).mean()
         ax.scatter(means, means.index, s=60, color=colour, marker=marker, label=literal(method))

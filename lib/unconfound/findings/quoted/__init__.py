@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from unconfound.findings.claims.evidence import Evidence
 from unconfound.findings.gains import recorded_rows
 from unconfound.findings.quoted import cheap, papers, trials, workstation
 from unconfound.sweeps.results import read_results
@@ -12,6 +13,7 @@ def quoted_results(results: Path) -> dict[str, str]:
     large = recorded_rows(workstation.PROFILE, results)
     return {
         **papers.verdicts(results / "claims.csv"),
+        **papers.laptop_effects(Evidence("laptop", laptop, results / "laptop" / "records")),
         **papers.laptop_hypa(laptop),
         **papers.laptop_cft(laptop),
         **papers.head_to_head(laptop),

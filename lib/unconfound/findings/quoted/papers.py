@@ -4,7 +4,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from unconfound.findings.claims.engine import VERDICTS
+from unconfound.findings.claims import CLAIMS
+from unconfound.findings.claims.engine import VERDICTS, decide
+from unconfound.findings.claims.evidence import Evidence
 from unconfound.findings.gains import paired_gains
 from unconfound.findings.quoted.picking import by_method, cell_means, cell_name, count, study
 from unconfound.findings.study_tables.layout import markdown
@@ -20,14 +22,19 @@ def _table(corner: str, cells: pd.DataFrame) -> str:
 
 def verdicts(path: Path) -> dict[str, str]:
     claims = pd.read_csv(path).set_index("id")
-    gap = "{effect:+.1f} points (95% interval {interval_low:+.1f} to {interval_high:+.1f})"
     return {
         "claims": str(len(claims)),
         "verdicts": ", ".join(f"{n} {name}" for name in VERDICTS if (n := (claims["verdict"] == name).sum())),
-        "sft-loss": f"{claims['effect']['cft-shortcut']:.1f}",
-        "cft-gap-suffix": gap.format(**claims.to_dict("index")["cft-beats-sft"]),
-        "cft-gap-source": gap.format(**claims.to_dict("index")["cft-beats-all"]),
     }
+
+
+def laptop_effects(laptop: Evidence) -> dict[str, str]:
+    """This profile's own, whichever profile decides the claims."""
+    loss, suffix, source = (
+        decide(CLAIMS[name], laptop).parts[0].interval for name in ("cft-shortcut", "cft-beats-sft", "cft-beats-all")
+    )
+    gap = "{0.mean:+.1f} points (95% interval {0.low:+.1f} to {0.high:+.1f})"
+    return {"sft-loss": f"{loss.mean:.1f}", "cft-gap-suffix": gap.format(suffix), "cft-gap-source": gap.format(source)}
 
 
 def laptop_hypa(laptop: pd.DataFrame) -> dict[str, str]:

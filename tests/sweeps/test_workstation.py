@@ -1,0 +1,61 @@
+"""The workstation profile, whose jobs take hours and so must not fail at their end."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from unconfound.findings.quoted.cheap import headline
+from unconfound.findings.quoted.workstation import progress
+from unconfound.findings.study_tables.coverage import seeds_not_run
+from unconfound.sweeps.profiles import load_profile
+from unconfound.sweeps.results import COLUMNS, read_results
+
+RESULTS = Path(__file__).parents[2] / "results"
+YELP = ["yelp_polarity_sample", "suffix=0.9", "sentence-transformers/all-MiniLM-L6-v2"]
+
+
+def test_a_job_of_each_chapter_ends_in_miniature():
+    flags = ["--profile=workstation", "--benchmark=hate_speech", "--alpha=0.2", "--benchmark=source", "--jobs=1"]
+    script = Path(__file__).with_name("check_paper.py")
+    ended = subprocess.run([sys.executable, script, *flags], capture_output=True, text=True, check=False)
+    assert (ended.returncode, "3 of 3 configurations finished" in ended.stdout) == (0, True), ended.stderr
+
+
+@pytest.fixture
+def begun(tmp_path):
+    """Seed 0 is whole, from two parts that share a stage. Seed 1 has SFT alone."""
+    rest = [method for method in load_profile("workstation").cft.methods if method != "SFT"]
+    parts = [
+        (0, ["SFT"], "cpu/bf16", 1, {"r0": 1800, "sft": 3600}),
+        (0, rest, "cpu/bf16", 1, {"r0": 1800, "cft": 7200}),
+        (1, ["SFT"], "cpu/float32", 2, {"sft": 9000}),
+    ]
+    lines = []
+    for number, (seed, methods, runtime, threads, seconds) in enumerate(parts):
+        record = {"hardware": {"runtime": runtime, "threads": threads}, "stage_seconds": seconds}
+        (tmp_path / f"cft-{number}.json").write_text(json.dumps(record))
+        lines += [[*YELP, method, "none", seed, "f1_10", 40.0 + 10 * seed, f"cft-{number}"] for method in methods]
+    return pd.DataFrame(lines, columns=COLUMNS)
+
+
+def cells(table, start):
+    lines = ([cell.strip() for cell in line.split("|")[1:-1]] for line in table.splitlines())
+    return [line[1:] for line in lines if line[0] == start]
+
+
+def test_a_seed_counts_as_recorded_only_with_all_its_methods(begun, tmp_path):
+    found = progress(begun, tmp_path)
+    assert found["workstation-jobs"] == "1 of 35"
+    assert cells(found["workstation-table"], "CFT: Yelp, suffix") == [["0 (cpu/bf16), 1 (cpu/float32, in part)", "3.5"]]
+    lacking = seeds_not_run(begun, "workstation").set_index("benchmark")
+    assert lacking.loc[YELP[0], "seeds"] == "1 (some methods), 2, 3, 4"
+
+
+def test_the_headline_table_gains_the_large_runs_as_they_are_recorded(begun):
+    laptop, board = (read_results(RESULTS / name / "results.csv") for name in ("laptop", "leaderboard"))
+    assert cells(headline(laptop, board, begun[:0]), "our large runs") == []
+    assert cells(headline(laptop, board, begun), "our large runs")[0] == ["no cure", "", "", "45.0", ""]
