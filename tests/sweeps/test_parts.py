@@ -7,6 +7,8 @@ import pytest
 from unconfound.cli import main
 from unconfound.data.sampling import Sizes, draw_favoured
 from unconfound.sweeps.cft_run import CftRun
+from unconfound.sweeps.hypa_run import HypaRun
+from unconfound.sweeps.hypa_studies import analysis_results
 from unconfound.sweeps.results import read_results, record
 
 pytestmark = pytest.mark.filterwarnings("ignore::unconfound.errors.UnconfoundWarning")
@@ -51,8 +53,19 @@ def test_a_part_of_the_ablations_runs_each_variation_that_has_the_method(run, tm
     assert varied == {"", "bank", "samples", "layer", "patches", "local", "head"}
 
 
+def test_the_analysis_alone_is_what_the_chapter_records(run, tmp_path):
+    assert run("reproduce", "--only=07", "--method=HyPA")[0] == 0
+    found = read_results(tmp_path / "runs/mine/results.csv"), analysis_results(HypaRun("mine.yaml"))
+    pd.testing.assert_frame_equal(*(rows.drop(columns="run") for rows in found), atol=1e-5)
+
+
 @pytest.mark.parametrize(
-    ("flags", "message"), [(["--method=SFT"], "Give --only"), (["--only=11", "--method=PA"], "'PA'")]
+    ("flags", "message"),
+    [
+        (["--method=SFT"], "Give --only"),
+        (["--only=11", "--method=PA"], "'PA'"),
+        (["--only=07", "--method=PA"], "HyPA alone"),
+    ],
 )
 def test_a_part_that_cannot_be_is_refused(run, flags, message):
     status, said = run("reproduce", *flags)

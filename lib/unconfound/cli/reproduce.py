@@ -127,7 +127,7 @@ def command(
     method: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="NAME", help="Just this method of chapter 06, 11 or 12, without the notebook. May be repeated."
+            metavar="NAME", help="Just this method of chapter 06, 07, 11 or 12, without the notebook. May be repeated."
         ),
     ] = None,
     skip_finished: Annotated[

@@ -17,7 +17,7 @@ from unconfound.sweeps.records import JOB_FOLDER, PART
 from unconfound.sweeps.results import FINISHED
 from unconfound.sweeps.settings import method_of
 
-LEARNERS = {"06": "prompt", "11": "encoder", "12": "encoder"}  # chapters whose methods can run apart
+LEARNERS = {"06": "prompt", "07": "prompt", "11": "encoder", "12": "encoder"}  # chapters whose methods can run apart
 
 
 def parts_of(jobs: Sequence[Job], methods: Sequence[str]) -> list[Job]:
@@ -25,7 +25,9 @@ def parts_of(jobs: Sequence[Job], methods: Sequence[str]) -> list[Job]:
     names = sorted(set(methods))
     for job in jobs:
         if job.notebook.name[:2] not in LEARNERS:
-            raise InputError(f"--method cannot split {job.notebook.stem}. Give --only 06, 11 or 12 with it.")
+            raise InputError(f"--method cannot split {job.notebook.stem}. Give --only 06, 07, 11 or 12 with it.")
+        if job.notebook.name.startswith("07") and names != ["HyPA"]:
+            raise InputError(f"{job.notebook.stem} records only HyPA's analysis. Give --method HyPA alone.")
     for job, name in product(jobs, names):
         method_of(LEARNERS[job.notebook.name[:2]], name)
     folders = (job.folder.with_name(f"{job.folder.name}-methods={'+'.join(names)}") for job in jobs)
@@ -37,9 +39,13 @@ def _record(job: Job) -> None:
     from unconfound.sweeps.cft_run import CftRun
     from unconfound.sweeps.cft_studies import record_ablations
     from unconfound.sweeps.hypa_run import HypaRun
+    from unconfound.sweeps.hypa_studies import analysis_results
     from unconfound.sweeps.hypa_tables import main_results, other_coding_results
 
     keep_freed_memory()
+    if job.notebook.name.startswith("07"):
+        analysis_results(HypaRun(**job.parameters))
+        return
     if LEARNERS[job.notebook.name[:2]] == "prompt":
         main_results(run := HypaRun(**job.parameters), job.methods)
         if run.settings.both_codings:
