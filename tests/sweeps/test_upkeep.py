@@ -119,3 +119,15 @@ def test_an_absent_cache_is_empty(stages, command):
 def test_a_mistake_is_one_line_and_removes_nothing(held, command, options, message):
     status, _, err = command("cache", *options)
     assert (status, err.count("\n"), message in err, gone(held)) == (1, 1, True, set())
+
+
+def test_a_stage_resumes_while_another_job_removes_the_same_leftover(stages, monkeypatch):
+    folder, rmdir = stage("scores", 0), os.rmdir
+    leftover = folder.rename(stages / f".partial-01234567-{folder.name}")
+
+    def beaten_to_it(*arguments, **options):
+        rmdir(*arguments, **options)
+        raise FileNotFoundError
+
+    monkeypatch.setattr(os, "rmdir", beaten_to_it)
+    assert (stage("scores", 0).exists(), leftover.exists()) == (True, False)

@@ -65,8 +65,6 @@ def cached(name: str, version: int, inputs: Mapping[str, Any], compute: Compute,
         lease(stages, key)
         if stage := _open(stages / key):
             return stage
-        for abandoned in stages.glob(f".partial-*-{key}"):  # left by a process that was killed
-            shutil.rmtree(abandoned)
         resumable, rests_on = stages / "checkpoints" / key, prepare()
         with atomic(stages / key) as scratch, checkpoints(resumable) as spent:
             scratch.mkdir()
