@@ -83,7 +83,8 @@ def test_a_partial_sweep_says_what_it_lacks(invent, tmp_path):
     assert "No test is possible" in table(page, "Tables 3 to 5")[1]
     lacking = {tuple(line[:3]): line[4] for line in table(page, "no results")[0]}
     assert lacking["analysis", "hate_speech", "alpha=5"] == "0, 1, 2, 3, 4"
-    assert (lacking["hypa", "mimic", "alpha=5"], lacking["hypa", "shac", "alpha=5"]) == ("1, 2, 3, 4", "2, 3, 4")
+    assert lacking["hypa", "mimic", "alpha=5"] == "1, 2, 3, 4"
+    assert lacking["hypa", "shac", "alpha=5"] == "1 (some methods), 2, 3, 4"
     assert {"shac", "mimic", "amazon_polarity"}.isdisjoint(
         not_run(rows, "paper").query("study != 'contest'")["benchmark"]
     )

@@ -9,7 +9,7 @@ from unconfound.sweeps.listing import DEFAULT_ALPHA, Listed, experiments_of
 from unconfound.sweeps.profiles import FOLDER, load_profile
 from unconfound.sweeps.results import study_of
 
-_MAIN_STUDIES = ("hypa", "cft")  # which run the methods that their settings list, and may be recorded in parts
+_MAIN_STUDIES = ("hypa", "cft")  # which run the methods of their section, and may be recorded in parts
 
 
 def _listed(profile: str) -> Iterator[tuple[Listed, set[int], set[str]]]:
@@ -21,8 +21,10 @@ def _listed(profile: str) -> Iterator[tuple[Listed, set[int], set[str]]]:
         for benchmark in chapter.grid.benchmark or (None,):
             settings = load_profile(profile, benchmark=benchmark)
             seeds = settings.seeds if chapter.seeds is None else chapter.seeds
-            for experiment, its in experiments_of(chapter.notebook, settings, chapter.grid.alpha or (DEFAULT_ALPHA,)):
-                methods = set(its.methods) if experiment.study in _MAIN_STUDIES else set()
+            for experiment, _ in experiments_of(chapter.notebook, settings, chapter.grid.alpha or (DEFAULT_ALPHA,)):
+                methods = (
+                    set(getattr(settings, experiment.study).methods) if experiment.study in _MAIN_STUDIES else set()
+                )
                 yield experiment, set(seeds if chapter.every_seed else seeds[:1]), methods
 
 
