@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import FileLock
+from filelock import AcquireReturnProxy, FileLock, Timeout
 from safetensors.numpy import save
 
 from unconfound.checkpoints import checkpoints
@@ -48,6 +48,17 @@ def _open(folder: Path) -> Stage | None:
     return None
 
 
+def lock_stage(stages: Path, key: str, blocking: bool = True) -> AcquireReturnProxy:
+    """The right to write a stage, for a ``with`` block. Unless ``blocking``, raises Timeout if another has it."""
+    try:
+        (stages / "locks").mkdir(parents=True, exist_ok=True)
+        return FileLock(stages / "locks" / key).acquire(blocking=blocking)
+    except Timeout:
+        raise
+    except OSError as error:
+        raise StorageError(f"Cannot use the cache {stages}: {error.strerror}. Set UNCONFOUND_CACHE.") from error
+
+
 def cached(name: str, version: int, inputs: Mapping[str, Any], compute: Compute, prepare: Prepare = dict) -> Stage:
     """The stage's result, computed at most once, whichever process asks.
 
@@ -55,13 +66,7 @@ def cached(name: str, version: int, inputs: Mapping[str, Any], compute: Compute,
     off the clock.
     """
     stages, key = cache_dir() / "stages", stage_key(name, version, inputs)
-    lock = FileLock(stages / "locks" / key)
-    try:
-        (stages / "locks").mkdir(parents=True, exist_ok=True)
-        held = lock.acquire()
-    except OSError as error:
-        raise StorageError(f"Cannot use the cache {stages}: {error.strerror}. Set UNCONFOUND_CACHE.") from error
-    with held:
+    with lock_stage(stages, key):
         lease(stages, key)
         if stage := _open(stages / key):
             return stage

@@ -4,18 +4,21 @@ import shutil
 from collections.abc import Collection
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
-from unconfound.errors import InputError, StorageError
+from unconfound.errors import InputError
 from unconfound.storage import atomic, cache_dir
-from unconfound.sweeps.cache import whole
+from unconfound.sweeps.cache import lock_stage, whole
 from unconfound.sweeps.upkeep import CHECKPOINT, LEFTOVER, Entry, require_kinds, stage_entries
 
 
-def _usable(stages: Path) -> list[Entry]:
-    """Checkpoints and whole stages, the smallest first."""
-    found = (entry for entry in stage_entries(stages) if entry.kind != LEFTOVER)
-    return sorted((entry for entry in found if entry.kind == CHECKPOINT or whole(entry.path)), key=lambda e: e.size)
+def _offered(stages: Path) -> list[Entry]:
+    """Checkpoints and stages, the smallest first."""
+    return sorted((entry for entry in stage_entries(stages) if entry.kind != LEFTOVER), key=lambda entry: entry.size)
+
+
+def _damaged(entry: Entry) -> bool:
+    return entry.kind != CHECKPOINT and whole(entry.path) is None
 
 
 def _copy(source: Path, target: Path) -> None:
@@ -33,7 +36,7 @@ def export_stages(
     if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
         raise InputError(f"{folder} exists already. Name a new folder, or remove that one first.")
     stages = cache_dir() / "stages"
-    if not (found := _usable(stages)):
+    if not (found := [entry for entry in _offered(stages) if not _damaged(entry)]):
         raise InputError(f"{stages} holds no stage to export. Set UNCONFOUND_CACHE to the cache that the sweep used.")
     require_kinds(kinds, {CHECKPOINT, *(entry.kind for entry in found)})
     chosen, left_out, total = list[Entry](), list[Entry](), 0
@@ -51,8 +54,8 @@ def export_stages(
 
 def import_stages(folder: Path) -> tuple[list[Entry], list[Entry]]:
     """Add an exported ``folder`` to the cache. Returns what was added, and what the cache had or is computing."""
-    offered, found = stage_entries(folder), _usable(folder)
-    if damaged := [entry.path for entry in offered if entry.kind != LEFTOVER and entry not in found]:
+    found = _offered(folder)
+    if damaged := [entry.path for entry in found if _damaged(entry)]:
         raise InputError(f"The stage {damaged[0]} lacks a file, or has a cut one. Copy it again, or remove it.")
     if not found:
         raise InputError(f"{folder} holds no stage. Name a folder that 'unconfound cache --export' wrote.")
@@ -60,15 +63,10 @@ def import_stages(folder: Path) -> tuple[list[Entry], list[Entry]]:
     for entry in found:
         target = stages / entry.path.relative_to(folder)
         try:
-            (stages / "locks").mkdir(parents=True, exist_ok=True)
-            with FileLock(stages / "locks" / target.name, blocking=False):
+            with lock_stage(stages, target.name, blocking=False):
                 if lacking := not (target.exists() or (stages / target.name).exists()):
                     _copy(entry.path, target)
         except Timeout:
             lacking = False
-        except StorageError:
-            raise
-        except OSError as error:
-            raise StorageError(f"Cannot use the cache {stages}: {error.strerror}. Set UNCONFOUND_CACHE.") from error
         (added if lacking else had).append(entry)
     return added, had
