@@ -49,3 +49,14 @@ def test_the_jobs_cover_both_headlines_on_five_seeds_and_outrank_the_small_runs(
     cft = [("11", name, None) for name in ("amazon_suffix", "source", "yelp_suffix")]
     assert cells == {point: [0, 1, 2, 3, 4] for point in (*hypa, *cft)}
     assert PROFILES.index("workstation") < PROFILES.index("laptop")
+
+
+@pytest.mark.parametrize("benchmark", ["amazon_suffix", "source", "yelp_suffix"])
+def test_the_gpu_profile_trains_the_papers_model_on_the_workstations_rows(benchmark):
+    ours, small, paper = (load_profile(name, benchmark=benchmark) for name in ("gpu", "workstation", "paper"))
+    training = {"model", "sentence", "step", "tuning", "frozen", "checkpoint", "max_length"}
+    assert ours.cft.model_dump(include=training) == paper.cft.model_dump(include=training)
+    rest = {"exclude": training | {"methods"}}
+    assert ours.cft.model_dump(**rest) == small.cft.model_dump(**rest)
+    assert (ours.seeds, ours.test_rows) == (small.seeds, "final")
+    assert PROFILES.index("paper") < PROFILES.index("gpu") < PROFILES.index("workstation")

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 Profile = Annotated[
     str | None,
     typer.Option(
-        "--profile", metavar="P", help="smoke, quick, laptop, workstation, paper or a .yaml file. Default: quick."
+        "--profile", metavar="P", help="smoke, quick, laptop, workstation, gpu, paper or a .yaml file. Default: quick."
     ),
 ]
 _INTERRUPTED = 130

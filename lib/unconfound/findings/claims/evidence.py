@@ -17,7 +17,7 @@ from unconfound.errors import InputError, UnconfoundWarning, first_line
 from unconfound.findings.claims.model import Extreme, Paper, Side
 from unconfound.sweeps.results import COLUMNS, read_results, study_of
 
-PROFILES = ("paper", "workstation", "laptop", "quick")  # the largest first
+PROFILES = ("paper", "gpu", "workstation", "laptop", "quick")  # the largest first
 MILLIONS_OF_PARAMETERS = {
     "distilgpt2": 82,
     "gpt2": 124,
