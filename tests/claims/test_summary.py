@@ -47,6 +47,18 @@ def test_the_closing_sentences_follow_the_numbers():
     assert "adjusted did harm" in cft
 
 
+@pytest.mark.parametrize("f1", [33.3, 50])
+def test_a_cure_that_has_learnt_nothing_is_not_said_to_help(f1):
+    rows = first_run(0.5, 0.51, f1)
+    rows.loc[rows["method"] == "CFT-adjusted", "value"] = f1
+    rows.loc[(rows["method"] == "SFT") & (rows["metric"] == "f1_10"), "value"] = 12
+    rows.loc[(rows["method"] == "task-only") & (rows["metric"] == "ausc"), "value"] = 0.45
+    _, _, hypa, cure, cft = summary(rows)
+    assert "HyPA did no better than guessing" in hypa
+    assert "(LEACE) did no better than guessing" in cure
+    assert "CFT-adjusted did no better than guessing" in cft
+
+
 def test_cures_with_settings_or_a_learner_of_their_own_are_spoken_of():
     rows = first_run(0.77, 0.83, 66)
     rows.loc[rows["method"] == "CFT-adjusted", "setting"] = "suffix=0.9,patches=1"

@@ -28,8 +28,20 @@ def _means(rows: pd.DataFrame) -> Means:
     return rows.groupby(["method", "metric"])["value"].mean().to_dict()
 
 
-def _effect(change: float, least: float) -> str:
-    return "helped" if change >= least else "did harm" if change <= -least else "made no clear difference"
+def _effect(change: float, least: float, above_guessing: float) -> str:
+    """A model that has learnt nothing also beats one that follows a reversed shortcut, and that is no help."""
+    if change >= least:
+        return "helped" if above_guessing >= least else "did no better than guessing"
+    return "did harm" if change <= -least else "made no clear difference"
+
+
+def _ausc_effect(ausc: float, plain: float) -> str:
+    return _effect(ausc - plain, LEAST_AUSC, ausc - 0.5)
+
+
+def _f1_effect(means: Means, method: str) -> str:
+    intact, turned = means[method, "f1_90"], means[method, "f1_10"]
+    return _effect(turned - means["SFT", "f1_10"], LEAST_F1, (intact + turned) / 2 - 50)
 
 
 def _failure(prompt: Means, encoder: Means) -> str:
@@ -49,7 +61,7 @@ def _hypa(means: Means) -> str:
     place = "ahead of" if lead >= LEAST_AUSC else "behind" if lead <= -LEAST_AUSC else "level with"
     control = "no tuning at all" if untuned >= shrunk else "simply undoing part of the tuning"
     return (
-        f"With the source known, HyPA {_effect(hypa - plain, LEAST_AUSC)}: averaged over all mixes, the score went "
+        f"With the source known, HyPA {_ausc_effect(hypa, plain)}: averaged over all mixes, the score went "
         f"from {plain:.2f} to {hypa:.2f}, which is {place} {control} ({max(shrunk, untuned):.2f})."
     )
 
@@ -58,7 +70,7 @@ def _cheap_cures(means: Means) -> str:
     """Every cure that ran, since naming only the best would choose on the test rows."""
     plain = means["task-only", "ausc"]
     scores = {words: means[name, "ausc"] for name, words in _CHEAP_CURES.items() if (name, "ausc") in means}
-    parts = [f"{words} {_effect(ausc - plain, LEAST_AUSC)}, at {ausc:.2f}" for words, ausc in scores.items()]
+    parts = [f"{words} {_ausc_effect(ausc, plain)}, at {ausc:.2f}" for words, ausc in scores.items()]
     return f"Against the plain prompt's {plain:.2f}, {'; '.join(parts)}." if parts else ""
 
 
@@ -74,10 +86,10 @@ def _hidden_cures(rows: pd.DataFrame, encoder: pd.DataFrame) -> pd.DataFrame:
 
 
 def _cft(means: Means) -> str:
-    plain, names = means["SFT", "f1_10"], {"CFT": "CFT as its authors ran it", "CFT-adjusted": "our CFT-adjusted"}
+    names = {"CFT": "CFT as its authors ran it", "CFT-adjusted": "our CFT-adjusted"}
     names["style-adjusted"] = "discounting the commonest words on a frozen encoder (style-adjusted)"
     parts = [
-        f"{words} {_effect(means[name, 'f1_10'] - plain, LEAST_F1)} (F1 {means[name, 'f1_10']:.0f} with the shortcut "
+        f"{words} {_f1_effect(means, name)} (F1 {means[name, 'f1_10']:.0f} with the shortcut "
         f"reversed, and {means[name, 'f1_90']:.0f} with it intact)"
         for name, words in names.items()
         if (name, "f1_10") in means
