@@ -42,6 +42,18 @@ def test_swa_averages_the_second_half_or_keeps_the_last(shares, mean):
     assert (trajectory.average["weight"].item(), trajectory.last["weight"].item()) == (mean, len(shares) - 1)
 
 
+def test_a_network_is_built_once_for_all_splits_and_a_callers_copy_is_its_own(run, monkeypatch):
+    run, built = run.vary({"tuning.epochs": 1}), []
+    run.trained("SFT")
+    untrained = run.learner.untrained
+    monkeypatch.setattr(run.learner, "untrained", lambda *given: built.append(given) or untrained(*given))
+    run.scores("SFT", "test")
+    expected = (copy := run.model("SFT")).score(run.tokens["clean"])
+    copy.classifier.weight.zero_()
+    assert np.array_equal(run.scores("SFT", "clean"), expected)
+    assert len(built) == 2
+
+
 def test_swa_and_wise_come_from_sfts_own_run(run):
     sft, last, swa, wise = (run.model(method) for method in ("SFT", "SFT-last", "SWA", "WISE"))
     third = run.vary({"tuning.epochs": 3}).model("SFT-last")  # the rate is constant, so this is the run's third epoch

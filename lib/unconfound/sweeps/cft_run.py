@@ -62,7 +62,7 @@ class CftRun(Run):
             else splits.test,
             "seen": splits.train.iloc[: len(splits.validation)],
         }
-        self.tokenizer = self.learner.saveable.tokenizer
+        self.tokenizer, self._scorer = self.learner.saveable.tokenizer, dict[str, Any]()
         self.tokens = {split: self.learner.tokens(self.texts(split)) for split in self.tables}
         self.problem = Task(Rows.of(splits.train), Rows.of(splits.validation), seed, alpha=self.data.alpha)
         if self.settings.follow_fit:  # the rows that ``f1_train`` and ``f1_10`` read
@@ -109,7 +109,10 @@ class CftRun(Run):
         return math.ceil(len(self.tables["train"]) / self.settings.tuning.batch_size)
 
     def scores(self, method: str, split: str = "test") -> Floats:
-        return self.margins(self._model(method), split)
+        """The last method's model is kept, so that its network is built once for all the splits."""
+        if method not in self._scorer:
+            self._scorer = {method: self._model(method)}
+        return self.margins(self._scorer[method], split)
 
     def _f1_on(self, method: str, split: str) -> float:
         return macro_f1(self.labels(split), self.scores(method, split))
