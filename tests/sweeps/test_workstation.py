@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from unconfound.findings.quoted import large
 from unconfound.findings.quoted.cheap import headline
 from unconfound.findings.quoted.workstation import progress
 from unconfound.findings.study_tables.coverage import seeds_not_run
@@ -58,4 +59,15 @@ def test_a_seed_counts_as_recorded_only_with_all_its_methods(begun, tmp_path):
 def test_the_headline_table_gains_the_large_runs_as_they_are_recorded(begun):
     laptop, board = (read_results(RESULTS / name / "results.csv") for name in ("laptop", "leaderboard"))
     assert cells(headline(laptop, board, begun[:0]), "our large runs") == []
-    assert cells(headline(laptop, board, begun), "our large runs")[0] == ["no cure", "", "", "45.0", ""]
+    assert cells(headline(laptop, board, begun), "our large runs")[0] == ["no cure", "", "", "45.0 (2 seeds)", ""]
+    third = pd.concat([begun, begun.query("seed == 1").assign(seed=2)])
+    assert cells(headline(laptop, board, third), "our large runs")[0] == ["no cure", "", "", "46.7", ""]
+
+
+def test_cfts_lead_is_paired_by_seed_and_stands_under_the_published_one(begun):
+    begun.loc[begun["method"] == "CFT", "value"] = 43.0  # in seed 0, where every other method has 40
+    found = large.cft(begun)
+    published, ours = cells(found["large-cft-leads"], "Yelp, suffix")
+    assert published == ["the paper", "5", "+9.2", "", ""]
+    assert ours == ["ours, MiniLM", "2", "+3.0", "", "+3.0"]
+    assert cells(found["large-cft"], "Yelp, suffix")[1][2:7] == ["45.0", "", "40.0", "40.0", "43.0"]

@@ -2,15 +2,17 @@
 
 from pathlib import Path
 
+import pandas as pd
+
 from unconfound.findings.claims.evidence import Evidence
 from unconfound.findings.gains import recorded_rows
-from unconfound.findings.quoted import cheap, papers, trials, workstation
+from unconfound.findings.quoted import cheap, large, papers, trials, workstation
 from unconfound.sweeps.results import read_results
 
 
 def quoted_results(results: Path) -> dict[str, str]:
     quick, laptop, board = (read_results(results / name / "results.csv") for name in ("quick", "laptop", "leaderboard"))
-    large = recorded_rows(workstation.PROFILE, results)
+    station, gpu = (recorded_rows(name, results) for name in (workstation.PROFILE, "gpu"))
     return {
         **papers.verdicts(results / "claims.csv"),
         **papers.laptop_effects(Evidence("laptop", laptop, results / "laptop" / "records")),
@@ -19,8 +21,9 @@ def quoted_results(results: Path) -> dict[str, str]:
         **papers.head_to_head(laptop),
         **papers.first_run(quick),
         **cheap.leaderboard(board),
-        "headline": cheap.headline(laptop, board, large),
-        **workstation.progress(large, results / workstation.PROFILE / "records"),
+        "headline": cheap.headline(laptop, board, station),
+        **large.cft(pd.concat([station, gpu]) if len(gpu) else station),
+        **workstation.progress(station, results / workstation.PROFILE / "records"),
         **trials.recipes(read_results(results / "trials.csv")),
         **trials.aims(laptop, board),
     }

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from unconfound.findings.claims.engine import LEAST_SEEDS
 from unconfound.findings.published import paper_benchmark, published_means
 from unconfound.findings.quoted.picking import cell_name, count
 from unconfound.findings.study_tables.layout import markdown, mean_cell
@@ -25,8 +26,12 @@ def _scores(rows: pd.DataFrame) -> pd.DataFrame:
 
 def _mean(rows: pd.DataFrame, benchmark: str, setting: str, *methods: str) -> str:
     own = rows[(rows["benchmark"] == benchmark) & (rows["setting"] == setting) & rows["method"].isin(methods)]
-    values = _scores(own[own["selection"].isin(["none", "worst_group"])])["value"]
-    return mean_cell([values.mean()], headline_metric(setting)) if len(values) else ""
+    if (values := _scores(own[own["selection"].isin(["none", "worst_group"])])["value"]).empty:
+        return ""
+    few = "seed" in rows and len(values) < LEAST_SEEDS  # a published mean names no seed
+    return (
+        mean_cell([values.mean()], headline_metric(setting)) + f" ({len(values)} seed{'s' * (len(values) > 1)})" * few
+    )
 
 
 def embedded(board: pd.DataFrame) -> pd.DataFrame:
@@ -38,7 +43,7 @@ def _headline_line(run: str, label: str, rows: pd.DataFrame, *methods: str) -> l
 
 
 def headline(laptop: pd.DataFrame, board: pd.DataFrame, workstation: pd.DataFrame) -> str:
-    """A line with no result yet is left out."""
+    """A line with no result yet is left out, and a cell with too few seeds for a verdict says how many it has."""
     published = published_means()
     lines = [
         ["the papers", label, *(_mean(published, paper_benchmark(name), at, *methods) for name, at in _HEADLINES)]

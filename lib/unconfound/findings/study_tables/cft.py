@@ -9,6 +9,7 @@ from unconfound.findings.study_tables.layout import F1_METRICS, Table, by_change
 from unconfound.sweeps.results import EXPERIMENT
 
 TESTED = ("SFT", "SWA", "WISE", "CFT", "CFT-N", "CFT-C")
+DEPTH_CONTROLS = ("SFT", "SFT-matched", "SFT-last")
 _TESTED_AT = {3: 90, 4: 70, 5: 50}  # the paper's table, and its spurious ratio
 
 
@@ -46,16 +47,17 @@ def significance_tables(rows: pd.DataFrame, name: str) -> Iterator[Table]:
 
 def depth_table(rows: pd.DataFrame) -> Table:
     """CFT's lead over SFT at 10%: as each was kept, and at equal depth of fit."""
-    lines, controls = [], ("SFT", "SFT-matched", "SFT-last")
+    lines, controls = [], DEPTH_CONTROLS
     for key, own in rows[rows["metric"] == "f1_10"].groupby(EXPERIMENT):
         f1 = own.pivot(index="seed", columns="method", values="value").reindex(columns=["CFT", *controls])
-        lines.append([", ".join(map(str, key)), *(_lead((f1["CFT"] - f1[other]).dropna()) for other in controls)])
+        lines.append([", ".join(map(str, key)), *(lead_cell(f1["CFT"] - f1[other]) for other in controls)])
     note = f"{seeds_note(rows)} Mean, and Student's 95% interval over seeds. No verdict rests on this table."
     return Table("CFT's lead at 10%, by depth of fit", ["", *(f"over {other}" for other in controls)], lines, note)
 
 
-def _lead(differences: pd.Series) -> str:
-    if differences.empty:
+def lead_cell(differences: pd.Series) -> str:
+    """Over the seeds that have one."""
+    if (differences := differences.dropna()).empty:
         return ""
     lead = student_interval(differences)
     return f"{lead.mean:+.1f}" + f" ({lead.low:+.1f} to {lead.high:+.1f})" * (len(differences) > 1)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from unconfound.findings.claims.engine import LEAST_SEEDS
 from unconfound.findings.published import paper_benchmark, published_means, recorded_folder
 from unconfound.findings.study_tables.layout import Table, by_metric, mean_cell, seeds_note, values_by
 from unconfound.sweeps.results import read_results, study_of
@@ -20,7 +21,7 @@ def headline_metric(setting: str) -> str:
 
 def _papers_lines(cells: list[tuple[str, str]]) -> list[list[str]]:
     """HyPA's or CFT's figure in each cell: ours under each recorded profile, and the published one."""
-    ours = {name: recorded_folder() / name / "results.csv" for name in ("workstation", "laptop")}
+    ours = {name: recorded_folder() / name / "results.csv" for name in ("gpu", "workstation", "laptop")}
     tables = {f"our {name} profile": read_results(path) for name, path in ours.items() if path.exists()}
     tables = {name: rows[study_of(rows).isin(["hypa", "cft"])] for name, rows in tables.items()}
     lines = []
@@ -30,8 +31,8 @@ def _papers_lines(cells: list[tuple[str, str]]) -> list[list[str]]:
             rows.assign(benchmark=rows["benchmark"].map(paper_benchmark)), ["benchmark", "setting", "metric"]
         )
         found = [(values[paper_benchmark(name), at, headline_metric(at)], headline_metric(at)) for name, at in cells]
-        lines.append([source, "HyPA or CFT", *(mean_cell(*each) for each in found)])
-    return lines
+        lines.append([source, "HyPA or CFT", *(mean_cell(*each, LEAST_SEEDS * (source in tables)) for each in found)])
+    return [line for line in lines if any(line[2:])]
 
 
 def overview(rows: pd.DataFrame) -> Table:
