@@ -9,6 +9,7 @@ from unconfound.cft.model import CftModel, Design
 from unconfound.errors import InputError
 from unconfound.evaluation.depth import at_equal_fit
 from unconfound.evaluation.spurious import macro_f1
+from unconfound.plots.ratios import plot_fit_curves
 from unconfound.plots.variants import plot_panels
 from unconfound.seeds import random_stream
 from unconfound.sweeps import cft_studies
@@ -135,6 +136,16 @@ def test_following_the_fit_changes_no_model_and_records_every_epoch(run):
 @pytest.mark.parametrize(("depth", "expected"), [(95, 40), (97, 52), (100, 70), (80, 10), (101, 70)])
 def test_a_run_is_read_off_at_a_depth_of_fit(depth, expected):
     assert at_equal_fit([90, 95, 100, 100], [10, 40, 60, 80], depth) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("kept", "shows_the_first"), [(98, False), (33, True)])
+def test_an_epoch_that_is_still_guessing_is_drawn_only_if_it_was_kept(kept, shows_the_first):
+    values = {"f1_train": kept, "f1_10": 50}
+    for epoch, depth in enumerate([33, 92, 98], 1):
+        values |= {f"f1_train_at_{epoch}": depth, f"f1_10_at_{epoch}": 50}
+    rows = pd.DataFrame({"method": "CFT", "seed": 0, "metric": list(values), "value": list(values.values())})
+    left, right = plot_fit_curves(rows, Figure().subplots()).get_xlim()
+    assert (left < 33, left < 92, right > 98) == (shows_the_first, True, True)
 
 
 def test_the_authors_rule_chooses_only_cfts_checkpoint(run):

@@ -51,6 +51,9 @@ def plot_fit_curves(rows: pd.DataFrame, ax: Axes | None = None) -> Axes:
     }
     sns.lineplot(curves, units="seed", estimator=None, sort=False, marker=".", linewidth=1, alpha=0.7, **shared)
     ax.scatter(kept["f1_train"], kept["f1_10"], s=110, facecolors="none", edgecolors="black", label="checkpoint kept")
+    if curves["f1_train"].min() <= 50 < kept["f1_train"].min():  # an epoch that is still guessing would squash the rest
+        fitted = curves.loc[curves["f1_train"] > 50, "f1_train"]
+        ax.set_xlim(fitted.min() - 1, fitted.max() + 1)
     ax.set(xlabel="macro-F1 on training rows (depth of fit)", ylabel="macro-F1 at 10%")
     ax.legend(title=None)
     return ax
