@@ -76,10 +76,10 @@ say(f"Made from the recorded results of: {', '.join(f'**{name}**' for name in re
 # %% [markdown]
 # ## What was run
 #
-# A *profile* fixes the models and sizes: `quick` takes minutes, `laptop` hours, `workstation` a day, and `paper` needs
-# GPUs. A *study* is what one chapter records. In this chapter a *cell* is a cell of a paper's table, that is, one
-# benchmark at one training shift. The table lists each cell's studies, with the number of recorded seeds in brackets.
-# Whatever is missing from it was not recorded, and no verdict can speak for it.
+# A *profile* fixes the models and sizes: `quick` takes minutes, `laptop` hours, `workstation` a day, and `gpu` and
+# `paper` need GPUs. A *study* is what one chapter records. In this chapter a *cell* is a cell of a paper's table, that
+# is, one benchmark at one training shift. The table lists each cell's studies, with the number of recorded seeds in
+# brackets. Whatever is missing from it was not recorded, and no verdict can speak for it.
 
 
 # %%
@@ -643,8 +643,8 @@ say(f"Verdicts by scale: {', '.join(f'{count} `{scale}`' for scale, count in at.
 #    From three seeds to five, $t^* / \sqrt n$ falls from 2.48 to 1.24, so an interval halves if the standard deviation
 #    stays the same. The parts that can move are the undecided ones whose mean is more than about 1.24 standard
 #    deviations from the value that it must clear. But that command runs `quick`, and a verdict is decided by the
-#    largest recorded profile. Where `laptop` has a result, only the list of what smaller profiles would have said can
-#    change.
+#    largest recorded profile. Where a larger one has a result, only the list of what smaller profiles would have said
+#    can change.
 #
 #    </details>
 #

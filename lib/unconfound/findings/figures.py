@@ -42,7 +42,8 @@ def _figures(rows: pd.DataFrame, profile: str) -> Iterator[tuple[str, Figure]]:
             if (figure := draw(own)) is None:
                 continue
             names, seeds = [Path(str(value)).name for value in values], own["seed"].nunique()
-            spread = f"mean and range of {seeds} seeds" if seeds > 1 else "one seed"
+            shown = "a line for each" if draw is studies.depth_of_fit else "mean and range"
+            spread = f"{shown} of {seeds} seeds" if seeds > 1 else "one seed"
             title = ", ".join(names).replace("alpha=", "α = ")
             figure.suptitle(f"{title}: {profile} profile, {spread}", fontsize="medium", wrap=True, parse_math=False)
             yield re.sub(r"[^\w.-]", "_", "-".join([kind, *names])), figure
