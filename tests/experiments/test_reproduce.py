@@ -26,8 +26,8 @@ def reproduce(capfd, *arguments):
     return stop.value.code, *capfd.readouterr()
 
 
-@pytest.mark.parametrize("profile", sorted(path.stem for path in FOLDER.glob("*.yaml") if path.stem != "leaderboard"))
-def test_every_profile_plans(profile):
+@pytest.mark.parametrize("profile", sorted({path.stem for path in FOLDER.glob("*.yaml")} - {"leaderboard", "gpu"}))
+def test_every_profile_with_hypa_plans(profile):
     plan = jobs.make_plan(profile, only=["6", "00"], seeds=[3, 4])
     points = [(job.parameters.get("alpha"), job.parameters["seed"]) for job in plan.jobs]
     assert list(dict.fromkeys(points))[:5] == [(0.2, 3), (0.2, 4), (5, 3), (5, 4), (None, 3)]

@@ -58,5 +58,6 @@ def test_the_gpu_profile_trains_the_papers_model_on_the_workstations_rows(benchm
     assert ours.cft.model_dump(include=training) == paper.cft.model_dump(include=training)
     rest = {"exclude": training | {"methods"}}
     assert ours.cft.model_dump(**rest) == small.cft.model_dump(**rest)
-    assert (ours.seeds, ours.test_rows) == (small.seeds, "final")
+    planned = [job.parameters["seed"] for job in make_plan("gpu", benchmarks=[benchmark]).jobs]
+    assert (planned, ours.test_rows) == (list(small.seeds), "final")
     assert PROFILES.index("paper") < PROFILES.index("gpu") < PROFILES.index("workstation")

@@ -75,7 +75,7 @@ def test_a_part_that_cannot_be_is_refused(run, flags, message):
 def test_the_leaderboard_records_every_cheap_method_on_each_seed(run, tmp_path):
     status, said = run("leaderboard", "--seed=0", "--seed=1", "--benchmark=one_cure")
     rows = read_results(tmp_path / "runs/mine/results.csv").query("metric == 'ausc'")
-    assert (status, "| style-adjusted " in said, "| published " in said) == (0, True, True)
+    assert (status, "| style-adjusted " in said, "| published " in said) == (0, True, False)  # no paper ran it
     assert set(rows["backbone"]) == {"words", "tiny-bert"}
     assert rows.groupby(["backbone", "method"])["seed"].sum().eq(1).all()
     assert len(record(tmp_path / "runs/mine", tmp_path / "results")["run"].unique()) == 4

@@ -12,6 +12,7 @@ from unconfound.findings.quoted import large
 from unconfound.findings.quoted.cheap import headline
 from unconfound.findings.quoted.workstation import progress
 from unconfound.findings.study_tables.coverage import seeds_not_run
+from unconfound.findings.study_tables.leaderboard import overview
 from unconfound.sweeps.profiles import load_profile
 from unconfound.sweeps.results import COLUMNS, read_results
 
@@ -71,3 +72,10 @@ def test_cfts_lead_is_paired_by_seed_and_stands_under_the_published_one(begun):
     assert published == ["the paper", "5", "+9.2", "", ""]
     assert ours == ["ours, MiniLM", "2", "+3.0", "", "+3.0"]
     assert cells(found["large-cft"], "Yelp, suffix")[1][2:7] == ["45.0", "", "40.0", "40.0", "43.0"]
+
+
+def test_the_leaderboard_shows_the_papers_methods_only_where_they_have_a_figure():
+    board = read_results(RESULTS / "leaderboard" / "results.csv")
+    yelp, vader = (overview(board[board["benchmark"] == name]).lines for name in (YELP[0], "vader"))
+    assert yelp[-1] == ["published", "HyPA or CFT", "58.4"]
+    assert [line for line in vader if line[1] == "HyPA or CFT"] == []
