@@ -78,7 +78,7 @@ def test_a_partial_sweep_says_what_it_lacks(invent, tmp_path):
     page, _ = written(rows, tmp_path, "paper")
     lines, text = table(page, "Table 1: AUSC")
     assert lines[0][2:] == ["amazon_reviews", "civil_comments", "hate_speech", "mimic", "shac"]
-    assert ["5", "PA (worst_group)", *["not run"] * 3, "0.714", "0.714 (n=1)"] in lines
+    assert ["5", "PA (worst_group)", *["not run"] * 3, "0.714", "0.714 (1 seed)"] in lines
     assert "Seed 0: mimic alpha=0.2; mimic alpha=5. Seeds 0, 1: shac alpha=0.2; shac alpha=5." in text
     assert "No test is possible" in table(page, "Tables 3 to 5")[1]
     lacking = {tuple(line[:3]): line[4] for line in table(page, "no results")[0]}

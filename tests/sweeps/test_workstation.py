@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from unconfound.findings.quoted import large
-from unconfound.findings.quoted.cheap import headline
+from unconfound.findings.quoted.headline import headline
 from unconfound.findings.quoted.workstation import progress
 from unconfound.findings.study_tables.coverage import seeds_not_run
 from unconfound.findings.study_tables.leaderboard import overview
@@ -58,11 +58,14 @@ def test_a_seed_counts_as_recorded_only_with_all_its_methods(begun, tmp_path):
 
 
 def test_the_headline_table_gains_the_large_runs_as_they_are_recorded(begun):
-    laptop, board = (read_results(RESULTS / name / "results.csv") for name in ("laptop", "leaderboard"))
-    assert cells(headline(laptop, board, begun[:0]), "our large runs") == []
-    assert cells(headline(laptop, board, begun), "our large runs")[0] == ["no cure", "", "", "45.0 (2 seeds)", ""]
+    small = {name: read_results(RESULTS / name / "results.csv") for name in ("laptop", "leaderboard")}
     third = pd.concat([begun, begun.query("seed == 1").assign(seed=2)])
-    assert cells(headline(laptop, board, third), "our large runs")[0] == ["no cure", "", "", "46.7", ""]
+    before = headline({**small, "workstation": begun, "gpu": begun[:0]})
+    assert cells(before, "our large runs")[0] == ["no cure", "", "", "45.0 (2 seeds)", ""]
+    assert cells(before, "our runs with BERT") == []
+    after = headline({**small, "workstation": begun[:0], "gpu": third})
+    assert cells(after, "our runs with BERT")[0] == ["no cure", "", "", "46.7", ""]
+    assert cells(after, "our large runs") == []
 
 
 def test_cfts_lead_is_paired_by_seed_and_stands_under_the_published_one(begun):
@@ -71,7 +74,30 @@ def test_cfts_lead_is_paired_by_seed_and_stands_under_the_published_one(begun):
     published, ours = cells(found["large-cft-leads"], "Yelp, suffix")
     assert published == ["the paper", "5", "+9.2", "", ""]
     assert ours == ["ours, MiniLM", "2", "+3.0", "", "+3.0"]
-    assert cells(found["large-cft"], "Yelp, suffix")[1][2:7] == ["45.0", "", "40.0", "40.0", "43.0"]
+    assert cells(found["large-cft"], "Yelp, suffix")[1][2:7] == ["45.0", "", *["40.0 (1 seed)"] * 2, "43.0 (1 seed)"]
+
+
+def test_hypas_table_keeps_the_rules_and_codings_apart_and_leaves_out_the_oracle():
+    scores = [
+        ("alpha=0.2", "task-only", "none", 0.60),
+        ("alpha=0.2", "shrunk-task", "reweighted", 0.61),
+        ("alpha=0.2", "LinPA", "none", 0.50),
+        ("alpha=0.2", "HyPA", "worst_group", 0.62),
+        ("alpha=0.2", "HyPA", "reweighted", 0.63),
+        ("alpha=0.2", "HyPA", "oracle", 0.99),
+        ("alpha=0.2,coding=swapped", "task-only", "none", 0.60),
+        ("alpha=0.2,coding=swapped", "HyPA", "reweighted", 0.64),
+    ]
+    lines = [
+        ["hate_speech", setting, "gpt2", method, rule, 0, "ausc", ausc, "hypa-0"]
+        for setting, method, rule, ausc in scores
+    ]
+    assert cells(large.hypa(pd.DataFrame(lines, columns=COLUMNS))["large-hypa"], "Hate Speech, α = 0.2") == [
+        ["the paper", "5", "", "", "", "0.666", "0.595", "0.746"],
+        ["ours, the paper's rule", "1", "", "0.600", "0.610", "", "", "0.620"],
+        ["ours, our rule", "1", "", "", "", "", "", "0.630"],
+        ["ours, our rule, Z swapped", "1", "", "", "", "", "", "0.640"],
+    ]
 
 
 def test_the_leaderboard_shows_the_papers_methods_only_where_they_have_a_figure():

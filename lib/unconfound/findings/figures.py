@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -16,34 +17,40 @@ from unconfound.sweeps.results import study_of
 Draw = Callable[[pd.DataFrame], Figure | None]  # None when the rows hold nothing to draw
 BY_MODEL, BY_SETTING = ("benchmark", "backbone"), ("benchmark", "shift")
 
-# The start of a file's name: its study, the columns that each get a file, and what draws it.
-FIGURES: dict[str, tuple[str, tuple[str, ...], Draw]] = {
-    "shift_curves": ("hypa", BY_MODEL, studies.shift_curves),
-    "error_gaps": ("hypa", (*BY_SETTING, "backbone"), studies.error_gaps),
-    "analysis": ("analysis", (*BY_SETTING, "backbone"), studies.analysis),
-    "anchor": ("hypa_ablation", BY_SETTING, studies.anchor),
-    "hypa_ablations": ("hypa_ablation", BY_SETTING, studies.hypa_ablations),
-    "linear_tuning": ("hypa_ablation", BY_SETTING, studies.linear_tuning),
-    "parameters": ("baselines", (*BY_SETTING, "backbone"), studies.parameters),
-    "f1_by_ratio": ("cft", BY_MODEL, studies.f1_by_ratio),
-    "depth_of_fit": ("cft", BY_MODEL, studies.depth_of_fit),
-    "f1_boxes": ("cft", (*BY_SETTING, "backbone"), studies.f1_boxes),
-    "cft_ablations": ("cft_ablation", BY_SETTING, studies.cft_ablations),
-    "samples": ("cft_ablation", BY_SETTING, studies.samples),
-    "contest": ("contest", BY_SETTING, studies.contest),
+
+class Kind(NamedTuple):
+    study: str
+    columns: tuple[str, ...]  # each combination of their values gets a file
+    draw: Draw
+    seeds_as: str = "mean and range"
+
+
+FIGURES = {  # by the start of a file's name
+    "shift_curves": Kind("hypa", BY_MODEL, studies.shift_curves),
+    "error_gaps": Kind("hypa", (*BY_SETTING, "backbone"), studies.error_gaps),
+    "analysis": Kind("analysis", (*BY_SETTING, "backbone"), studies.analysis),
+    "anchor": Kind("hypa_ablation", BY_SETTING, studies.anchor),
+    "hypa_ablations": Kind("hypa_ablation", BY_SETTING, studies.hypa_ablations),
+    "linear_tuning": Kind("hypa_ablation", BY_SETTING, studies.linear_tuning),
+    "parameters": Kind("baselines", (*BY_SETTING, "backbone"), studies.parameters),
+    "f1_by_ratio": Kind("cft", BY_MODEL, studies.f1_by_ratio),
+    "depth_of_fit": Kind("cft", BY_MODEL, studies.depth_of_fit, "a line for each"),
+    "f1_boxes": Kind("cft", (*BY_SETTING, "backbone"), studies.f1_boxes, "a dot for each"),
+    "cft_ablations": Kind("cft_ablation", BY_SETTING, studies.cft_ablations),
+    "samples": Kind("cft_ablation", BY_SETTING, studies.samples),
+    "contest": Kind("contest", BY_SETTING, studies.contest),
 }
 
 
 def _figures(rows: pd.DataFrame, profile: str) -> Iterator[tuple[str, Figure]]:
     rows = rows.sort_values(["setting", "backbone"], kind="stable").reset_index(drop=True)
     rows = rows.assign(study=study_of(rows), shift=rows["setting"].str.partition(",")[0])
-    for kind, (study, columns, draw) in FIGURES.items():
+    for kind, (study, columns, draw, seeds_as) in FIGURES.items():
         for values, own in rows[rows["study"] == study].groupby(list(columns)):
             if (figure := draw(own)) is None:
                 continue
             names, seeds = [Path(str(value)).name for value in values], own["seed"].nunique()
-            shown = "a line for each" if draw is studies.depth_of_fit else "mean and range"
-            spread = f"{shown} of {seeds} seeds" if seeds > 1 else "one seed"
+            spread = f"{seeds_as} of {seeds} seeds" if seeds > 1 else "one seed"
             title = ", ".join(names).replace("alpha=", "α = ")
             figure.suptitle(f"{title}: {profile} profile, {spread}", fontsize="medium", wrap=True, parse_math=False)
             yield re.sub(r"[^\w.-]", "_", "-".join([kind, *names])), figure

@@ -7,6 +7,7 @@ import pandas as pd
 from unconfound.findings.claims.evidence import Evidence
 from unconfound.findings.gains import recorded_rows
 from unconfound.findings.quoted import cheap, large, papers, trials, workstation
+from unconfound.findings.quoted.headline import headline
 from unconfound.sweeps.results import read_results
 
 
@@ -21,7 +22,8 @@ def quoted_results(results: Path) -> dict[str, str]:
         **papers.head_to_head(laptop),
         **papers.first_run(quick),
         **cheap.leaderboard(board),
-        "headline": cheap.headline(laptop, board, station),
+        "headline": headline({"gpu": gpu, "workstation": station, "laptop": laptop, "leaderboard": board}),
+        **large.hypa(station),
         **large.cft(pd.concat([station, gpu]) if len(gpu) else station),
         **workstation.progress(station, results / workstation.PROFILE / "records"),
         **trials.recipes(read_results(results / "trials.csv")),

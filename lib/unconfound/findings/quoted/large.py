@@ -1,37 +1,67 @@
 """The runs at the papers' data sizes, each beside its published figures."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
+from unconfound.findings.claims.engine import PAPER_SEEDS
 from unconfound.findings.published import paper_benchmark, published_means
 from unconfound.findings.quoted.picking import by_method, cell_name, study
-from unconfound.findings.study_tables.cft import DEPTH_CONTROLS, lead_cell
-from unconfound.findings.study_tables.layout import markdown
+from unconfound.findings.study_tables.cft import DEPTH_CONTROLS, depth_leads
+from unconfound.findings.study_tables.layout import markdown, mean_cell, with_change
 from unconfound.plots.names import backbone_name
 
+_LABELS = ["benchmark", "run", "seeds"]
 _CFT_SHOWN = ["SFT", "SFT-matched", "SFT-last", "SWA", "CFT", "CFT-C", "CFT-N", "CFT-adjusted"]
+_HYPA_CONTROLS, _HYPA_SHOWN = ["zero-shot", "task-only", "shrunk-task"], ["PA", "LinPA", "HyPA"]
+_RULES = {"worst_group": "the paper's rule", "reweighted": "our rule"}
+_CODINGS = {"none": "", "coding=swapped": ", Z swapped"}
 
 
-def _beside_published(rows: pd.DataFrame, metric: str) -> Iterator[tuple[list[str], pd.DataFrame]]:
-    """The names of each run, the paper's first, and its ``metric`` with a line for each seed."""
+def _beside_published(rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame, pd.DataFrame]]:
+    """Each benchmark's name, its published means, and its part of ``rows``."""
     published = published_means().assign(seed=0)
     for (benchmark, setting), own in rows.groupby(["benchmark", "setting"]):
-        name = cell_name(str(benchmark), str(setting))
         theirs = (published["benchmark"] == paper_benchmark(str(benchmark))) & (published["setting"] == setting)
-        yield [name, "the paper", "5"], by_method(published[theirs], metric)
-        for backbone, runs in own.groupby("backbone"):
-            yield [name, f"ours, {backbone_name(str(backbone))}", str(runs["seed"].nunique())], by_method(runs, metric)
+        yield cell_name(str(benchmark), str(setting)), published[theirs], own
+
+
+def _means(scores: pd.DataFrame, methods: Sequence[str], metric: str) -> list[str]:
+    """A method that lacks some of the line's seeds says how many it has."""
+    scores = scores.reindex(columns=methods)
+    return [mean_cell(list(scores[method].dropna()), metric, len(scores), spread=False) for method in methods]
 
 
 def cft(rows: pd.DataFrame) -> dict[str, str]:
     """``rows`` may hold several profiles, each with an encoder of its own."""
-    scores, leads, names = [], [], ["benchmark", "run", "seeds"]
-    for labels, f1 in _beside_published(study(rows, "cft"), "f1_10"):
-        f1 = f1.reindex(columns=_CFT_SHOWN)
-        scores.append([*labels, *f1.mean().map("{:.1f}".format).replace("nan", "")])
-        leads.append([*labels, *(lead_cell(f1["CFT"] - f1[other]) for other in DEPTH_CONTROLS)])
+    scores, leads = [], []
+    for name, published, own in _beside_published(study(rows, "cft")):
+        runs = [("the paper", PAPER_SEEDS, published)]
+        runs += [
+            (f"ours, {backbone_name(str(key))}", run["seed"].nunique(), run) for key, run in own.groupby("backbone")
+        ]
+        for run, seeds, found in runs:
+            f1 = by_method(found, "f1_10")
+            scores.append([name, run, str(seeds), *_means(f1, _CFT_SHOWN, "f1_10")])
+            leads.append([name, run, str(seeds), *depth_leads(f1)])
     return {
-        "large-cft": markdown([*names, *_CFT_SHOWN], scores),
-        "large-cft-leads": markdown([*names, *(f"CFT − {other}" for other in DEPTH_CONTROLS)], leads),
+        "large-cft": markdown([*_LABELS, *_CFT_SHOWN], scores),
+        "large-cft-leads": markdown([*_LABELS, *(f"CFT − {other}" for other in DEPTH_CONTROLS)], leads),
     }
+
+
+def hypa(rows: pd.DataFrame) -> dict[str, str]:
+    """A line for each coding of Z and each rule for λ. The controls have no λ, and stand on the first line."""
+    lines, methods = [], [*_HYPA_CONTROLS, *_HYPA_SHOWN]
+    for name, published, own in _beside_published(with_change(study(rows, "hypa"))):
+        ausc = by_method(published, "ausc", ["worst_group"])
+        lines.append([name, "the paper", str(PAPER_SEEDS), *_means(ausc, methods, "ausc")])
+        controls = own[own["method"].isin(_HYPA_CONTROLS) & (own["change"] == "none")]
+        for change, coding in _CODINGS.items():
+            for rule, wording in _RULES.items():
+                found = own[own["method"].isin(_HYPA_SHOWN) & (own["change"] == change) & (own["selection"] == rule)]
+                ausc = by_method(pd.concat([controls, found]), "ausc", ["none", *_RULES])
+                if len(ausc):
+                    lines.append([name, f"ours, {wording}{coding}", str(len(ausc)), *_means(ausc, methods, "ausc")])
+                controls = controls[:0]
+    return {"large-hypa": markdown([*_LABELS, *methods], lines)}

@@ -5,7 +5,15 @@ from collections.abc import Iterator
 import pandas as pd
 
 from unconfound.evaluation.statistics import pairwise_tests, student_interval
-from unconfound.findings.study_tables.layout import F1_METRICS, Table, by_change, by_metric, seeds_note, with_change
+from unconfound.findings.study_tables.layout import (
+    F1_METRICS,
+    Table,
+    by_change,
+    by_metric,
+    few_seeds,
+    seeds_note,
+    with_change,
+)
 from unconfound.sweeps.results import EXPERIMENT
 
 TESTED = ("SFT", "SWA", "WISE", "CFT", "CFT-N", "CFT-C")
@@ -28,7 +36,7 @@ def significance_tables(rows: pd.DataFrame, name: str) -> Iterator[Table]:
             continue
         cells = {}
         for test in tests.to_dict("records"):
-            fewer = f" (n={test['seeds']})" if test["seeds"] < len(scores) else ""
+            fewer = few_seeds(test["seeds"], len(scores))
             cells[test["first"], test["second"]] = _p(test["welch"], test["welch_holm"]) + fewer
             cells[test["second"], test["first"]] = _p(test["paired"], test["paired_holm"]) + fewer
         note = (
@@ -47,15 +55,22 @@ def significance_tables(rows: pd.DataFrame, name: str) -> Iterator[Table]:
 
 def depth_table(rows: pd.DataFrame) -> Table:
     """CFT's lead over SFT at 10%: as each was kept, and at equal depth of fit."""
-    lines, controls = [], DEPTH_CONTROLS
+    lines = []
     for key, own in rows[rows["metric"] == "f1_10"].groupby(EXPERIMENT):
-        f1 = own.pivot(index="seed", columns="method", values="value").reindex(columns=["CFT", *controls])
-        lines.append([", ".join(map(str, key)), *(lead_cell(f1["CFT"] - f1[other]) for other in controls)])
+        f1 = own.pivot(index="seed", columns="method", values="value")
+        lines.append([", ".join(map(str, key)), *depth_leads(f1)])
     note = f"{seeds_note(rows)} Mean, and Student's 95% interval over seeds. No verdict rests on this table."
-    return Table("CFT's lead at 10%, by depth of fit", ["", *(f"over {other}" for other in controls)], lines, note)
+    header = ["", *(f"over {other}" for other in DEPTH_CONTROLS)]
+    return Table("CFT's lead at 10%, by depth of fit", header, lines, note)
 
 
-def lead_cell(differences: pd.Series) -> str:
+def depth_leads(f1: pd.DataFrame) -> list[str]:
+    """CFT's lead over each of ``DEPTH_CONTROLS``, from a line for each seed and a column for each method."""
+    f1 = f1.reindex(columns=["CFT", *DEPTH_CONTROLS])
+    return [_lead_cell(f1["CFT"] - f1[other]) for other in DEPTH_CONTROLS]
+
+
+def _lead_cell(differences: pd.Series) -> str:
     """Over the seeds that have one."""
     if (differences := differences.dropna()).empty:
         return ""

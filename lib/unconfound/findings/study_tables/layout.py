@@ -105,7 +105,12 @@ def values_by(rows: pd.DataFrame, columns: Sequence[str]) -> defaultdict[tuple[s
     return found
 
 
-def mean_cell(values: Sequence[float], metric: str, seeds: int = 0) -> str:
+def few_seeds(found: int, wanted: int) -> str:
+    """What follows a figure that rests on fewer seeds than its neighbours."""
+    return f" ({found} seed{'s' * (found > 1)})" if found < wanted else ""
+
+
+def mean_cell(values: Sequence[float], metric: str, seeds: int = 0, spread: bool = True) -> str:
     """Mean ± standard deviation. A cell with fewer than ``seeds`` values says how many it has."""
     if not values:
         return ""
@@ -114,8 +119,8 @@ def mean_cell(values: Sequence[float], metric: str, seeds: int = 0) -> str:
     if metric in ("parameters", "seconds"):
         return f"{np.mean(values):,.{int(metric == 'seconds')}f}"
     digits = 2 if metric == "f1_10_sd" else 1 if metric.startswith(("f1_", "kept_")) else 3
-    spread = f" ± {np.std(values, ddof=1):.{digits}f}" if len(values) > 1 else ""
-    return f"{np.mean(values):.{digits}f}{spread}" + (f" (n={len(values)})" if len(values) < seeds else "")
+    deviation = f" ± {np.std(values, ddof=1):.{digits}f}" if spread and len(values) > 1 else ""
+    return f"{np.mean(values):.{digits}f}{deviation}{few_seeds(len(values), seeds)}"
 
 
 def listed_seeds(seeds: Iterable[int]) -> str:
