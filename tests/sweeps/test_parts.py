@@ -53,6 +53,17 @@ def test_a_part_of_the_ablations_runs_each_variation_that_has_the_method(run, tm
     assert varied == {"", "bank", "samples", "layer", "patches", "local", "head"}
 
 
+def test_parts_record_the_other_coding_for_the_same_methods_as_the_chapter(run, tmp_path):
+    for methods in (["zero-shot"], ["shrunk-task", "task-only", "HyPA"]):
+        flags = (f"--method={name}" for name in methods)
+        assert run("reproduce", "--only=06", "--alpha=0.2", "--set=hypa.both_codings=true", *flags)[0] == 0
+    (results,) = (tmp_path / "runs").glob("*/results.csv")
+    assert read_results(results).groupby("setting")["method"].agg(set).to_dict() == {
+        "alpha=0.2": {"zero-shot", "shrunk-task", "task-only", "HyPA"},
+        "alpha=0.2,coding=swapped": {"task-only", "HyPA"},
+    }
+
+
 def test_the_analysis_alone_is_what_the_chapter_records(run, tmp_path):
     assert run("reproduce", "--only=07", "--method=HyPA")[0] == 0
     found = read_results(tmp_path / "runs/mine/results.csv"), analysis_results(HypaRun("mine.yaml"))

@@ -38,10 +38,15 @@ def main_results(run: HypaRun, methods: Iterable[str] = ()) -> pd.DataFrame:
     return run.tidy("hypa", evaluate(run, methods or [*CONTROLS, *run.settings.methods]))
 
 
+def in_both_codings(run: HypaRun) -> list[str]:
+    """The profile's methods, and the task prompt that they correct. The other controls would only repeat their rows."""
+    return ["task-only", *run.settings.methods]
+
+
 def other_coding_results(run: HypaRun, methods: Iterable[str] = ()) -> pd.DataFrame:
     """The profile's methods again, on the same task prompt, with Z's two values exchanged.
 
     The oracle is left out: no claim reads it here, and it costs a test pass for every λ.
     """
     other = run.vary({"coding": "swapped" if run.settings.coding == "corpus" else "corpus"})
-    return other.tidy("hypa", evaluate(other, methods or ["task-only", *run.settings.methods], VALIDATION_RULES))
+    return other.tidy("hypa", evaluate(other, methods or in_both_codings(run), VALIDATION_RULES))

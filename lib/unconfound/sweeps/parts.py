@@ -40,7 +40,7 @@ def _record(job: Job) -> None:
     from unconfound.sweeps.cft_studies import record_ablations
     from unconfound.sweeps.hypa_run import HypaRun
     from unconfound.sweeps.hypa_studies import analysis_results
-    from unconfound.sweeps.hypa_tables import main_results, other_coding_results
+    from unconfound.sweeps.hypa_tables import in_both_codings, main_results, other_coding_results
 
     keep_freed_memory()
     if job.notebook.name.startswith("07"):
@@ -48,8 +48,8 @@ def _record(job: Job) -> None:
         return
     if LEARNERS[job.notebook.name[:2]] == "prompt":
         main_results(run := HypaRun(**job.parameters), job.methods)
-        if run.settings.both_codings:
-            other_coding_results(run, job.methods)
+        if run.settings.both_codings and (coded := [name for name in job.methods if name in in_both_codings(run)]):
+            other_coding_results(run, coded)
         return
     cft = CftRun(**job.parameters)
     if job.notebook.name.startswith("12"):
