@@ -8,6 +8,7 @@ import pytest
 
 from unconfound.data.cells import cell_of
 from unconfound.evaluation.selection import auroc_within_groups
+from unconfound.sweeps.cft_run import CftRun
 from unconfound.sweeps.hypa_run import HypaRun
 
 pytestmark = pytest.mark.filterwarnings("ignore::unconfound.errors.UnconfoundWarning")
@@ -67,3 +68,17 @@ def test_the_coding_trial_starts_from_the_task_prompt_and_steps_both_ways():
         real = script("coding")["gaps"](run.scores(run.task.value + at * varied.confounder.value, "validation"), cells)
         assert gap[name] - gap["λ = 0"] == pytest.approx(real["source_gap"] - gap["λ = 0"], rel=0.5)
     assert gap["λ = 1"] + gap["λ = -1"] == pytest.approx(2 * gap["λ = 0"], abs=1e-5)
+
+
+def test_margins_can_answer_by_the_source_alone_and_still_rank_the_labels():
+    y, z = np.array([0, 1, 0, 1]), np.array([0, 0, 1, 1])
+    found = script("wise")["describe"](y, 6.0 * z + y - 3.5, z)
+    assert found == pytest.approx({"answers_by_source": 1, "auroc_inside": 1, "source_gap": 6, "spread": 0.5})
+
+
+def test_the_first_epoch_trial_repeats_the_start_of_the_whole_run():
+    run = CftRun("smoke", overrides={"cft.follow_fit": True, "cft.tuning.epochs": 3, "cft.tuning.linear_decay": True})
+    first = script("first_epoch")["trial"](run).set_index("metric")["value"]
+    curve = run.fit_curve("CFT")["f1_train"]
+    assert first["f1_train"] == pytest.approx(curve.iloc[0])
+    assert curve.iloc[0] != curve.iloc[-1]

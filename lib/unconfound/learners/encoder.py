@@ -132,11 +132,14 @@ class TunedEncoder(Learner):
 
         return replace(self._trained("SFT0", task, self.settings.frozen, train), frozen=True)
 
+    def design(self, variant: Any = "CFT") -> Design:
+        settings = self.settings
+        sizes = {"patches": settings.patches, "samples": settings.samples, "layer": settings.layer}
+        return Design(variant, settings.local, settings.head, settings.invariance, **sizes)
+
     def fit_causal(self, task: Task, variant: Any = "CFT") -> "EncoderModel":
         """Under CFT's heads and losses. The stage also has the ``trace`` of each step."""
         data, settings, rule = self._data(task), self.settings, self.settings.checkpoint
-        sizes = {"patches": settings.patches, "samples": settings.samples, "layer": settings.layer}
-        design = Design(variant, settings.local, settings.head, settings.invariance, **sizes)
         r0, held_r0 = self.r0(task.train.texts), self.r0(task.validation.texts) if rule == "authors" else None
 
         def train(network: CftModel, watch: Watch | None) -> tuple[History, Arrays]:
@@ -145,7 +148,9 @@ class TunedEncoder(Learner):
             return tuned.history, _arrays("weights.", network.state_dict()) | {"trace": tuned.trace}
 
         watched = self.watched if variant == "CFT" else ()
-        return self._trained(variant, task, settings.tuning, train, [settings.step, rule], design, watched)
+        return self._trained(
+            variant, task, settings.tuning, train, [settings.step, rule], self.design(variant), watched
+        )
 
     def rates(self, texts: Texts) -> Rates:
         tokens, put = self.tokens(texts[: self.settings.tuning.batch_size]), self.runtime.put

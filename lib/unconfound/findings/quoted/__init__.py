@@ -26,6 +26,8 @@ def quoted_results(results: Path) -> dict[str, str]:
         **large.hypa(station),
         **large.cft(pd.concat([station, gpu]) if len(gpu) else station),
         **workstation.progress(station, results / workstation.PROFILE / "records"),
-        **trials.recipes(read_results(results / "trials.csv")),
+        **trials.recipes(tried := read_results(results / "trials.csv")),
+        **trials.wise(tried),
+        **trials.first_epoch(tried),
         **trials.aims(laptop, board),
     }

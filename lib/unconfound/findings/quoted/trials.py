@@ -36,6 +36,21 @@ def recipes(rows: pd.DataFrame) -> dict[str, str]:
     }
 
 
+def wise(rows: pd.DataFrame) -> dict[str, str]:
+    means = rows[rows["recipe"] == "wise"].pivot_table("value", "metric", "method")
+    ratio = means.loc["source_gap"] / means.loc["spread"]
+    return {
+        "wise-by-tag": f"{means.loc['answers_by_source', 'WISE']:.1%}",
+        "wise-auroc": "{WISE:.2f}, against SFT's {SFT:.2f}".format_map(means.loc["auroc_inside"].to_dict()),
+        "wise-gap": f"from {ratio['SFT']:.1f} to {ratio['WISE']:.1f}",
+    }
+
+
+def first_epoch(rows: pd.DataFrame) -> dict[str, str]:
+    found = rows[rows["recipe"] == "first-epoch"].set_index("metric")["value"].to_dict()
+    return {"first-epoch-f1": "from {f1_train:.1f} to {f1_centred:.1f}".format_map(found)}
+
+
 def aims(laptop: pd.DataFrame, board: pd.DataFrame) -> dict[str, str]:
     table = aims_table(laptop)
     f1 = by_method(study(laptop, "contest"), "f1_10").dropna(subset="SFT")
