@@ -21,7 +21,7 @@
 
 # %% tags=["parameters"]
 results = None  # a folder with one folder per profile; None is the project's recorded results
-tables_of = None  # the profile whose tables are shown; None takes the largest that ran each paper
+tables_of = None  # the profile whose tables are shown; None takes the two largest that ran each paper
 claim = "cft-beats-sft"  # the claim that is worked by hand
 seed = 0  # of the simulations
 
@@ -54,7 +54,7 @@ from unconfound.findings.claims import CLAIMS, VERDICTS, claims_table, decide, d
 from unconfound.findings.claims.model import Criterion
 from unconfound.findings.gains import headline_points, paired_gains, recorded_study
 from unconfound.findings.published import paper_benchmark, published_means, read_published, recorded_folder
-from unconfound.findings.study_tables.layout import escape_markdown, heading, mean_cell
+from unconfound.findings.study_tables.layout import escape_markdown, heading, listed_seeds, mean_cell
 from unconfound.methods.registry import METHODS
 from unconfound.notebook import begin, say
 from unconfound.plots.claims import SHADE, plot_all_verdicts, plot_beside_published
@@ -351,7 +351,8 @@ say(f"The verdict is **{chosen.verdict}**. {plainly(chosen.reason)}")
 # `published.csv` holds the papers' tables. Bars below are their means over five seeds, and dots are our single seeds.
 # Read the *order* of the methods, and not their height: a reduced run trains less, perhaps with another backbone or on
 # a sample of the corpus. A benchmark with only dots is a stand-in that the paper never ran. One with only bars is one
-# that we have not recorded.
+# that we have not recorded. We show the two largest profiles: one is nearer to the paper, and the other has room for
+# more benchmarks.
 #
 # HyPA's rivals are chapter 06's. *PA* (prompt arithmetic) adds a multiple of a second prompt's change to the task
 # prompt, and *LinPA* does all its tuning in a linear approximation of the model. `task-only` is the task prompt alone.
@@ -362,10 +363,10 @@ means = published.query("statistic == 'mean'")
 
 
 def main_study(study):
-    """The profile to show, and its rows of one paper's main study."""
+    """The profiles to show, each with its rows of one paper's main study."""
     found = {name: rows[study_of(rows) == study] for name, rows in recorded.items()}
-    name = tables_of or next((name for name, rows in found.items() if len(rows)), profiles[0].profile)
-    return name, found[name]
+    names = [tables_of] if tables_of else [name for name, rows in found.items() if len(rows)][:2]
+    return [(name, found[name]) for name in names or [profiles[0].profile]]
 
 
 RULES = {"worst_group": " (paper's rule)", "reweighted": " (our rule)"}
@@ -383,33 +384,33 @@ def show_table(name, rows, metrics):
     ]
     lines, columns = {}, []
     for metric in metrics:
-        for source, table in {"ours": own, "paper": theirs}.items():
+        for source, table, seeds in [("ours", own, own["seed"].nunique()), ("paper", theirs, 0)]:
             columns.append(f"{heading(metric)}, {source}")
             for (method, rule), found in table[table["metric"] == metric].groupby(["method", "selection"], sort=False):
                 label = method + RULES.get(rule, " (λ = 0)" if method == "LinPA" else "")
-                lines.setdefault(label, {})[columns[-1]] = mean_cell(list(found["value"]), metric)
+                lines.setdefault(label, {})[columns[-1]] = mean_cell(list(found["value"]), metric, seeds)
     say(
-        f"**{cell_name(first['benchmark'], first['setting'])}.** Ours are the mean ± sd of {own['seed'].nunique()} "
-        f"seeds of the **{name}** profile, with {backbone_name(first['backbone'])}."
+        f"**{cell_name(first['benchmark'], first['setting'])}.** Ours are from {listed_seeds(own['seed'])} of the "
+        f"**{name}** profile, with {backbone_name(first['backbone'])}. Several seeds give a mean ± sd."
     )
     return say(pd.DataFrame(lines, columns).T.fillna("").rename_axis("method").to_markdown(disable_numparse=True))
 
 
 # %%
-name, rows = main_study("hypa")
-ours = rows.assign(benchmark=rows["benchmark"].map(paper_benchmark)).query("selection in ['none', 'worst_group']")
-ours = ours[(ours["metric"] == "ausc") & ((ours["method"] != "LinPA") | (ours["selection"] != "none"))]
-theirs = means.query("paper == 'HyPA' and table == 1 and metric == 'ausc'")
-corpora = list(dict.fromkeys([*theirs["benchmark"], *ours["benchmark"]]))
-fig, axes = plt.subplots(2, figsize=(9, 6.2), sharey=True)
-for ax, setting in zip(axes, ["alpha=0.2", "alpha=5"], strict=True):
-    panel = [table[table["setting"] == setting] for table in (ours, theirs)]
-    plot_beside_published(*panel, ["task-only", "PA", "LinPA", "HyPA"], ax, corpora)
-    ax.set(ylabel="AUSC", title=f"Trained at α = {setting.removeprefix('alpha=')}")
-axes[1].get_legend().remove()
-fig.suptitle(f"HyPA's Table 1 and our {name} profile, both with the paper's rule for λ", size="medium")
-plt.show()
-show_table(name, rows[rows["selection"] != "oracle"], ["ood", "ausc"])
+for name, rows in main_study("hypa"):
+    ours = rows.assign(benchmark=rows["benchmark"].map(paper_benchmark)).query("selection in ['none', 'worst_group']")
+    ours = ours[(ours["metric"] == "ausc") & ((ours["method"] != "LinPA") | (ours["selection"] != "none"))]
+    theirs = means.query("paper == 'HyPA' and table == 1 and metric == 'ausc'")
+    corpora = list(dict.fromkeys([*theirs["benchmark"], *ours["benchmark"]]))
+    fig, axes = plt.subplots(2, figsize=(9, 6.2), sharey=True)
+    for ax, setting in zip(axes, ["alpha=0.2", "alpha=5"], strict=True):
+        panel = [table[table["setting"] == setting] for table in (ours, theirs)]
+        plot_beside_published(*panel, ["task-only", "PA", "LinPA", "HyPA"], ax, corpora)
+        ax.set(ylabel="AUSC", title=f"Trained at α = {setting.removeprefix('alpha=')}")
+    axes[1].get_legend().remove()
+    fig.suptitle(f"HyPA's Table 1 and our {name} profile, both with the paper's rule for λ", size="medium")
+    plt.show()
+    show_table(name, rows[rows["selection"] != "oracle"], ["ood", "ausc"])
 
 # %% [markdown]
 # The paper's table has no row for the task prompt alone, nor for the other two controls of chapter 06. Beating PA and
@@ -422,14 +423,14 @@ show_table(name, rows[rows["selection"] != "oracle"], ["ood", "ausc"])
 # our own variant, so it has no published figure.
 
 # %%
-name, rows = main_study("cft")
-ours = rows.assign(benchmark=rows["benchmark"].map(paper_benchmark))
-panel = [table[table["metric"] == "f1_10"] for table in (ours, means)]
-methods = ["SFT0", "SFT", "SWA", "WISE", "CFT", "CFT-N", "CFT-C", "CFT-Phi", "CFT-adjusted"]
-ax = plot_beside_published(*panel, methods, plt.subplots(figsize=(9, 3.8))[1])
-ax.set(ylabel="macro-F1 at 10%", ylim=(0, None), title=f"CFT's Tables 1 and 2 and our {name} profile")
-plt.show()
-show_table(name, rows, ["f1_90", "f1_10"])
+for name, rows in main_study("cft"):
+    ours = rows.assign(benchmark=rows["benchmark"].map(paper_benchmark))
+    panel = [table[table["metric"] == "f1_10"] for table in (ours, means)]
+    methods = ["SFT0", "SFT", "SWA", "WISE", "CFT", "CFT-N", "CFT-C", "CFT-Phi", "CFT-adjusted"]
+    ax = plot_beside_published(*panel, methods, plt.subplots(figsize=(9, 3.8))[1])
+    ax.set(ylabel="macro-F1 at 10%", ylim=(0, None), title=f"CFT's Tables 1 and 2 and our {name} profile")
+    plt.show()
+    show_table(name, rows, ["f1_90", "f1_10"])
 
 # %% [markdown]
 # ## Cheap learners beside the published figures

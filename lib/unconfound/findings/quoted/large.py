@@ -65,3 +65,10 @@ def hypa(rows: pd.DataFrame) -> dict[str, str]:
                     lines.append([name, f"ours, {wording}{coding}", str(len(ausc)), *_means(ausc, methods, "ausc")])
                 controls = controls[:0]
     return {"large-hypa": markdown([*_LABELS, *methods], lines)}
+
+
+def task_prompt(rows: pd.DataFrame) -> dict[str, str]:
+    """Its mean AUROC inside each half of Hate Speech, at α = 0.2."""
+    own = study(rows, "hypa").query("method == 'task-only' and setting == 'alpha=0.2'")
+    means = own.groupby("metric")["value"].mean()
+    return {"large-generated-auroc": f"{means['auroc_z0']:.2f}", "large-forum-auroc": f"{means['auroc_z1']:.2f}"}
