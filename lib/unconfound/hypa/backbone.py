@@ -22,6 +22,8 @@ from unconfound.runtime import Runtime
 class Backbone:
     """Prompts are [prompt length, width] in float32; ``rows`` are lists of token ids, of any lengths."""
 
+    LINEAR_HEAD = False  # whether a margin is its state times ``task_direction``, with no bias, scale or cap
+
     def __init__(self, model: Any, label_ids: tuple[int, int], runtime: Runtime, tokenizer: Any = None) -> None:
         self.model = with_named_outputs(model).eval().requires_grad_(False).to(runtime.device)
         self.label_ids, self.runtime, self.tokenizer = label_ids, runtime, tokenizer
@@ -85,6 +87,10 @@ class Backbone:
         """A function from rows to margins, and the tokens each row costs beyond its own."""
         return lambda rows: self.margins(prompt, rows), len(prompt)
 
+    def _reader(self, prompt: Tensor) -> tuple[Callable[[TokenRows], Tensor], int]:
+        """The same, from rows to states."""
+        return lambda rows: self.states(prompt, rows), len(prompt)
+
     def chunks(self, rows: TokenRows, extra_tokens: int, description: str) -> Iterator[list[int]]:
         """Positions in ``rows``, longest first, in groups small enough to keep memory flat."""
         chunk: list[int] = []
@@ -117,8 +123,8 @@ class Backbone:
     @torch.no_grad()
     def represent(self, prompt: Tensor, rows: TokenRows) -> NDArray[np.float32]:
         """``states`` for any number of rows, in their order."""
-        extra_tokens = self._scorer(self.check(prompt, rows))[1]
-        return self.map_rows(lambda chunk: self.states(prompt, chunk), rows, extra_tokens, "reading states")
+        reader, extra_tokens = self._reader(self.check(prompt, rows))
+        return self.map_rows(reader, rows, extra_tokens, "reading states")
 
     def task_direction(self) -> Tensor:
         """The paper's W_task: one label word's row of the head minus the other's, [width]."""

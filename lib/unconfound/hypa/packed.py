@@ -21,6 +21,8 @@ from unconfound.runtime import Runtime
 
 
 class PackedBackbone(Backbone):
+    LINEAR_HEAD = True
+
     def __init__(self, model: Any, label_ids: tuple[int, int], runtime: Runtime, tokenizer: Any = None) -> None:
         super().__init__(model, label_ids, runtime, tokenizer)
         self.stack = STACKS[model.config.model_type](model, lambda w, b: Dense(w, b, runtime.dtype))
@@ -83,5 +85,9 @@ class PackedBackbone(Backbone):
         return self._text_pass(rows, self._prompt_pass(prompts)) @ self.direction
 
     def _scorer(self, prompt: Tensor) -> tuple[Callable[[TokenRows], Tensor], int]:
+        read, extra_tokens = self._reader(prompt)
+        return lambda rows: read(rows) @ self.direction, extra_tokens
+
+    def _reader(self, prompt: Tensor) -> tuple[Callable[[TokenRows], Tensor], int]:
         known = self._prompt_pass(prompt)
-        return lambda rows: self._text_pass(rows, known) @ self.direction, 0
+        return lambda rows: self._text_pass(rows, known), 0

@@ -37,6 +37,7 @@ class Prompt(Learner):
 
     NAME = "prompt"
     settings: PromptSettings
+    analysed: Texts = ()  # texts whose states will be read as well as their margins, so that one pass can give both
 
     @cached_property
     def tokenizer(self) -> Any:
@@ -146,8 +147,17 @@ class Prompt(Learner):
     def margins(self, prompt: Tensor, texts: Texts) -> Margins:
         """Of any prompt. Equal prompts share one stage, however they were reached."""
         rows, prompt = self.tokens(texts), prompt.detach().cpu()
-        inputs = {"label_ids": self.label_ids, "prompt": prompt, "rows": rows}
-        return self._array("scores", inputs, lambda: self.backbone.score(prompt, rows))
+
+        @cache
+        def states() -> Margins | None:
+            return self.states(prompt, texts) if texts == self.analysed and self.backbone.LINEAR_HEAD else None
+
+        def compute() -> Margins:
+            if (kept := states()) is None:
+                return self.backbone.score(prompt, rows)
+            return (kept * self.backbone.task_direction().cpu().numpy()).sum(axis=1)  # equal states give equal bits
+
+        return self._array("scores", {"label_ids": self.label_ids, "prompt": prompt, "rows": rows}, compute, states)
 
     def linear_margins(self, anchor: Tensor, vectors: Tensor, texts: Texts) -> Margins:
         """[1 + vectors, texts]: the margins at ``anchor``, and then the linearised model's after each vector."""

@@ -62,6 +62,7 @@ class HypaRun(Run):
         parts = {"confounder": train.iloc[:most], "balanced": balanced}
         self.tables = {"train": train, **parts, "validation": validation, "test": self.data.splits.test}
         self.tokens = {split: self.learner.tokens(self.texts(split)) for split in self.tables}
+        self.learner.analysed = self.texts("test")
 
     @property
     def backbone(self) -> Backbone:

@@ -102,10 +102,6 @@ def job_work(job: Job) -> Pieces:
         lent = {"corpus": hypa.corpus, "rows": hypa.rows, "source": None, "max_length": hypa.max_length}
         return of("hypa", contest.language_model) | work(cft.model_copy(update=lent), contest.encoder, point)
 
-    def states() -> Pieces:
-        """They take as long as HyPA's scores."""
-        return {f"states for {name}": cost for name, cost in of("hypa", ["HyPA"], True).items() if " scores" in name}
-
     table, other = [*METHODS["HyPA"].controls, "HyPA", *hypa.methods], {"corpus": "swapped", "swapped": "corpus"}
     linear = (hypa.model, *ablations.linear_models) if ablations.linear_models or "LinPA" in hypa.methods else ()
     chapters = {
@@ -115,7 +111,7 @@ def job_work(job: Job) -> Pieces:
             of("hypa", table, True),
             of("hypa", hypa.methods * hypa.both_codings, coding=other[hypa.coding]),
         ],
-        "07": lambda: [of("hypa", table, True), states()],
+        "07": lambda: [of("hypa", table, True)],
         "08": lambda: [
             *(of("hypa", pair, k == "anchor", **{k: v}) for k, values in ablations.hypa.items() for v in values),
             *(of("hypa", ["task-only", "LinPA"], model=model) for model in linear),
@@ -134,5 +130,5 @@ def job_work(job: Job) -> Pieces:
         "13": lambda: [borrowed()],
     }
     if job.methods:
-        return of(sections_of(job.notebook.name)[0], job.methods, job.notebook.name[:2] == "06")
+        return of(sections_of(job.notebook.name)[0], job.methods, job.notebook.name[:2] in ("06", "07"))
     return {name: cost for part in chapters.get(job.notebook.name[:2], list)() for name, cost in part.items()}
