@@ -162,10 +162,25 @@ def test_only_the_oracle_is_moved_by_the_test_labels(run):
 
 
 def test_the_analysis_reads_the_states_that_make_the_margins(run):
-    assert close(run.states(run.task.value, "test") @ run.direction, run.scores(run.task.value, "test"))
+    plain = run.backbone.score(run.task.value, run.tokens["test"])
+    assert close(run.states(run.task.value, "test") @ run.direction, plain)
+    assert close(run.scores(run.task.value, "test"), plain)
     table = hypa_studies.departure(run)
     assert table.loc[0].max() < 1e-5 < table.loc[0.5, "departure"] < table.loc[2, "departure"]
     assert table.loc[2, "predicted"] == pytest.approx(4 * table.loc[0.5, "predicted"], rel=1e-3)
+
+
+@pytest.mark.parametrize("shared", [True, False])
+def test_one_pass_gives_the_test_rows_scores_and_states_if_the_head_is_linear(shared, tmp_path, monkeypatch):
+    monkeypatch.setenv("UNCONFOUND_CACHE", str(tmp_path))
+    fresh, passes = HypaRun("smoke"), []
+    prompt, map_rows = fresh.start, fresh.backbone.map_rows
+    monkeypatch.setattr(fresh.backbone, "LINEAR_HEAD", shared)
+    monkeypatch.setattr(fresh.backbone, "map_rows", lambda *given: passes.append(given[-1]) or map_rows(*given))
+    fresh.scores(prompt, "test"), fresh.states(prompt, "test")
+    assert len(passes) == (1 if shared else 2)
+    fresh.scores(prompt, "validation")
+    assert sum(name.startswith("states") for name in fresh.stage_seconds) == 1
 
 
 def test_an_ablation_names_what_it_varied_and_qwen3_runs(run):

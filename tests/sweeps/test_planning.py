@@ -39,7 +39,7 @@ chapters:
 def mine(tmp_path, monkeypatch, stages):
     common = "profile = None\nseed = 0\noverrides = {}\nalpha = 0.2\nbenchmark = None"
     kernel = {"name": "python3", "language": "python", "display_name": "Python"}
-    for name, source in {"06_a": common, "07_b": common, "08_c": common, "14_d": "profile = None"}.items():
+    for name, source in (dict.fromkeys(["04_e", "06_a", "07_b", "08_c"], common) | {"14_d": "profile = None"}).items():
         cells = [nbformat.v4.new_code_cell(source, metadata={"tags": ["parameters"]})]
         nbformat.write(
             nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel}), tmp_path / f"{name}.ipynb"
@@ -158,17 +158,19 @@ def test_a_dry_run_names_missing_data_and_its_basis_and_writes_nothing(command, 
     assert ("on one GPU (unmeasured)" in out, "Basis:" in out) == (True, True)
     assert ((tmp_path / "runs").exists(), stages.exists()) == (False, False)
     out = command("reproduce", "--profile=mine.yaml", "--dry-run", "--set=hypa.model=nobody/nothing")[2]
-    assert "leaves out 6 jobs" in out
+    assert "leaves out 5 jobs" in out  # 07 adds no work to 06
 
 
 def test_shared_and_finished_work_is_counted_once(stages):
-    plan = jobs.make_plan("mine.yaml", benchmarks=["movies"], seeds=[0], alphas=[0.2])
-    first, second = (each.operations[1] for each in forecast(plan.jobs))
-    assert 0 < second < first < forecast(plan.jobs[1:])[0].operations[1] == pytest.approx(first + second)
-    write_json(plan.jobs[0].folder / "finished.json", {"settings_hash": plan.jobs[0].settings_hash})
-    assert forecast(plan.jobs)[0].operations[1] == first  # its stages went with the cache
+    tuning = jobs.make_plan("mine.yaml", ["04"], [0], alphas=[0.2]).jobs
+    listed = tuning + jobs.make_plan("mine.yaml", benchmarks=["movies"], seeds=[0], alphas=[0.2]).jobs
+    first, second, analysis = (each.operations[1] for each in forecast(listed))
+    assert 0 == analysis < min(first, second)
+    assert forecast(listed[1:])[0].operations[1] == pytest.approx(first + second)
+    write_json(listed[0].folder / "finished.json", {"settings_hash": listed[0].settings_hash})
+    assert forecast(listed)[0].operations[1] == first  # its stages went with the cache
     stages.mkdir(parents=True)
-    assert [each.operations[1] for each in forecast(plan.jobs)] == [0, pytest.approx(second)]
+    assert [each.operations[1] for each in forecast(listed)] == [0, pytest.approx(second), 0]
 
 
 @pytest.mark.parametrize(
