@@ -1,5 +1,6 @@
 """The device, the precision and torch's random state."""
 
+import os
 import warnings
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -86,6 +87,14 @@ def has_native_bf16(device: torch.device) -> bool:
     return device.type == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())
 
 
+def _fastest_may_be_bf16() -> bool:
+    """``UNCONFOUND_FASTEST=float32`` lets a machine that has bf16 go on with work that one without it began."""
+    asked = os.environ.get("UNCONFOUND_FASTEST") or "bf16"
+    if asked not in ("bf16", "float32"):
+        raise unknown("value of UNCONFOUND_FASTEST:", asked, ["bf16", "float32"])
+    return asked == "bf16"
+
+
 def choose_runtime(device: str = "auto", precision: str = "auto") -> Runtime:
     """Precision ``auto`` is bf16 on a CUDA device that has it, ``fastest`` on a CPU that has it too; else float32."""
     if precision not in PRECISIONS:
@@ -93,7 +102,10 @@ def choose_runtime(device: str = "auto", precision: str = "auto") -> Runtime:
     chosen = choose_device(device)
     if precision == "bf16" and not has_native_bf16(chosen):
         raise InputError(f"This {chosen.type} device has no bf16 hardware. Use precision 'auto' or 'float32'.")
-    wanted = chosen.type == "cuda" if precision == "auto" else precision != "float32"
+    if precision == "fastest":
+        wanted = _fastest_may_be_bf16()
+    else:
+        wanted = chosen.type == "cuda" if precision == "auto" else precision == "bf16"
     use_bf16 = wanted and has_native_bf16(chosen)
     return Runtime(chosen, torch.bfloat16 if use_bf16 else torch.float32)
 

@@ -58,6 +58,15 @@ def test_devices_that_are_not_there(name, message):
         choose_device(name)
 
 
+def test_fastest_can_be_held_to_float32(monkeypatch):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
+    monkeypatch.setenv("UNCONFOUND_FASTEST", "float32")
+    assert [str(choose_runtime("cpu", name)) for name in ("fastest", "bf16")] == ["cpu/float32", "cpu/bf16"]
+    monkeypatch.setenv("UNCONFOUND_FASTEST", "fp32")
+    with pytest.raises(InputError, match=r"UNCONFOUND_FASTEST.*float32"):
+        choose_runtime("cpu", "fastest")
+
+
 def test_bf16_on_a_cpu_needs_the_hardware(monkeypatch):
     monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
     assert (str(choose_runtime("cpu", "bf16")), str(choose_runtime("cpu"))) == ("cpu/bf16", "cpu/float32")
