@@ -100,6 +100,27 @@ def test_hypas_table_keeps_the_rules_and_codings_apart_and_leaves_out_the_oracle
     ]
 
 
+def test_hypas_lead_is_paired_by_seed_under_the_papers_rule():
+    scores = [
+        ("alpha=0.2", "task-only", "none", [0.60, 0.70]),
+        ("alpha=0.2", "HyPA", "worst_group", [0.62, 0.74]),
+        ("alpha=0.2", "HyPA", "reweighted", [0.90, 0.90]),
+        ("alpha=0.2,coding=swapped", "HyPA", "worst_group", [0.10, 0.10]),
+        ("alpha=0.2", "LinPA", "none", [0.30]),
+        ("alpha=0.2", "LinPA", "worst_group", [0.57]),
+    ]
+    lines = [
+        ["hate_speech", setting, "gpt2", method, rule, seed, "ausc", ausc, "hypa-0"]
+        for setting, method, rule, values in scores
+        for seed, ausc in enumerate(values)
+    ]
+    table = large.hypa_leads(pd.DataFrame(lines, columns=COLUMNS))["large-hypa-leads"]
+    assert cells(table, "Hate Speech, α = 0.2") == [
+        ["task-only", "2", "", "+0.030 (-0.097 to +0.157)", "", ""],  # t = 12.71, times a standard error of 0.01
+        ["LinPA", "1", "+0.151", "+0.050", "", ""],
+    ]
+
+
 def test_the_leaderboard_shows_the_papers_methods_only_where_they_have_a_figure():
     board = read_results(RESULTS / "leaderboard" / "results.csv")
     yelp, vader = (overview(board[board["benchmark"] == name]).lines for name in (YELP[0], "vader"))

@@ -24,6 +24,7 @@ def quoted_results(results: Path) -> dict[str, str]:
         **cheap.leaderboard(board),
         "headline": headline({"gpu": gpu, "workstation": station, "laptop": laptop, "leaderboard": board}),
         **large.hypa(station),
+        **large.hypa_leads(station),
         **large.task_prompt(station),
         **large.cft(pd.concat([station, gpu]) if len(gpu) else station),
         **workstation.progress(station, results / workstation.PROFILE / "records"),

@@ -8,13 +8,14 @@ from unconfound.findings.claims.engine import PAPER_SEEDS
 from unconfound.findings.published import paper_benchmark, published_means
 from unconfound.findings.quoted.picking import by_method, cell_name, study
 from unconfound.findings.study_tables.cft import DEPTH_CONTROLS, depth_leads
-from unconfound.findings.study_tables.layout import markdown, mean_cell, with_change
+from unconfound.findings.study_tables.layout import lead_cell, markdown, mean_cell, with_change
 from unconfound.plots.names import backbone_name
 
 _LABELS = ["benchmark", "run", "seeds"]
 _CFT_SHOWN = ["SFT", "SFT-matched", "SFT-last", "SWA", "CFT", "CFT-C", "CFT-N", "CFT-adjusted"]
 _HYPA_CONTROLS, _HYPA_SHOWN = ["zero-shot", "task-only", "shrunk-task"], ["PA", "LinPA", "HyPA"]
 _RULES = {"worst_group": "the paper's rule", "reweighted": "our rule"}
+_MEASURES = {"ausc": "AUSC", "in_distribution": "at the training mix", "ood": "at the reversed mix"}
 _CODINGS = {"none": "", "coding=swapped": ", Z swapped"}
 
 
@@ -65,6 +66,25 @@ def hypa(rows: pd.DataFrame) -> dict[str, str]:
                     lines.append([name, f"ours, {wording}{coding}", str(len(ausc)), *_means(ausc, methods, "ausc")])
                 controls = controls[:0]
     return {"large-hypa": markdown([*_LABELS, *methods], lines)}
+
+
+def hypa_leads(rows: pd.DataFrame) -> dict[str, str]:
+    """HyPA's lead over each other method that has run, under the paper's rule and the corpus's coding."""
+
+    def leads(found: pd.DataFrame, metric: str, other: str) -> pd.Series:
+        corrected = found["method"].isin(_HYPA_SHOWN)
+        found = found[~corrected | (found["selection"] == "worst_group")]
+        scores = by_method(found, metric, ["none", *_RULES]).reindex(columns=["HyPA", other])
+        return (scores["HyPA"] - scores[other]).dropna()
+
+    lines = []
+    for name, published, own in _beside_published(with_change(study(rows, "hypa")).query("change == 'none'")):
+        for other in [*_HYPA_CONTROLS, *_HYPA_SHOWN[:-1]]:
+            if seeds := len(leads(own, "ausc", other)):
+                ours = [lead_cell(leads(own, metric, other), 3) for metric in _MEASURES]
+                lines.append([name, other, str(seeds), lead_cell(leads(published, "ausc", other), 3), *ours])
+    header = ["benchmark", "HyPA's lead over", "seeds", "published AUSC", *_MEASURES.values()]
+    return {"large-hypa-leads": markdown(header, lines)}
 
 
 def task_prompt(rows: pd.DataFrame) -> dict[str, str]:

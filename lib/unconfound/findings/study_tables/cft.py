@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from unconfound.evaluation.statistics import pairwise_tests, student_interval
+from unconfound.evaluation.statistics import pairwise_tests
 from unconfound.findings.study_tables.layout import (
     F1_METRICS,
     Table,
     by_change,
     by_metric,
     few_seeds,
+    lead_cell,
     seeds_note,
     with_change,
 )
@@ -67,15 +68,7 @@ def depth_table(rows: pd.DataFrame) -> Table:
 def depth_leads(f1: pd.DataFrame) -> list[str]:
     """CFT's lead over each of ``DEPTH_CONTROLS``, from a line for each seed and a column for each method."""
     f1 = f1.reindex(columns=["CFT", *DEPTH_CONTROLS])
-    return [_lead_cell(f1["CFT"] - f1[other]) for other in DEPTH_CONTROLS]
-
-
-def _lead_cell(differences: pd.Series) -> str:
-    """Over the seeds that have one."""
-    if (differences := differences.dropna()).empty:
-        return ""
-    lead = student_interval(differences)
-    return f"{lead.mean:+.1f}" + f" ({lead.low:+.1f} to {lead.high:+.1f})" * (len(differences) > 1)
+    return [lead_cell(f1["CFT"] - f1[other], digits=1) for other in DEPTH_CONTROLS]
 
 
 def main_tables(rows: pd.DataFrame) -> Iterator[Table]:

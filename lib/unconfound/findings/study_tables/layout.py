@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from unconfound.evaluation.statistics import student_interval
 from unconfound.sweeps.results import EXPERIMENT
 
 HEADINGS = {
@@ -121,6 +122,15 @@ def mean_cell(values: Sequence[float], metric: str, seeds: int = 0, spread: bool
     digits = 2 if metric == "f1_10_sd" else 1 if metric.startswith(("f1_", "kept_")) else 3
     deviation = f" ± {np.std(values, ddof=1):.{digits}f}" if spread and len(values) > 1 else ""
     return f"{np.mean(values):.{digits}f}{deviation}{few_seeds(len(values), seeds)}"
+
+
+def lead_cell(differences: pd.Series, digits: int) -> str:
+    """The mean of the seeds that have a difference, and its 95% interval if there are several."""
+    if (differences := differences.dropna()).empty:
+        return ""
+    lead = student_interval(differences)
+    mean, low, high = (f"{value:+.{digits}f}" for value in (lead.mean, lead.low, lead.high))
+    return f"{mean} ({low} to {high})" if len(differences) > 1 else mean
 
 
 def listed_seeds(seeds: Iterable[int]) -> str:
