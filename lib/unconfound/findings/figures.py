@@ -27,7 +27,7 @@ class Kind(NamedTuple):
 
 FIGURES = {  # by the start of a file's name
     "shift_curves": Kind("hypa", BY_MODEL, studies.shift_curves),
-    "error_gaps": Kind("hypa", (*BY_SETTING, "backbone"), studies.error_gaps),
+    "error_gaps": Kind("hypa", ("benchmark", "setting", "backbone"), studies.error_gaps),  # each coding of Z apart
     "analysis": Kind("analysis", (*BY_SETTING, "backbone"), studies.analysis),
     "anchor": Kind("hypa_ablation", BY_SETTING, studies.anchor),
     "hypa_ablations": Kind("hypa_ablation", BY_SETTING, studies.hypa_ablations),
