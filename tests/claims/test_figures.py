@@ -1,6 +1,7 @@
 """A figure is drawn from the rows that its name and title speak of."""
 
 import pandas as pd
+import pytest
 
 from unconfound.findings import figures
 from unconfound.sweeps.results import COLUMNS
@@ -18,3 +19,19 @@ def test_error_gaps_never_pool_the_two_codings(monkeypatch):
     names = list(dict(figures._figures(pd.DataFrame(lines, columns=COLUMNS), "mine")))
     assert drawn == [[0.1, 0.1], [0.9, 0.9]]
     assert names == ["error_gaps-hate_speech-alpha_0.2-gpt2", "error_gaps-hate_speech-alpha_0.2_coding_swapped-gpt2"]
+
+
+@pytest.mark.parametrize(
+    ("benchmark", "setting", "backbone", "words"),
+    [
+        ("hate_speech", "alpha=0.2,coding=swapped", "gpt2", "Hate Speech, α = 0.2, Z swapped, GPT-2"),
+        ("amazon_reviews_sample", "alpha=5,length=4", "me/tiny", "Amazon sample, α = 5, length = 4, tiny"),
+        ("amazon_polarity_sample+yelp_polarity", "source=0.9", "gpt2", "Amazon and Yelp, source tag, GPT-2"),
+        ("my_notes", "suffix=0.8", "gpt2", "my_notes, suffix at 0.8, GPT-2"),
+    ],
+)
+def test_a_title_names_the_run_in_words(benchmark, setting, backbone, words, monkeypatch):
+    monkeypatch.setattr(figures, "FIGURES", {"error_gaps": figures.FIGURES["error_gaps"]})
+    lines = [[benchmark, setting, backbone, "HyPA", "worst_group", 0, "delta_fpr", 0.1, "hypa-run"]]
+    [(_, figure)] = figures._figures(pd.DataFrame(lines, columns=COLUMNS), "mine")
+    assert figure.get_suptitle() == f"{words}: mine profile, one seed"

@@ -10,12 +10,15 @@ from matplotlib.figure import Figure
 
 from unconfound.findings.tables import write_tables
 from unconfound.plots import studies
+from unconfound.plots.names import backbone_name, corpus_name, shift_name
 from unconfound.plots.theme import use_theme
 from unconfound.storage import atomic
 from unconfound.sweeps.results import study_of
 
 Draw = Callable[[pd.DataFrame], Figure | None]  # None when the rows hold nothing to draw
 BY_MODEL, BY_SETTING = ("benchmark", "backbone"), ("benchmark", "shift")
+MARKS = "means, and a small dot for each"
+_WORDS = {"benchmark": corpus_name, "backbone": backbone_name, "shift": shift_name, "setting": shift_name}
 
 
 class Kind(NamedTuple):
@@ -27,16 +30,16 @@ class Kind(NamedTuple):
 
 FIGURES = {  # by the start of a file's name
     "shift_curves": Kind("hypa", BY_MODEL, studies.shift_curves),
-    "error_gaps": Kind("hypa", ("benchmark", "setting", "backbone"), studies.error_gaps),  # each coding of Z apart
+    "error_gaps": Kind("hypa", ("benchmark", "setting", "backbone"), studies.error_gaps, MARKS),  # codings of Z apart
     "analysis": Kind("analysis", (*BY_SETTING, "backbone"), studies.analysis),
-    "anchor": Kind("hypa_ablation", BY_SETTING, studies.anchor),
-    "hypa_ablations": Kind("hypa_ablation", BY_SETTING, studies.hypa_ablations),
-    "linear_tuning": Kind("hypa_ablation", BY_SETTING, studies.linear_tuning),
-    "parameters": Kind("baselines", (*BY_SETTING, "backbone"), studies.parameters),
+    "anchor": Kind("hypa_ablation", BY_SETTING, studies.anchor, MARKS),
+    "hypa_ablations": Kind("hypa_ablation", BY_SETTING, studies.hypa_ablations, MARKS),
+    "linear_tuning": Kind("hypa_ablation", BY_SETTING, studies.linear_tuning, MARKS),
+    "parameters": Kind("baselines", (*BY_SETTING, "backbone"), studies.parameters, MARKS),
     "f1_by_ratio": Kind("cft", BY_MODEL, studies.f1_by_ratio),
     "depth_of_fit": Kind("cft", BY_MODEL, studies.depth_of_fit, "a line for each"),
     "f1_boxes": Kind("cft", (*BY_SETTING, "backbone"), studies.f1_boxes, "a dot for each"),
-    "cft_ablations": Kind("cft_ablation", BY_SETTING, studies.cft_ablations),
+    "cft_ablations": Kind("cft_ablation", BY_SETTING, studies.cft_ablations, MARKS),
     "samples": Kind("cft_ablation", BY_SETTING, studies.samples),
     "contest": Kind("contest", BY_SETTING, studies.contest),
 }
@@ -51,7 +54,7 @@ def _figures(rows: pd.DataFrame, profile: str) -> Iterator[tuple[str, Figure]]:
                 continue
             names, seeds = [Path(str(value)).name for value in values], own["seed"].nunique()
             spread = f"{seeds_as} of {seeds} seeds" if seeds > 1 else "one seed"
-            title = ", ".join(names).replace("alpha=", "α = ")
+            title = ", ".join(_WORDS[column](name) for column, name in zip(columns, names, strict=True))
             figure.suptitle(f"{title}: {profile} profile, {spread}", fontsize="medium", wrap=True, parse_math=False)
             yield re.sub(r"[^\w.-]", "_", "-".join([kind, *names])), figure
 

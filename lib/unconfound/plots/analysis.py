@@ -32,7 +32,7 @@ def plot_representation(rows: pd.DataFrame, axes: Sequence[Axes]) -> None:
     for ax in axes:
         for i, at in enumerate(rows.loc[rows["metric"] == "lambda", "value"].unique()):
             ax.axvline(at, color="black", linestyle=":", label=None if i else "oracle λ (sees test rows)")
-    axes[1].legend(fontsize="small", loc="center left")
+    axes[1].legend(fontsize="small", loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=2)
 
 
 def plot_departure(rows: pd.DataFrame, ax: Axes) -> None:

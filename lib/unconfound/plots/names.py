@@ -3,6 +3,7 @@
 CORPORA = {
     "amazon_polarity": "Amazon",
     "amazon_reviews": "Amazon reviews",
+    "amazon_reviews_sample": "Amazon sample",  # it stands in for the HyPA paper's corpus, so it has a name of its own
     "civil_comments": "Civil Comments",
     "hate_speech": "Hate Speech",
     "hatexplain": "HateXplain",
@@ -14,12 +15,29 @@ CORPORA = {
 }
 BACKBONES = {"gpt2": "GPT-2", "all-MiniLM-L6-v2": "MiniLM", "bert-base-uncased": "BERT"}
 MARKERS = {"suffix": "suffix", "source": "tag"}
+SHIFTS = {"suffix": "suffix", "source": "source tag", "favoured": "favoured classes"}
+CHANGES = {"coding=swapped": "Z swapped"}
 MEASURES = {"ausc": "AUSC", "f1_10": "F1 at 10%", "mean_accuracy": "mean accuracy"}
 
 
 def corpus_name(benchmark: str) -> str:
-    """A sample has its corpus's name, and an unknown corpus keeps its own."""
-    return " + ".join(CORPORA.get(name.removesuffix("_sample"), name) for name in benchmark.split("+"))
+    """A sample has its corpus's name unless it is listed, and an unknown corpus keeps its own."""
+    names = benchmark.split("+")
+    return " and ".join(CORPORA.get(name) or CORPORA.get(name.removesuffix("_sample"), name) for name in names)
+
+
+def shift_name(setting: str) -> str:
+    """What ties the source to the label, with any variation after it: "α = 0.2, Z swapped"."""
+    shift, *changes = setting.split(",")
+    kind, _, value = shift.partition("=")
+    name = f"α = {value}" if kind == "alpha" else SHIFTS.get(kind, shift)
+    if kind in MARKERS and value != "0.9":  # the paper's ratio goes unsaid
+        name += f" at {value}"
+    return ", ".join([name, *(CHANGES.get(change, change.replace("=", " = ")) for change in changes)])
+
+
+def cell_name(benchmark: str, setting: str) -> str:
+    return f"{corpus_name(benchmark)}, {shift_name(setting)}"
 
 
 def benchmark_name(benchmark: str, setting: str) -> str:

@@ -83,6 +83,7 @@ def error_gaps(rows: pd.DataFrame) -> Figure | None:
         return None
     figure, axes = _panels(2, 9.6, 3.2)
     plot_gaps(_under(rows, "worst_group"), axes)
+    figure.supxlabel("A model that gives nearly every text one answer has small gaps too.", fontsize="small")
     return figure
 
 

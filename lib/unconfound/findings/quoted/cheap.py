@@ -2,10 +2,10 @@
 
 import pandas as pd
 
-from unconfound.findings.quoted.picking import cell_name, count
+from unconfound.findings.quoted.picking import count
 from unconfound.findings.study_tables.layout import markdown, mean_cell
 from unconfound.findings.study_tables.leaderboard import headline_metric
-from unconfound.plots.names import MEASURES
+from unconfound.plots.names import MEASURES, cell_name
 
 
 def embedded(board: pd.DataFrame) -> pd.DataFrame:

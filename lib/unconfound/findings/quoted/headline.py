@@ -7,9 +7,9 @@ import pandas as pd
 from unconfound.findings.claims.engine import LEAST_SEEDS
 from unconfound.findings.published import paper_benchmark, published_means
 from unconfound.findings.quoted.cheap import embedded
-from unconfound.findings.quoted.picking import cell_name
 from unconfound.findings.study_tables.layout import markdown, mean_cell
 from unconfound.findings.study_tables.leaderboard import headline_metric
+from unconfound.plots.names import cell_name
 from unconfound.sweeps.results import study_of
 
 _CELLS = [

@@ -6,10 +6,10 @@ import pandas as pd
 
 from unconfound.findings.claims.engine import PAPER_SEEDS
 from unconfound.findings.published import paper_benchmark, published_means
-from unconfound.findings.quoted.picking import by_method, cell_name, study
+from unconfound.findings.quoted.picking import by_method, study
 from unconfound.findings.study_tables.cft import DEPTH_CONTROLS, depth_leads
 from unconfound.findings.study_tables.layout import lead_cell, markdown, mean_cell, with_change
-from unconfound.plots.names import backbone_name
+from unconfound.plots.names import backbone_name, cell_name
 
 _LABELS = ["benchmark", "run", "seeds"]
 _CFT_SHOWN = ["SFT", "SFT-matched", "SFT-last", "SWA", "CFT", "CFT-C", "CFT-N", "CFT-adjusted"]

@@ -8,9 +8,9 @@ from unconfound.findings.claims import CLAIMS
 from unconfound.findings.claims.engine import VERDICTS, decide
 from unconfound.findings.claims.evidence import Evidence
 from unconfound.findings.gains import paired_gains
-from unconfound.findings.quoted.picking import by_method, cell_means, cell_name, count, study
+from unconfound.findings.quoted.picking import by_method, cell_means, count, study
 from unconfound.findings.study_tables.layout import markdown
-from unconfound.plots.names import backbone_name
+from unconfound.plots.names import backbone_name, cell_name
 
 _BANKS = {"noise": "bank=noise", "one": "samples=1", "twenty": "samples=20"}
 _KNOWN = {"all rows": ("needs_z", "needs_z_in_training"), "validation rows": ("needs_z",), "no row": ()}

@@ -4,24 +4,8 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from unconfound.plots.names import cell_name
 from unconfound.sweeps.results import study_of
-
-NAMES = {
-    "hate_speech": "Hate Speech",
-    "hatexplain": "HateXplain",
-    "movie_reviews": "movies",
-    "amazon_reviews_sample": "Amazon sample",
-    "amazon_polarity_sample": "Amazon",
-    "yelp_polarity_sample": "Yelp",
-    "amazon_polarity_sample+yelp_polarity_sample": "Amazon and Yelp",
-    "vader": "VADER",
-}
-
-
-def cell_name(benchmark: str, setting: str) -> str:
-    kind, _, value = setting.partition("=")
-    shift = {"alpha": f"α = {value}", "source": "source tag", "favoured": "favoured classes"}.get(kind, kind)
-    return f"{NAMES.get(benchmark, benchmark)}, {shift}"
 
 
 def study(rows: pd.DataFrame, name: str) -> pd.DataFrame:

@@ -6,9 +6,10 @@ from statistics import fmean
 
 import pandas as pd
 
-from unconfound.findings.quoted.picking import cell_name, study
+from unconfound.findings.quoted.picking import study
 from unconfound.findings.study_tables.coverage import listed_seeds_by_experiment, whole_seeds
 from unconfound.findings.study_tables.layout import markdown
+from unconfound.plots.names import cell_name
 
 PROFILE = "workstation"
 _JOBS = {"hypa": "HyPA", "analysis": "HyPA's analysis", "cft": "CFT"}
