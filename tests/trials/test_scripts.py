@@ -82,3 +82,22 @@ def test_the_first_epoch_trial_repeats_the_start_of_the_whole_run():
     curve = run.fit_curve("CFT")["f1_train"]
     assert first["f1_train"] == pytest.approx(curve.iloc[0])
     assert curve.iloc[0] != curve.iloc[-1]
+
+
+def test_one_answer_for_every_text_hides_a_gap_that_centring_shows():
+    y, z = np.array([0, 1, 0, 1]), np.array([0, 0, 1, 1])
+    found = script("one_answer")["describe"](y, 6.0 * z + y + 1, z)
+    assert found == {
+        "called_positive": 1,
+        "delta_fpr": 0,
+        "delta_tpr": 0,
+        "delta_fpr_centred": 1,
+        "delta_tpr_centred": 1,
+    }
+
+
+def test_the_one_answer_trial_reads_the_untuned_prompt_on_validation_rows():
+    run = HypaRun("smoke")
+    found = script("one_answer")["trial"](run).set_index(["method", "metric"])["value"]
+    assert found["zero-shot", "called_positive"] == np.mean(run.scores(run.start, "validation") > 0)
+    assert set(found.index.get_level_values("method")) == {"zero-shot", "LinPA"}
