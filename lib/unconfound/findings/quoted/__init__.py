@@ -31,5 +31,6 @@ def quoted_results(results: Path) -> dict[str, str]:
         **trials.recipes(tried := read_results(results / "trials.csv")),
         **trials.wise(tried),
         **trials.first_epoch(tried),
+        **trials.one_answer(tried),
         **trials.aims(laptop, board),
     }

@@ -51,6 +51,15 @@ def first_epoch(rows: pd.DataFrame) -> dict[str, str]:
     return {"first-epoch-f1": "from {f1_train:.1f} to {f1_centred:.1f}".format_map(found)}
 
 
+def one_answer(rows: pd.DataFrame) -> dict[str, str]:
+    means = rows[rows["recipe"] == "one-answer"].pivot_table("value", "metric", "method").to_dict()
+    return {
+        "zero-shot-positive": "{called_positive:.0%}".format_map(means["zero-shot"]),
+        "zero-shot-gap": "from {delta_fpr:.2f} to {delta_fpr_centred:.2f}".format_map(means["zero-shot"]),
+        "linpa-positive": "{called_positive:.0%}".format_map(means["LinPA"]),
+    }
+
+
 def aims(laptop: pd.DataFrame, board: pd.DataFrame) -> dict[str, str]:
     table = aims_table(laptop)
     f1 = by_method(study(laptop, "contest"), "f1_10").dropna(subset="SFT")
