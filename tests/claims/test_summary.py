@@ -36,7 +36,7 @@ def first_run(hypa, cure, adjusted):
 
 def test_the_closing_sentences_follow_the_numbers():
     heading, failure, hypa, cure, cft = summary(first_run(0.77, 0.83, 66))
-    assert "films at alpha=0.2; films at suffix=0.9; one seed" in heading
+    assert "films, α = 0.2; films, suffix; one seed" in heading
     assert all(part in failure for part in ("from 0.90 to 0.55", "from 90 to 30"))
     assert all(part in hypa for part in ("HyPA helped", "0.72 to 0.77", "level with simply undoing"))
     assert "(LEACE) helped, at 0.83" in cure
@@ -71,6 +71,14 @@ def test_only_what_ran_is_spoken_of():
     rows = first_run(0.77, 0.83, 66)
     assert len(summary(rows[rows["run"].str.startswith("cft")])) == 3
     assert summary(rows[rows["run"].str.startswith("contest")]) == []
+
+
+@pytest.mark.parametrize("missing", ["task-only", "zero-shot", "shrunk-task", "HyPA"])
+def test_hypa_is_spoken_of_only_in_seeds_that_ran_it_and_its_controls(missing):
+    whole = first_run(0.77, 0.83, 66)
+    part = whole[whole["run"].str.startswith("hypa") & (whole["method"] != missing)]
+    assert summary(part) == []
+    assert summary(pd.concat([whole, part.assign(seed=1, value=0.0)])) == summary(whole)
 
 
 @pytest.mark.parametrize(

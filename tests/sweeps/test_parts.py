@@ -64,6 +64,12 @@ def test_parts_record_the_other_coding_for_the_same_methods_as_the_chapter(run, 
     }
 
 
+def test_a_part_without_its_controls_ends_well_and_no_part_is_summed_up(run):
+    status, said = run("reproduce", "--only=06", "--alpha=0.2", "--method=HyPA")
+    assert (status, "Running 1 parts" in said, "| HyPA " in said) == (0, True, True)
+    assert "What this run shows" not in run("reproduce", "--only=11", "--method=SFT")[1]
+
+
 def test_the_analysis_alone_is_what_the_chapter_records(run, tmp_path):
     assert run("reproduce", "--only=07", "--method=HyPA")[0] == 0
     found = read_results(tmp_path / "runs/mine/results.csv"), analysis_results(HypaRun("mine.yaml"))

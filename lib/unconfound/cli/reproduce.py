@@ -75,7 +75,7 @@ def _follow(running: "Generator[Outcome, None, None]", count: int) -> "list[Outc
     return outcomes
 
 
-def _present(plan: "Plan") -> None:
+def _present(plan: "Plan", sum_up: bool = True) -> None:
     """The tables and figures of every finished job of the profile, from this call or another."""
     from unconfound.sweeps.executor import forget_damaged, results_lock
     from unconfound.sweeps.results import collect
@@ -98,7 +98,8 @@ def _present(plan: "Plan") -> None:
         print("Wrote", *write_figures(rows, plan.folder / "figures", plan.folder.name), sep="\n  ")
         if comparison := comparison_tables(rows, plan.profile):
             print_lines(["", comparison])
-        print_lines(line for sentence in summary(rows) for line in textwrap.wrap(sentence, 118, subsequent_indent="  "))
+        for sentence in summary(rows) if sum_up else []:
+            print_lines(textwrap.wrap(sentence, 118, subsequent_indent="  "))
 
 
 def command(
@@ -174,10 +175,10 @@ def command(
         running = run_on_slurm(chosen, resources, jobs)
     else:
         running = run_parts(chosen) if method else run_jobs(chosen, jobs or plan.workers)
-    print(f"Running {len(chosen)} notebooks into {plan.folder}", file=sys.stderr)
+    print(f"Running {len(chosen)} {'parts' if method else 'notebooks'} into {plan.folder}", file=sys.stderr)
     outcomes = _follow(running, len(chosen))
     try:
-        _present(plan)
+        _present(plan, sum_up=not method)  # the closing sentences would be about other methods than the part's
     finally:
         _report_failures(outcomes)
     if any(outcome.error and not outcome.corpus_absent for outcome in outcomes):

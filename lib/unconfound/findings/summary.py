@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import pandas as pd
 
+from unconfound.plots.names import cell_name
 from unconfound.sweeps.results import EXPERIMENT, study_of
 
 # A smaller change is about what other test rows would give at the first run's sizes, and is not called a difference.
@@ -14,14 +15,17 @@ _CHEAP_CURES = {
     "back-door": "averaging over the source in a new last layer (back-door adjustment)",
     "LEACE": "erasing the source from the last layer's input (LEACE)",
 }
+# By study, the methods without which its sentences cannot be written. A job that is run in parts may lack any of them.
+_NEEDED = {"hypa": {"HyPA", "task-only", "shrunk-task", "zero-shot"}, "contest": {"task-only"}, "cft": {"SFT"}}
 Means = Mapping[tuple[str, str], float]  # by method and metric
 
 
-def _first_experiment(rows: pd.DataFrame, study: str, method: str) -> pd.DataFrame:
-    """The rows of the first unvaried experiment that ran ``method``. Every strength is chosen on validation rows."""
+def _first_experiment(rows: pd.DataFrame, study: str) -> pd.DataFrame:
+    """The first unvaried experiment's seeds that ran all that is needed. Each strength is chosen on validation rows."""
     usable = (study_of(rows) == study) & ~rows["setting"].str.contains(",")
     rows = rows[usable & rows["selection"].isin(["none", "reweighted"])]
-    return next((own for _, own in rows.groupby(EXPERIMENT) if (own["method"] == method).any()), rows.iloc[:0])
+    rows = rows.groupby([*EXPERIMENT, "seed"]).filter(lambda own: _NEEDED[study] <= set(own["method"]))
+    return next((own for _, own in rows.groupby(EXPERIMENT)), rows)
 
 
 def _means(rows: pd.DataFrame) -> Means:
@@ -99,12 +103,12 @@ def _cft(means: Means) -> str:
 
 def summary(rows: pd.DataFrame) -> list[str]:
     """A heading and up to four sentences, on the first experiment of each kind in ``rows``; or nothing."""
-    found = [_first_experiment(rows, *kind) for kind in (("hypa", "HyPA"), ("contest", "task-only"), ("cft", "SFT"))]
+    found = [_first_experiment(rows, study) for study in _NEEDED]
     prompt, contest, encoder = map(_means, [*found[:2], _hidden_cures(rows, found[2])])
     if not (prompt or encoder):
         return []
     used = pd.concat(found)
-    cells = dict.fromkeys(used["benchmark"] + " at " + used["setting"])
+    cells = dict.fromkeys(map(cell_name, used["benchmark"], used["setting"]))
     seeds = used["seed"].nunique()
     basis = "one seed, so another may differ" if seeds == 1 else f"the mean of up to {seeds} seeds"
     sentences = [_failure(prompt, encoder), prompt and _hypa(prompt), contest and _cheap_cures(contest)]
