@@ -35,3 +35,15 @@ def test_a_title_names_the_run_in_words(benchmark, setting, backbone, words, mon
     lines = [[benchmark, setting, backbone, "HyPA", "worst_group", 0, "delta_fpr", 0.1, "hypa-run"]]
     [(_, figure)] = figures._figures(pd.DataFrame(lines, columns=COLUMNS), "mine")
     assert figure.get_suptitle() == f"{words}: mine profile, one seed"
+
+
+@pytest.mark.parametrize(("of_pa", "words"), [(3, "of 3 seeds"), (2, "of 2 to 3 seeds"), (1, "of 1 to 3 seeds")])
+def test_a_title_does_not_claim_seeds_that_a_method_lacks(of_pa, words, monkeypatch):
+    monkeypatch.setattr(figures, "FIGURES", {"error_gaps": figures.FIGURES["error_gaps"]})
+    lines = [
+        ["hate_speech", "alpha=0.2", "gpt2", method, "worst_group", seed, "delta_fpr", 0.1, "hypa-run"]
+        for method, seeds in [("HyPA", 3), ("PA", of_pa)]
+        for seed in range(seeds)
+    ]
+    [(_, figure)] = figures._figures(pd.DataFrame(lines, columns=COLUMNS), "mine")
+    assert figure.get_suptitle().endswith(f"for each {words}")

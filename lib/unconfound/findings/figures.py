@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from unconfound.findings.tables import write_tables
 from unconfound.plots import studies
-from unconfound.plots.names import backbone_name, corpus_name, shift_name
+from unconfound.plots.names import backbone_name, corpus_name, seeds_shown, shift_name
 from unconfound.plots.theme import use_theme
 from unconfound.storage import atomic
 from unconfound.sweeps.results import study_of
@@ -52,8 +52,7 @@ def _figures(rows: pd.DataFrame, profile: str) -> Iterator[tuple[str, Figure]]:
         for values, own in rows[rows["study"] == study].groupby(list(columns)):
             if (figure := draw(own)) is None:
                 continue
-            names, seeds = [Path(str(value)).name for value in values], own["seed"].nunique()
-            spread = f"{seeds_as} of {seeds} seeds" if seeds > 1 else "one seed"
+            names, spread = [Path(str(value)).name for value in values], seeds_shown(own, seeds_as)
             title = ", ".join(_WORDS[column](name) for column, name in zip(columns, names, strict=True))
             figure.suptitle(f"{title}: {profile} profile, {spread}", fontsize="medium", wrap=True, parse_math=False)
             yield re.sub(r"[^\w.-]", "_", "-".join([kind, *names])), figure

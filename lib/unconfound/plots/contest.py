@@ -1,7 +1,5 @@
 """The head to head, from tidy ``contest`` rows: what each method scores, what it costs, and what it must know."""
 
-from pathlib import Path
-
 import matplotlib.pyplot as plt
 import pandas as pd
 from matplotlib.axes import Axes
@@ -10,6 +8,7 @@ from matplotlib.lines import Line2D
 
 from unconfound.errors import InputError
 from unconfound.plots.curves import literal
+from unconfound.plots.names import backbone_name, cell_name, seeds_shown
 from unconfound.plots.theme import GREY, METHOD_COLOURS
 
 NEEDS = {0: ("o", "needs no Z"), 1: ("D", "needs Z of validation rows"), 2: ("s", "needs Z of training rows too")}
@@ -47,7 +46,7 @@ def plot_contest(rows: pd.DataFrame, figure: Figure | None = None) -> Figure:
     grid = figure.subplots(len(heights), 3, sharex="col", squeeze=False, height_ratios=heights)
     for axes, (backbone, own) in zip(grid, backbones.items(), strict=True):
         _draw_backbone(own, list(axes), ends)
-        axes[0].set_ylabel(literal(Path(str(backbone)).name))
+        axes[0].set_ylabel(literal(backbone_name(str(backbone))))
     shifted = "macro-F1 at 10% (filled) and 90% (open)" if injected else "AUPRC: OOD (filled), in-dist. (open)"
     for ax, label in zip(grid[-1], ("AUSC", shifted, "seconds to obtain the model"), strict=True):
         ax.set_xlabel(label, fontsize="small")
@@ -55,8 +54,6 @@ def plot_contest(rows: pd.DataFrame, figure: Figure | None = None) -> Figure:
     grid[-1][2].set_xlim(left=0)
     keys = [Line2D([], [], marker=marker, color=GREY, linestyle="", label=label) for marker, label in NEEDS.values()]
     figure.legend(handles=keys, loc="outside lower center", ncols=3, fontsize="small")
-    seeds = rows["seed"].nunique()
-    spread = f"mean and range of {seeds} seeds" if seeds > 1 else "one seed"
-    setting = rows["setting"].iloc[0].replace("alpha", "α").replace("=", " = ")
-    figure.suptitle(literal(f"{rows['benchmark'].iloc[0]}, trained at {setting}: {spread}"), fontsize="medium")
+    cell = cell_name(rows["benchmark"].iloc[0], rows["setting"].iloc[0])
+    figure.suptitle(literal(f"{cell}: {seeds_shown(rows, 'mean and range')}"), fontsize="medium")
     return figure

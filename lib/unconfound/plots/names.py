@@ -1,4 +1,6 @@
-"""What figures and tables call the corpora, the benchmarks, the backbones and the measures."""
+"""What figures and tables call the corpora, the benchmarks, the backbones, the measures and the seeds."""
+
+import pandas as pd
 
 CORPORA = {
     "amazon_polarity": "Amazon",
@@ -14,8 +16,8 @@ CORPORA = {
     "yelp_polarity": "Yelp",
 }
 BACKBONES = {"gpt2": "GPT-2", "all-MiniLM-L6-v2": "MiniLM", "bert-base-uncased": "BERT"}
-MARKERS = {"suffix": "suffix", "source": "tag"}
-SHIFTS = {"suffix": "suffix", "source": "source tag", "favoured": "favoured classes"}
+MARKERS = {"suffix": "suffix", "source": "source tag"}
+SHIFTS = {**MARKERS, "favoured": "favoured classes"}
 CHANGES = {"coding=swapped": "Z swapped"}
 MEASURES = {"ausc": "AUSC", "f1_10": "F1 at 10%", "mean_accuracy": "mean accuracy"}
 
@@ -48,3 +50,10 @@ def benchmark_name(benchmark: str, setting: str) -> str:
 def backbone_name(backbone: str) -> str:
     name = backbone.rpartition("/")[2]
     return BACKBONES.get(name, name)
+
+
+def seeds_shown(rows: pd.DataFrame, shown_as: str) -> str:
+    """Such as "mean and range of 2 to 3 seeds", where the models in ``rows`` do not all have the same number."""
+    counts = rows.groupby(["setting", "backbone", "method"])["seed"].nunique()
+    fewest, most = counts.min(), counts.max()
+    return f"{shown_as} of {f'{fewest} to ' if fewest < most else ''}{most} seeds" if most > 1 else "one seed"

@@ -10,7 +10,8 @@ from matplotlib.figure import Figure
 from unconfound.evaluation.shift import CURVE_PREFIX
 from unconfound.plots.analysis import plot_departure, plot_gaps, plot_representation
 from unconfound.plots.contest import plot_contest
-from unconfound.plots.curves import colours_for
+from unconfound.plots.curves import colours_for, literal
+from unconfound.plots.names import shift_name
 from unconfound.plots.ratios import plot_f1_by_ratio, plot_fit_curves
 from unconfound.plots.variants import (
     DEFAULT,
@@ -41,7 +42,7 @@ def _by_setting(rows: pd.DataFrame, plot: Callable[[pd.DataFrame, Axes], object]
     figure, axes = _panels(len(settings), 2.4 + 4.4 * len(settings) + 1.2 * (rows["method"].nunique() > 4), 4)
     for ax, setting in zip(axes, settings, strict=True):
         plot(rows[rows["setting"] == setting], ax)
-        ax.set_title("trained at " + setting.replace("alpha", "α").replace("=", " = ").replace(",", ", "))
+        ax.set_title(literal(f"trained with {shift_name(setting)}"))
     return figure
 
 

@@ -10,7 +10,7 @@ from unconfound.findings.claims.evidence import Evidence
 from unconfound.findings.gains import paired_gains
 from unconfound.findings.quoted.picking import by_method, cell_means, count, study
 from unconfound.findings.study_tables.layout import markdown
-from unconfound.plots.names import backbone_name, cell_name
+from unconfound.plots.names import backbone_name, cell_name, shift_name
 
 _BANKS = {"noise": "bank=noise", "one": "samples=1", "twenty": "samples=20"}
 _KNOWN = {"all rows": ("needs_z", "needs_z_in_training"), "validation rows": ("needs_z",), "no row": ()}
@@ -112,7 +112,7 @@ def head_to_head(laptop: pd.DataFrame) -> dict[str, str]:
 def first_run(quick: pd.DataFrame) -> dict[str, str]:
     ausc = by_method(study(quick, "hypa"), "ausc")
     leads = ausc[["zero-shot", "task-only", "shrunk-task"]].rsub(ausc["HyPA"], axis=0).map("{:+.3f}".format)
-    leads = leads.groupby("setting").agg(", ".join).rename(lambda at: at.replace("alpha=", "α = "))
+    leads = leads.groupby("setting").agg(", ".join).rename(shift_name)
     f1, known = by_method(study(quick, "cft"), "f1_10"), by_method(study(quick, "contest"), "ausc").mean()
     cheap = by_method(study(quick, "leaderboard"), "f1_10").mean()
     inside = study(quick, "hypa").query("metric in ['auroc_z0', 'auroc_z1']")["value"]
