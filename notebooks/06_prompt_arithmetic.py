@@ -64,6 +64,7 @@ from unconfound.methods import linpa, pa
 from unconfound.methods.hypa import confounder_vector
 from unconfound.notebook import begin, say
 from unconfound.plots.curves import plot_shift_curves
+from unconfound.plots.names import cell_name
 from unconfound.plots.slider import lambda_slider
 from unconfound.plots.theme import GREEN, GREY, INDIGO, METHOD_COLOURS, PURPLE, WINE
 from unconfound.sweeps.hypa_run import HypaRun
@@ -601,8 +602,7 @@ for results in tables:
 if len(rows := recorded_study("laptop", "hypa")):
     rows = rows[(rows["metric"] == "ausc") & rows["selection"].isin(["none", "reweighted"])]
     rows = rows[(rows["method"] != "LinPA") | (rows["selection"] != "none")]  # that is linear tuning with no repair
-    names = {"amazon_reviews_sample": "Amazon sample", "hate_speech": "Hate Speech", "hatexplain": "HateXplain"}
-    corpus = rows["benchmark"].replace(names).str.replace("_", " ") + rows["setting"].str.replace("alpha=", ", α = ")
+    corpus = rows["benchmark"].combine(rows["setting"], cell_name)
     ausc = rows.assign(corpus=corpus).pivot_table("value", ["corpus", "seed"], "method")
     leads = ausc.rsub(ausc["HyPA"], axis=0)[["task-only", "zero-shot", "shrunk-task", "PA", "LinPA"]]
     fig, axes = plt.subplots(1, leads.shape[1], figsize=(9.6, 3.4), sharex=True, sharey=True)

@@ -60,6 +60,7 @@ from unconfound.findings.gains import recorded_study
 from unconfound.methods.hypa import confounder_vector
 from unconfound.notebook import begin, say
 from unconfound.plots.analysis import plot_clouds, plot_departure, plot_gaps, plot_representation
+from unconfound.plots.names import cell_name
 from unconfound.plots.theme import GREY, GROUP_COLOURS, METHOD_COLOURS
 from unconfound.sweeps.hypa_run import HypaRun
 from unconfound.sweeps.hypa_studies import analysis_results, departure, representation
@@ -273,10 +274,7 @@ if len(recorded := recorded_study("laptop", "analysis").query("benchmark == 'hat
     for setting, rows in recorded.groupby("setting"):
         fig, axes = plt.subplots(1, 2, figsize=(9.6, 4))
         plot_representation(rows, axes)
-        axes[1].legend(loc="upper center", bbox_to_anchor=(0.5, -0.25), ncols=2, fontsize="small")
-        fig.suptitle(
-            f"Recorded with laptop: Hate Speech, {setting.replace('alpha=', 'α = ')}, {rows['seed'].nunique()} seeds"
-        )
+        fig.suptitle(f"Recorded with laptop: {cell_name('hate_speech', setting)}, {rows['seed'].nunique()} seeds")
         plt.show()
 else:
     say("This copy has no recorded results of the `laptop` profile, so the figure is left out.")

@@ -58,7 +58,7 @@ from unconfound.findings.study_tables.layout import escape_markdown, heading, li
 from unconfound.methods.registry import METHODS
 from unconfound.notebook import begin, say
 from unconfound.plots.claims import SHADE, plot_all_verdicts, plot_beside_published
-from unconfound.plots.names import backbone_name, benchmark_name, corpus_name
+from unconfound.plots.names import backbone_name, cell_name, corpus_name, shift_name
 from unconfound.plots.theme import BLUE, GREEN, GREY, ORANGE, RED
 from unconfound.sweeps.profiles import load_profile
 from unconfound.sweeps.results import read_results, study_of
@@ -81,15 +81,10 @@ say(f"Made from the recorded results of: {', '.join(f'**{name}**' for name in re
 # is, one benchmark at one training shift. The table lists each cell's studies, with the number of recorded seeds in
 # brackets. Whatever is missing from it was not recorded, and no verdict can speak for it.
 
-
 # %%
-def cell_name(benchmark, setting):
-    shift = setting.partition(",")[0]  # what follows a comma is an ablation's change
-    return benchmark_name(benchmark, shift) + (f", α = {shift[6:]}" if shift.startswith("alpha=") else "")
-
-
 everything = pd.concat({name: rows.assign(study=study_of(rows)) for name, rows in recorded.items()}, names=["profile"])
-everything["cell"] = list(map(cell_name, everything["benchmark"], everything["setting"]))
+shifts = everything["setting"].str.partition(",")[0]  # what follows a comma is an ablation's change
+everything["cell"] = list(map(cell_name, everything["benchmark"], shifts))
 ran = everything.groupby(["profile", "cell", "study"])["seed"].nunique().reset_index()
 ran["studies (seeds)"] = ran["study"].str.replace("_", " ") + ran["seed"].map(" ({})".format)
 say(ran.groupby(["profile", "cell"], as_index=False)["studies (seeds)"].agg(", ".join).to_markdown(index=False))
@@ -406,7 +401,7 @@ for name, rows in main_study("hypa"):
     for ax, setting in zip(axes, ["alpha=0.2", "alpha=5"], strict=True):
         panel = [table[table["setting"] == setting] for table in (ours, theirs)]
         plot_beside_published(*panel, ["task-only", "PA", "LinPA", "HyPA"], ax, corpora)
-        ax.set(ylabel="AUSC", title=f"Trained at α = {setting.removeprefix('alpha=')}")
+        ax.set(ylabel="AUSC", title=f"Trained at {shift_name(setting)}")
     axes[1].get_legend().remove()
     fig.suptitle(f"HyPA's Table 1 and our {name} profile, both with the paper's rule for λ", size="medium")
     plt.show()
@@ -531,9 +526,7 @@ marks = (gain.map("{:+.3f}".format) + np.where(p < 0.05, "*", "")).unstack()
 ax = plt.subplots(figsize=(8.4, 3.9))[1]
 colours = {"cmap": "vlag_r", "vmin": -0.25, "vmax": 0.25, "cbar_kws": {"label": "HyPA's gain over PA"}}
 sns.heatmap(gain.unstack(), annot=marks, fmt="", annot_kws={"size": 9}, linewidths=1, ax=ax, **colours)
-ax.set_yticklabels(
-    [f"{heading(metric)}, α = {setting.removeprefix('alpha=')}" for metric, setting in marks.index], size=9
-)
+ax.set_yticklabels([f"{heading(metric)}, {shift_name(setting)}" for metric, setting in marks.index], size=9)
 ax.set_xticklabels(marks.columns.map(corpus_name).str.replace(" ", "\n"), rotation=0, size=9)
 ax.set(xlabel="", ylabel="", title="HyPA's published Table 1 (* Welch's p < 0.05)")
 plt.show()
