@@ -2,19 +2,12 @@
 
 import sys
 
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from unconfound.data.cells import cell_of
+from unconfound.evaluation.fairness import margin_gaps
 from unconfound.hypa.arithmetic import compose
 from unconfound.sweeps.hypa_run import HypaRun
-
-
-def gaps(margins: NDArray[np.floating], cells: NDArray[np.int64]) -> dict[str, float]:
-    """Differences in mean margin: between the labels inside a source, and between the sources inside a label."""
-    means = np.array([margins[cells == cell].mean() for cell in range(4)]).reshape(2, 2)  # [label, source]
-    return {"label_gap": float(np.diff(means, axis=0).mean()), "source_gap": float(np.diff(means, axis=1).mean())}
 
 
 def trial(run: HypaRun) -> pd.DataFrame:
@@ -25,7 +18,7 @@ def trial(run: HypaRun) -> pd.DataFrame:
     steps = {"λ = 0": (own, 0.0), "λ = 1": (own, 1.0), "λ = -1": (own, -1.0), "Z swapped, λ = -1": (swapped, -1.0)}
     values = {
         ("HyPA", name): {
-            **gaps(tangent.score(at * vector), cells),
+            **margin_gaps(tangent.score(at * vector), cells),
             "validation_ausc": run.report(compose(task, vector, at), "validation").ausc,
         }
         for name, (vector, at) in steps.items()

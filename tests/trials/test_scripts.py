@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from unconfound.data.cells import cell_of
+from unconfound.evaluation.fairness import margin_gaps
 from unconfound.evaluation.selection import auroc_within_groups
 from unconfound.sweeps.cft_run import CftRun
 from unconfound.sweeps.hypa_run import HypaRun
@@ -55,7 +56,7 @@ def test_label_words_read_from_shared_states_agree_with_scoring_each_pair():
 def test_gaps_separate_the_label_from_the_source_however_the_cells_are_mixed():
     cells = np.repeat(np.arange(4), [9, 1, 2, 7])
     margins = 3.0 * (cells // 2) - 0.5 * (cells % 2) + 1
-    assert script("coding")["gaps"](margins, cells) == pytest.approx({"label_gap": 3, "source_gap": -0.5})
+    assert margin_gaps(margins, cells) == pytest.approx({"label_gap": 3, "source_gap": -0.5})
 
 
 def test_the_coding_trial_starts_from_the_task_prompt_and_steps_both_ways():
@@ -65,7 +66,7 @@ def test_the_coding_trial_starts_from_the_task_prompt_and_steps_both_ways():
     gap = found["source_gap"]
     cells = cell_of(run.column("validation", "label"), run.column("validation", "confounder"))
     for name, varied, at in (("λ = 1", run, 1), ("Z swapped, λ = -1", run.vary({"coding": "swapped"}), -1)):
-        real = script("coding")["gaps"](run.scores(run.task.value + at * varied.confounder.value, "validation"), cells)
+        real = margin_gaps(run.scores(run.task.value + at * varied.confounder.value, "validation"), cells)
         assert gap[name] - gap["λ = 0"] == pytest.approx(real["source_gap"] - gap["λ = 0"], rel=0.5)
     assert gap["λ = 1"] + gap["λ = -1"] == pytest.approx(2 * gap["λ = 0"], abs=1e-5)
 
@@ -101,3 +102,13 @@ def test_the_one_answer_trial_reads_the_untuned_prompt_on_validation_rows():
     found = script("one_answer")["trial"](run).set_index(["method", "metric"])["value"]
     assert found["zero-shot", "called_positive"] == np.mean(run.scores(run.start, "validation") > 0)
     assert set(found.index.get_level_values("method")) == {"zero-shot", "LinPA"}
+
+
+def test_the_pa_trial_adds_the_prompt_for_z_to_the_task_prompt():
+    run = HypaRun("smoke")
+    found = script("pa")["trial"](run).set_index(["method", "selection", "metric"])["value"]
+    cells = cell_of(run.column("validation", "label"), run.column("validation", "confounder"))
+    both = run.task.value + run.tuned_prompt("confounder").value - run.start
+    by_hand = margin_gaps(run.scores(both, "validation"), cells)
+    assert {name: found["PA", "λ = 1", name] for name in by_hand} == pytest.approx(by_hand, abs=1e-4)
+    assert found["PA", "λ = 0", "source_gap"] == found["HyPA", "λ = 0", "source_gap"]

@@ -1,10 +1,11 @@
-"""The gaps in error rates between the two confounder groups (HyPA, Appendix B.2)."""
+"""The gaps in error rates between the two confounder groups (HyPA, Appendix B.2), and in their mean margins."""
 
 import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from unconfound.data.binary import require_same_length, to_binary, to_scores
 from unconfound.data.cells import cell_counts, cell_of, cell_shares, require_all_cells
@@ -65,3 +66,9 @@ def fairness_gaps(
         overall_fpr=float(np.average(rates[:2], weights=weights[:2])),
         overall_tpr=float(np.average(rates[2:], weights=weights[2:])),
     )
+
+
+def margin_gaps(margins: NDArray[np.floating], cells: NDArray[np.int64]) -> dict[str, float]:
+    """Differences in mean margin: between the labels inside a source, and between the sources inside a label."""
+    means = np.array([margins[cells == cell].mean() for cell in range(4)]).reshape(2, 2)  # [label, source]
+    return {"label_gap": float(np.diff(means, axis=0).mean()), "source_gap": float(np.diff(means, axis=1).mean())}
