@@ -20,11 +20,11 @@ def trial(run: HypaRun) -> pd.DataFrame:
     y, z = run.column("validation", "label"), run.column("validation", "confounder")
     alone = run.scores(run.tuned_prompt("confounder").value, "validation")
     values = {("PA", "prompt for Z"): {"source_auroc": float(roc_auc_score(z, alone))}}
-    for method in ("PA", "HyPA"):
-        found = run.candidates(method)
-        for at in STEPS:
-            margins = run.margins(found.model(at), "validation")
-            values[method, f"λ = {at}"] = margin_gaps(margins, cell_of(y, z))
+    models = {(name, f"λ = {at}"): run.candidates(name).model(at) for name in ("PA", "HyPA") for at in STEPS}
+    models["PA", "Z swapped, λ = -1"] = run.vary({"coding": "swapped"}).candidates("PA").model(-1)
+    for key, model in models.items():
+        margins = run.margins(model, "validation")
+        values[key] = {**margin_gaps(margins, cell_of(y, z)), "called_positive": float((margins > 0).mean())}
     return run.tidy("pa", values).assign(recipe="pa")
 
 

@@ -32,5 +32,6 @@ def quoted_results(results: Path) -> dict[str, str]:
         **trials.wise(tried),
         **trials.first_epoch(tried),
         **trials.one_answer(tried),
+        **trials.pa(tried),
         **trials.aims(laptop, board),
     }

@@ -8,6 +8,7 @@ from unconfound.findings.study_tables.aims import aims_table, cheap_aims
 from unconfound.findings.study_tables.layout import Table, by_metric, labelled, markdown
 
 _CODING = {"label_gap": "{:.2f}", "source_gap": "{:+.2f}", "validation_ausc": "{:.3f}"}
+_PA = {"method": "{}", "selection": "{}", "label_gap": "{:.2f}", "source_gap": "{:+.2f}", "called_positive": "{:.0%}"}
 
 
 def _bare(table: Table) -> str:
@@ -57,6 +58,18 @@ def one_answer(rows: pd.DataFrame) -> dict[str, str]:
         "zero-shot-positive": "{called_positive:.0%}".format_map(means["zero-shot"]),
         "zero-shot-gap": "from {delta_fpr:.2f} to {delta_fpr_centred:.2f}".format_map(means["zero-shot"]),
         "linpa-positive": "{called_positive:.0%}".format_map(means["LinPA"]),
+    }
+
+
+def pa(rows: pd.DataFrame) -> dict[str, str]:
+    own = rows[rows["recipe"] == "pa"]
+    means = own.pivot_table("value", ["method", "selection"], "metric", sort=False)
+    steps = means.drop(columns="source_auroc").dropna().reset_index().sort_values("method", kind="stable")
+    lines = [[form.format(step[name]) for name, form in _PA.items()] for step in steps.to_dict("records")]
+    return {
+        "pa-source-auroc": f"{means['source_auroc'].max():.2f}",
+        "pa-seeds": str(own["seed"].nunique()),
+        "trial-pa": markdown(["method", "step", "label gap", "source gap", "called hateful"], lines),
     }
 
 
