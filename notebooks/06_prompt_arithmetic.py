@@ -53,6 +53,7 @@ from IPython.display import HTML, display
 from sklearn.metrics import roc_auc_score
 
 from unconfound.data.cells import cell_of, cell_shares
+from unconfound.evaluation.fairness import margin_gaps
 from unconfound.evaluation.selection import reweighted, worst_group
 from unconfound.evaluation.shift import shift_report
 from unconfound.findings.gains import recorded_study
@@ -227,7 +228,7 @@ candidates = {k: P_0 + tau_t + k * tau_c for k in (-3, -2, -1.5, -1, -0.5, 0, 1)
 # $\alpha$. We read three numbers from it: its height at the training $\alpha$ (*in-distribution*), its height at
 # $1/\alpha$ (*out-of-distribution*, OOD), and its mean height (*AUSC*, the area under the shift curve).
 #
-# We also look at the margins directly. The *source gap* is the mean margin of $Z = 1$ minus that of $Z = 0$, among
+# We also look at chapter 05's two gaps. The *source gap* is the mean margin of $Z = 1$ minus that of $Z = 0$, among
 # texts with the same label: it is the shortcut. The *label gap* is the same between the labels, among texts from one
 # source: it is the task. And the *AUROC inside a source* is the chance that a positive text outranks a negative one
 # from the same source, where the shortcut is no help.
@@ -236,8 +237,8 @@ candidates = {k: P_0 + tau_t + k * tau_c for k in (-3, -2, -1.5, -1, -0.5, 0, 1)
 # %%
 def summarise(margins, y, z, at_alpha):
     report = shift_report(y, margins, z, at_alpha)
-    means = np.array([[margins[(y == i) & (z == j)].mean() for j in (0, 1)] for i in (0, 1)])  # [Y, Z]
-    gaps = {"source gap": np.diff(means, axis=1).mean(), "label gap": np.diff(means, axis=0).mean()}
+    found = margin_gaps(margins, cell_of(y, z))
+    gaps = {"source gap": found["source_gap"], "label gap": found["label_gap"]}
     inside = np.mean([roc_auc_score(y[z == j], margins[z == j]) for j in (0, 1)])
     return {"in-distribution": report.in_distribution, "OOD": report.ood, "AUSC": report.ausc, **gaps, "inside": inside}
 

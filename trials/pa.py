@@ -20,7 +20,8 @@ def trial(run: HypaRun) -> pd.DataFrame:
     y, z = run.column("validation", "label"), run.column("validation", "confounder")
     alone = run.scores(run.tuned_prompt("confounder").value, "validation")
     values = {("PA", "prompt for Z"): {"source_auroc": float(roc_auc_score(z, alone))}}
-    models = {(name, f"λ = {at}"): run.candidates(name).model(at) for name in ("PA", "HyPA") for at in STEPS}
+    candidates = {name: run.candidates(name) for name in ("PA", "HyPA")}
+    models = {(name, f"λ = {at}"): own.model(at) for name, own in candidates.items() for at in STEPS}
     models["PA", "Z swapped, λ = -1"] = run.vary({"coding": "swapped"}).candidates("PA").model(-1)
     for key, model in models.items():
         margins = run.margins(model, "validation")

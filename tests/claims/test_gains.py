@@ -81,12 +81,6 @@ def test_the_verdicts_are_labelled_with_the_claims_own_words():
 
 
 def test_the_verdicts_can_be_drawn_in_part_of_a_figure():
-    from matplotlib.figure import Figure
-
-    from unconfound.findings.claims import CLAIMS, decide_largest, recorded_evidence
-    from unconfound.findings.published import recorded_folder
-    from unconfound.plots.claims import plot_all_verdicts
-
     profiles, figure = recorded_evidence(recorded_folder()), Figure(figsize=(5, 4))
     plot_all_verdicts([decide_largest(claim, profiles) for claim in CLAIMS.values()], part := figure.subfigures(2)[0])
     assert (len(part.axes), figure.get_size_inches().tolist()) == (2, [5, 4])

@@ -75,7 +75,7 @@ def _follow(running: "Generator[Outcome, None, None]", count: int) -> "list[Outc
     return outcomes
 
 
-def _present(plan: "Plan", sum_up: bool = True) -> None:
+def _present(plan: "Plan", sum_up: bool) -> None:
     """The tables and figures of every finished job of the profile, from this call or another."""
     from unconfound.sweeps.executor import forget_damaged, results_lock
     from unconfound.sweeps.results import collect

@@ -7,8 +7,9 @@ from unconfound.findings.quoted.picking import by_method, study
 from unconfound.findings.study_tables.aims import aims_table, cheap_aims
 from unconfound.findings.study_tables.layout import Table, by_metric, labelled, markdown
 
-_CODING = {"label_gap": "{:.2f}", "source_gap": "{:+.2f}", "validation_ausc": "{:.3f}"}
-_PA = {"method": "{}", "selection": "{}", "label_gap": "{:.2f}", "source_gap": "{:+.2f}", "called_positive": "{:.0%}"}
+_GAPS = {"label_gap": "{:.2f}", "source_gap": "{:+.2f}"}
+_CODING = {**_GAPS, "validation_ausc": "{:.3f}"}
+_PA = {"method": "{}", "selection": "{}", **_GAPS, "called_positive": "{:.0%}"}
 
 
 def _bare(table: Table) -> str:
