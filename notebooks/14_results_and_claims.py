@@ -472,8 +472,8 @@ else:
 # %% [markdown]
 # ## The verdicts
 #
-# Each line shows a claim's first part that was run. The verdict rests on all its parts and on the rules above, so a
-# line can lie in the shade and still not be supported. A point with no bar has one seed, or seeds that agree exactly.
+# Each claim has a line for every part of it that was run. Its verdict needs them all, and the rules above, so one
+# blue line does not make it supported. A point with no bar has one seed, or seeds that nearly agree.
 # Under each verdict is its *scale*: `paper` means the papers' corpora, backbones, sizes and five seeds, `reduced` means
 # their corpora with less of something, and `stand-in` means other corpora.
 

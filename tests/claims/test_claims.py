@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
 from unconfound.cli import main
 from unconfound.errors import InputError, UnconfoundWarning
@@ -20,6 +21,8 @@ from unconfound.findings.claims import (
     write_claims,
 )
 from unconfound.findings.claims.evidence import MILLIONS_OF_PARAMETERS, PROFILES, model_name
+from unconfound.plots.claims import plot_verdicts
+from unconfound.plots.theme import BLUE, RED
 from unconfound.sweeps.profiles import load_profile
 from unconfound.sweeps.results import COLUMNS
 
@@ -136,6 +139,29 @@ def test_the_page_has_narrow_tables_and_every_fact_under_its_claim(invent, evide
         facts = [claim.source, decision.reason, decision.profile, decision.scale, *decision.cells]
         facts += [part.name for part in claim.parts] + [each.reason for each in alone if each.claim is claim]
         assert [fact for fact in facts if fact not in section] == []
+
+
+@pytest.fixture
+def ahead_of_one_baseline(invent, evidence):
+    """HyPA's best OOD score: it leads PA in four seeds, and trails LinPA in the three that ran it."""
+    rows = invent((1, 1, 1, 1)).query("not (method == 'LinPA' and seed == 3)")
+    rows = rows.assign(value=rows["value"].mask((rows["method"] == "LinPA") & (rows["metric"] == "ood"), 0.99))
+    return decide(CLAIMS["hypa-best-ood"], evidence(rows))
+
+
+def test_the_overview_counts_the_parts_that_hold(ahead_of_one_baseline, tmp_path):
+    _, path = write_claims([ahead_of_one_baseline], tmp_path / "claims.csv", tmp_path / "claims.md")
+    assert "| contradicted (1 of 2) | +0.072" in " ".join(path.read_text(encoding="utf-8").split())
+
+
+def test_the_figure_draws_every_part_in_the_colour_of_its_own_outcome(ahead_of_one_baseline):
+    ax = plot_verdicts([ahead_of_one_baseline], Figure().subplots(), "AUPRC")
+    points = [(*line.get_xydata()[0], line.get_color()) for line in ax.lines if len(line.get_xydata()) == 1]
+    (lead, top, first), (lag, bottom, second) = points
+    assert (lead, first, second) == (pytest.approx(0.072), BLUE, RED)
+    assert lag < 0
+    assert -0.5 < top < bottom < 0.5
+    assert [text.get_text() for text in ax.texts] == ["contradicted\nreduced, 3 to 4 seeds"]
 
 
 def test_without_results_nothing_was_run(invent, evidence):
@@ -306,7 +332,7 @@ def test_figures_decides_each_claim_on_the_largest_profile_that_ran_it(invent, s
     assert shown["hypa-tradeoff"] == ["quick", 3, "stand-in", "supported"]
     assert shown["hypa-probe"] == ["", 0, "", "not run"]
     page = Path("figures/claims.md").read_text(encoding="utf-8")
-    assert re.search(r"\(#cft-beats-sft\) +\| inconclusive \| -34\.00 +\| 1 ", page)
+    assert re.search(r"\(#cft-beats-sft\) +\| inconclusive \(0\sof\s1\) +\| -34\.00 +\| 1 ", page)
     assert "nan" not in page.replace("|", " ").replace("+", " ").split()
     assert Path("figures/claims.png").read_bytes().startswith(b"\x89PNG")
 

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,25 +12,37 @@ from matplotlib.figure import Figure, FigureBase
 from matplotlib.lines import Line2D
 
 from unconfound.plots.curves import colours_for, literal
-from unconfound.plots.names import corpus_name
+from unconfound.plots.names import corpus_name, seed_count
 from unconfound.plots.theme import BLUE, GREY, RED
 
 VERDICT_STYLES = {"supported": (BLUE, "o"), "contradicted": (RED, "X"), "inconclusive": (GREY, "s")}
 SHADE = "#CFE6F5"
-Decision = Any  # one of ``findings.claims``, which is a layer above this
+_LOOKS_LIKE = {"holds": "supported", "fails": "contradicted"}  # a part's outcome, and the verdict whose style it takes
+Decision = Any  # these two are from ``findings.claims``, which is a layer above this
+Measured = Any
 
 
-def _draw_decision(decision: Decision, y: int, ax: Axes) -> None:
-    first, (colour, marker) = decision.parts[0], VERDICT_STYLES[decision.verdict]
-    ax.plot([first.interval.low, first.interval.high], [y, y], color=colour, linewidth=2)
-    ax.plot(first.interval.mean, y, marker, color=colour, markersize=7)
+def _draw_part(measured: Measured, y: float, ax: Axes) -> None:
+    colour, marker = VERDICT_STYLES[_LOOKS_LIKE.get(measured.outcome, "inconclusive")]
+    ax.plot([measured.interval.low, measured.interval.high], [y, y], color=colour, linewidth=1.5)
+    ax.plot(measured.interval.mean, y, marker, color=colour, markersize=4.5)
+    ax.update_datalim([(measured.part.test.margin, y)])
 
 
-def _shade_where_it_holds(decision: Decision, y: int, ax: Axes) -> None:
-    test, (left, right) = decision.parts[0].part.test, ax.get_xlim()
+def _shade_where_it_holds(measured: Measured, edges: Sequence[float], ax: Axes) -> None:
+    test, (left, right) = measured.part.test, ax.get_xlim()
     spans = {"above": (0, right), "at least": (test.margin, right), "within": (-test.margin, test.margin)}
     start, end = np.clip(spans[test.kind], left, right)
-    ax.fill_betweenx([y - 0.35, y + 0.35], start, end, color=SHADE, linewidth=0, zorder=0)
+    ax.fill_betweenx(edges, start, end, color=SHADE, linewidth=0, antialiased=False, zorder=0)
+
+
+def _bands(decisions: Sequence[Decision]) -> list[tuple[Measured, tuple[float, float]]]:
+    """Each part that was run, with the top and bottom of its share of its claim's line."""
+    return [
+        band
+        for y, each in enumerate(decisions)
+        for band in zip(each.parts, pairwise(np.linspace(y - 0.4, y + 0.4, len(each.parts) + 1)), strict=True)
+    ]
 
 
 def _wording(decision: Decision) -> str:
@@ -38,21 +51,19 @@ def _wording(decision: Decision) -> str:
 
 
 def _evidence(decision: Decision) -> str:
-    seeds = decision.parts[0].seeds
-    return f"{decision.scale}, {seeds} seed{'s' * (seeds != 1)}"
+    return f"{decision.scale}, {seed_count([each.seeds for each in decision.parts])}"
 
 
 def plot_verdicts(decisions: Sequence[Decision], ax: Axes, unit: str) -> Axes:
-    """A line per claim: its first part's effect and 95% interval, over the range in which that part would hold."""
-    drawn = {y: decision for y, decision in enumerate(decisions) if decision.parts}
+    """For each claim, every part's effect and 95% interval, over the range in which that part would hold."""
+    bands = _bands(decisions)
     ax.axvline(0, color="#444444", linewidth=1)
-    for y, decision in drawn.items():
-        _draw_decision(decision, y, ax)
-        ax.update_datalim([(decision.parts[0].part.test.margin, y)])
+    for measured, edges in bands:
+        _draw_part(measured, sum(edges) / 2, ax)
     ax.autoscale()
     ax.set(xlim=ax.get_xlim(), ylim=(len(decisions) - 0.4, -0.6), xlabel=f"effect ({unit})")
-    for y, decision in drawn.items():
-        _shade_where_it_holds(decision, y, ax)
+    for measured, edges in bands:
+        _shade_where_it_holds(measured, edges, ax)
     ax.set_yticks(range(len(decisions)), map(_wording, decisions), size="small", linespacing=1)
     ax.grid(False, axis="y")
     for y, each in enumerate(decisions):
@@ -72,8 +83,8 @@ def plot_all_verdicts(decisions: Sequence[Decision], figure: FigureBase) -> None
     for ax, (name, own) in zip(axes, papers.items(), strict=True):
         plot_verdicts(own, ax, units[name]).set_title(name, loc="left")
     figure.suptitle(
-        "A line is the 95% interval of a claim's first comparison, which holds if it lies in the shade.\n"
-        "A verdict rests on all of a claim's comparisons. † marks a claim that is said to hold throughout.",
+        "A line is the 95% interval of one of a claim's comparisons: blue if that holds, red if it fails, else grey.\n"
+        "It holds if it lies in the shade. Those not run are left out. † marks a claim said to hold throughout.",
         size="small",
     )
 

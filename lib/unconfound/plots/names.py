@@ -1,5 +1,7 @@
 """What figures and tables call the corpora, the benchmarks, the backbones, the measures and the seeds."""
 
+from collections.abc import Collection
+
 import pandas as pd
 
 CORPORA = {
@@ -52,8 +54,13 @@ def backbone_name(backbone: str) -> str:
     return BACKBONES.get(name, name)
 
 
+def seed_count(counts: Collection[int]) -> str:
+    """Such as "3 seeds", or "2 to 3 seeds" where the counts differ."""
+    fewest, most = min(counts), max(counts)
+    return f"{f'{fewest} to ' if fewest < most else ''}{most} seed{'s' * (most != 1)}"
+
+
 def seeds_shown(rows: pd.DataFrame, shown_as: str) -> str:
     """Such as "mean and range of 2 to 3 seeds", where the models in ``rows`` do not all have the same number."""
     counts = rows.groupby(["setting", "backbone", "method"])["seed"].nunique()
-    fewest, most = counts.min(), counts.max()
-    return f"{shown_as} of {f'{fewest} to ' if fewest < most else ''}{most} seeds" if most > 1 else "one seed"
+    return f"{shown_as} of {seed_count(counts)}" if counts.max() > 1 else "one seed"

@@ -25,15 +25,15 @@ another measure. † marks a claim that is said to hold throughout.
 
 `published` is the same effect in the paper's own tables, on the cells that we ran, and says whether that lies inside
 our interval, above it or below it. **This column was added after the first results were seen, and no verdict rests on
-it.** It leaves out the published figure's own uncertainty."""
+it.** It leaves out the published figure's own uncertainty.
+
+A *part* is one comparison that a claim rests on. The table has the effect of a claim's first part that was run, which
+may hold where the others do not. [The figure](claims.png) draws every part, in the order of its claim's table below."""
 _DETAILS = """## Claim by claim
 
-A *part* is one comparison that a claim rests on, and a *cell* is one benchmark at one setting. The effect in the table
-above is that of a claim's first part that was run.
-
-Under each claim, the first table has every part. The second applies the same rules to one cell at a time, with no
-correction for their number, and is followed by its reasons. It changes no verdict, and its effect is again that of the
-first part, which need not be the one that fails."""
+Under each claim, the first table has every part. The second applies the same rules to one *cell* at a time, which is
+one benchmark at one setting. It makes no correction for their number, and is followed by its reasons. It changes no
+verdict, and its effect is again that of the first part, which need not be the one that fails."""
 _NUMBERS = ("effect (95% interval)", "seeds", "published")
 _UNBROKEN = "\N{NO-BREAK SPACE}"
 
@@ -102,8 +102,9 @@ def _overview(decisions: Sequence[Decision]) -> str:
     lines = []
     for decision, row in zip(decisions, claims_table(decisions).to_dict("records"), strict=True):
         claim = f"[{_plain(row['claim'])}](#{row['id']})" + " †" * decision.claim.consistently
-        lines.append([claim, row["verdict"], *_effect(row), row["scale"]])
-    return markdown(["claim", "verdict", *_NUMBERS, "scale"], lines)
+        holding = f"({sum(each.outcome == 'holds' for each in decision.parts)} of {len(decision.claim.parts)})"
+        lines.append([claim, f"{row['verdict']} {holding.replace(' ', _UNBROKEN)}", *_effect(row), row["scale"]])
+    return markdown(["claim", "verdict (parts that hold)", *_NUMBERS, "scale"], lines)
 
 
 def _cells_alone(alone: Sequence[Decision]) -> list[str]:
