@@ -47,3 +47,18 @@ def test_a_title_does_not_claim_seeds_that_a_method_lacks(of_pa, words, monkeypa
     ]
     [(_, figure)] = figures._figures(pd.DataFrame(lines, columns=COLUMNS), "mine")
     assert figure.get_suptitle().endswith(f"for each {words}")
+
+
+@pytest.mark.parametrize("kind", ["depth_of_fit", "f1_boxes"])
+def test_a_title_counts_only_the_seeds_of_the_methods_that_it_draws(kind, monkeypatch):
+    monkeypatch.setattr(figures, "FIGURES", {kind: figures.FIGURES[kind]})
+    values = {"kept_epoch": 1, "f1_train": 90, "f1_train_at_1": 90, "f1_10_at_1": 40, "f1_10": 40}
+    lines = [
+        ["yelp_polarity", "suffix=0.9", "bert", method, "none", seed, metric, value, "cft-run"]
+        for method, seeds in [("SFT", 3), ("CFT", 3), ("SFT0", 1)]
+        for seed in range(seeds)
+        for metric, value in values.items()
+        if method != "SFT0" or metric == "f1_10"
+    ]
+    [(_, figure)] = figures._figures(pd.DataFrame(lines, columns=COLUMNS), "mine")
+    assert figure.get_suptitle().endswith("each of 3 seeds")

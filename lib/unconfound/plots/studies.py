@@ -23,7 +23,7 @@ from unconfound.plots.variants import (
     variation_of,
 )
 
-_BOXED = ("SFT", "SWA", "WISE", "CFT", "CFT-N", "CFT-C", "CFT-adjusted")
+BOXED = ("SFT", "SWA", "WISE", "CFT", "CFT-N", "CFT-C", "CFT-adjusted")
 
 
 def _panels(count: int, width: float, height: float, sharey: bool = True) -> tuple[Figure, list[Axes]]:
@@ -141,7 +141,7 @@ def depth_of_fit(rows: pd.DataFrame) -> Figure | None:
 
 def f1_boxes(rows: pd.DataFrame) -> Figure | None:
     """CFT's Figures 4-6."""
-    if (rows := rows[rows["method"].isin(_BOXED)]).empty:
+    if (rows := rows[rows["method"].isin(BOXED)]).empty:
         return None
     figure, axes = _panels(1, 10, 4)
     plot_f1_boxes(rows, axes[0])
