@@ -39,7 +39,7 @@ FIGURES = {  # by the start of a file's name
     "parameters": Kind("baselines", (*BY_SETTING, "backbone"), studies.parameters, MARKS),
     "f1_by_ratio": Kind("cft", BY_MODEL, studies.f1_by_ratio),
     "depth_of_fit": Kind("cft", BY_MODEL, studies.depth_of_fit, "a line for each", ("SFT", "CFT")),
-    "f1_boxes": Kind("cft", (*BY_SETTING, "backbone"), studies.f1_boxes, "a dot for each", tuple(studies.BOXED)),
+    "f1_boxes": Kind("cft", (*BY_SETTING, "backbone"), studies.f1_boxes, "a dot for each", studies.BOXED),
     "cft_ablations": Kind("cft_ablation", BY_SETTING, studies.cft_ablations, MARKS),
     "samples": Kind("cft_ablation", BY_SETTING, studies.samples),
     "contest": Kind("contest", BY_SETTING, studies.contest),
