@@ -1,6 +1,7 @@
 """Why a model can have no error gap: how many validation texts it calls hateful, and its gaps once that is half.
 
-Prints rows of ``results/trials.csv``. It runs LinPA, unless the ``workstation`` profile's runs are in the cache.
+Prints rows of ``results/trials.csv`` for the seeds given as arguments, or for all five. It runs LinPA, unless the
+``workstation`` profile's runs are in the cache.
 """
 
 import sys
@@ -34,4 +35,5 @@ def trial(run: HypaRun) -> pd.DataFrame:
 
 
 if __name__ == "__main__":
-    pd.concat(trial(HypaRun("workstation", 0.2, seed)) for seed in range(3)).round(6).to_csv(sys.stdout, index=False)
+    runs = (HypaRun("workstation", 0.2, int(seed)) for seed in sys.argv[1:] or range(5))
+    pd.concat(map(trial, runs)).round(6).to_csv(sys.stdout, index=False)
