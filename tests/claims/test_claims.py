@@ -154,6 +154,13 @@ def test_the_overview_counts_the_parts_that_hold(ahead_of_one_baseline, tmp_path
     assert "| contradicted (1 of 2) | +0.072" in " ".join(path.read_text(encoding="utf-8").split())
 
 
+def test_the_overview_shows_the_part_that_contradicts_a_claim(ahead_of_one_baseline, invent, evidence, tmp_path):
+    supported = decide(CLAIMS["hypa-beats-pa"], evidence(invent((1, 1, 1))))
+    _, path = write_claims([ahead_of_one_baseline, supported], tmp_path / "claims.csv", tmp_path / "claims.md")
+    shown = re.findall(r"a later part fails with (\S+)", path.read_text(encoding="utf-8"))
+    assert shown == [f"{ahead_of_one_baseline.parts[1].interval.mean:+.3f}"]
+
+
 def test_the_figure_draws_every_part_in_the_colour_of_its_own_outcome(ahead_of_one_baseline):
     ax = plot_verdicts([ahead_of_one_baseline], Figure().subplots(), "AUPRC")
     points = [(*line.get_xydata()[0], line.get_color()) for line in ax.lines if len(line.get_xydata()) == 1]

@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from unconfound.findings import figures
+from unconfound.plots import studies
 from unconfound.sweeps.results import COLUMNS
 
 
@@ -62,3 +63,25 @@ def test_a_title_counts_only_the_seeds_of_the_methods_that_it_draws(kind, monkey
     ]
     [(_, figure)] = figures._figures(pd.DataFrame(lines, columns=COLUMNS), "mine")
     assert figure.get_suptitle().endswith("each of 3 seeds")
+
+
+def test_a_title_counts_the_seeds_of_any_method_with_a_fit_curve(monkeypatch):
+    monkeypatch.setattr(figures, "FIGURES", {"depth_of_fit": figures.FIGURES["depth_of_fit"]})
+    lines = [
+        ["yelp_polarity", "suffix=0.9", "bert", method, "none", seed, metric, 90, "cft-run"]
+        for method, seeds in [("SFT", 3), ("CFT-C", 2)]
+        for seed in range(seeds)
+        for metric in ("kept_epoch", "f1_train", "f1_train_at_1", "f1_10_at_1", "f1_10")
+    ]
+    [(_, figure)] = figures._figures(pd.DataFrame(lines, columns=COLUMNS), "mine")
+    assert figure.get_suptitle().endswith("each of 2 to 3 seeds")
+
+
+def test_a_method_has_one_shape_in_every_figure_of_error_gaps():
+    def shape_of_pa(methods):
+        lines = [["hate_speech", "alpha=0.2", "gpt2", name, "none", 0, "delta_fpr", 0.1, "run"] for name in methods]
+        ax = studies.error_gaps(pd.DataFrame(lines, columns=COLUMNS)).axes[0]
+        [mean] = [each for each in ax.collections if each.get_label() == "PA"]
+        return mean.get_paths()[0].vertices.tolist()
+
+    assert shape_of_pa(["PA", "HyPA"]) == shape_of_pa(["zero-shot", "HyPA", "PA"])

@@ -26,7 +26,7 @@ class Kind(NamedTuple):
     columns: tuple[str, ...]  # each combination of their values gets a file
     draw: Draw
     seeds_as: str = "mean and range"
-    methods: tuple[str, ...] = ()  # if it draws only these, its title counts only their seeds
+    drawn: Callable[[pd.DataFrame], pd.DataFrame] = lambda rows: rows  # the rows whose seeds its title counts
 
 
 FIGURES = {  # by the start of a file's name
@@ -38,8 +38,8 @@ FIGURES = {  # by the start of a file's name
     "linear_tuning": Kind("hypa_ablation", BY_SETTING, studies.linear_tuning, MARKS),
     "parameters": Kind("baselines", (*BY_SETTING, "backbone"), studies.parameters, MARKS),
     "f1_by_ratio": Kind("cft", BY_MODEL, studies.f1_by_ratio),
-    "depth_of_fit": Kind("cft", BY_MODEL, studies.depth_of_fit, "a line for each", ("SFT", "CFT")),
-    "f1_boxes": Kind("cft", (*BY_SETTING, "backbone"), studies.f1_boxes, "a dot for each", studies.BOXED),
+    "depth_of_fit": Kind("cft", BY_MODEL, studies.depth_of_fit, "a line for each", studies.followed),
+    "f1_boxes": Kind("cft", (*BY_SETTING, "backbone"), studies.f1_boxes, "a dot for each", studies.boxed),
     "cft_ablations": Kind("cft_ablation", BY_SETTING, studies.cft_ablations, MARKS),
     "samples": Kind("cft_ablation", BY_SETTING, studies.samples),
     "contest": Kind("contest", BY_SETTING, studies.contest),
@@ -49,12 +49,12 @@ FIGURES = {  # by the start of a file's name
 def _figures(rows: pd.DataFrame, profile: str) -> Iterator[tuple[str, Figure]]:
     rows = rows.sort_values(["setting", "backbone"], kind="stable").reset_index(drop=True)
     rows = rows.assign(study=study_of(rows), shift=rows["setting"].str.partition(",")[0])
-    for kind, (study, columns, draw, seeds_as, methods) in FIGURES.items():
+    for kind, (study, columns, draw, seeds_as, drawn) in FIGURES.items():
         for values, own in rows[rows["study"] == study].groupby(list(columns)):
             if (figure := draw(own)) is None:
                 continue
             names = [Path(str(value)).name for value in values]
-            spread = seeds_shown(own[own["method"].isin(methods)] if methods else own, seeds_as)
+            spread = seeds_shown(drawn(own), seeds_as)
             title = ", ".join(_WORDS[column](name) for column, name in zip(columns, names, strict=True))
             figure.suptitle(f"{title}: {profile} profile, {spread}", fontsize="medium", wrap=True, parse_math=False)
             yield re.sub(r"[^\w.-]", "_", "-".join([kind, *names])), figure

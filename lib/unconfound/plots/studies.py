@@ -90,9 +90,10 @@ def error_gaps(rows: pd.DataFrame) -> Figure | None:
 
 def analysis(rows: pd.DataFrame) -> Figure:
     """HyPA's Figure 3, and the departure from the linearisation."""
-    figure, axes = _panels(3, 13, 3.8, sharey=False)
+    figure, axes = _panels(3, 13, 4.2, sharey=False)
     plot_representation(rows, axes[:2])
     plot_departure(rows, axes[2])
+    sns.move_legend(axes[2], "upper center", bbox_to_anchor=(0.5, -0.2))
     return figure
 
 
@@ -135,13 +136,22 @@ def f1_by_ratio(rows: pd.DataFrame) -> Figure:
     return _by_setting(rows[rows["method"] != "SFT-matched"], plot_f1_by_ratio)  # it has only one ratio
 
 
+def followed(rows: pd.DataFrame) -> pd.DataFrame:
+    """The rows of the methods whose fit was recorded through training."""
+    return rows[rows["method"].isin(rows.loc[rows["metric"] == "kept_epoch", "method"])]
+
+
 def depth_of_fit(rows: pd.DataFrame) -> Figure | None:
-    return _by_setting(rows, plot_fit_curves) if (rows["metric"] == "kept_epoch").any() else None
+    return None if (rows := followed(rows)).empty else _by_setting(rows, plot_fit_curves)
+
+
+def boxed(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows[rows["method"].isin(BOXED)]
 
 
 def f1_boxes(rows: pd.DataFrame) -> Figure | None:
     """CFT's Figures 4-6."""
-    if (rows := rows[rows["method"].isin(BOXED)]).empty:
+    if (rows := boxed(rows)).empty:
         return None
     figure, axes = _panels(1, 10, 4)
     plot_f1_boxes(rows, axes[0])

@@ -1,6 +1,7 @@
 """Methods and ablated settings side by side, from tidy rows. A large mark is a mean, and small ones are the seeds."""
 
 from collections.abc import Sequence
+from itertools import cycle
 from pathlib import PurePosixPath
 
 import pandas as pd
@@ -18,6 +19,7 @@ AXIS_NAMES = {
     **{f"f1_{ratio}": f"macro-F1 at {ratio}%" for ratio in (90, 70, 50, 30, 10)},
 }
 DEFAULT = "default"
+MARKERS = "osD^vP*X<>ph"
 
 
 def variation_of(rows: pd.DataFrame) -> pd.Series:
@@ -34,8 +36,9 @@ def plot_variants(rows: pd.DataFrame, metric: str, ax: Axes, lines: pd.Series | 
     shown = rows.assign(line=(variation_of(rows) if lines is None else lines).map(literal))
     # From all the rows, since panels share their lines and legend, and a line may lack this metric.
     order, colours = list(shown["line"].unique()), colours_for(shown["method"].unique())
+    named = shown["line"].equals(shown["method"].map(literal))  # then a shape would add nothing to the line's name
     shown = shown[shown["metric"] == metric]
-    for (method, colour), marker in zip(colours.items(), "osD^vP*X<>ph" * len(colours), strict=False):
+    for (method, colour), marker in zip(colours.items(), cycle("o" if named else MARKERS)):
         own = shown[shown["method"] == method]
         shared = shown.groupby("line")["method"].transform("nunique")[own.index] > 1
         offset = 0.5 * ((list(colours).index(method) + 0.5) / len(colours) - 0.5)
@@ -68,7 +71,7 @@ def plot_panels(
 def plot_parameters(rows: pd.DataFrame, ax: Axes) -> Axes:
     """HyPA's Figure 11: AUSC against the number of tuned parameters, from rows with one selection for each method."""
     table = rows.pivot_table(index=["method", "seed"], columns="metric", values="value", sort=False).reset_index()
-    for (method, colour), marker in zip(colours_for(table["method"].unique()).items(), "osD^vP*X<>ph", strict=False):
+    for (method, colour), marker in zip(colours_for(table["method"].unique()).items(), cycle(MARKERS)):
         own = table[table["method"] == method]
         ax.scatter(own["parameters"], own["ausc"], s=14, color=colour, alpha=0.5, linewidths=0)
         ax.scatter(own["parameters"].mean(), own["ausc"].mean(), s=70, color=colour, marker=marker, label=method)

@@ -28,7 +28,8 @@ our interval, above it or below it. **This column was added after the first resu
 it.** It leaves out the published figure's own uncertainty.
 
 A *part* is one comparison that a claim rests on. The table has the effect of a claim's first part that was run, which
-may hold where the others do not. [The figure](claims.png) draws every part, in the order of its claim's table below."""
+may hold where the others do not. If a later part fails, its effect follows. [The figure](claims.png) draws every part,
+in the order of its claim's table below."""
 _DETAILS = """## Claim by claim
 
 Under each claim, the first table has every part. The second applies the same rules to one *cell* at a time, which is
@@ -98,12 +99,20 @@ def _plain(text: str) -> str:
     return escape_markdown(re.sub(r"(?<=[a-z])\+(?=[a-z])", " + ", text))
 
 
+def _later_failures(decision: Decision) -> str:
+    """So that the effect of a part that holds never stands alone beside a verdict that another part brought about."""
+    failed = [each for each in decision.parts[1:] if each.outcome == "fails"]
+    effects = [_effect({"id": decision.claim.id, **_numbers(each)})[0] for each in failed]
+    return "".join(f"; a later part fails with {effect}" for effect in effects)
+
+
 def _overview(decisions: Sequence[Decision]) -> str:
     lines = []
     for decision, row in zip(decisions, claims_table(decisions).to_dict("records"), strict=True):
         claim = f"[{_plain(row['claim'])}](#{row['id']})" + " †" * decision.claim.consistently
         holding = f"({sum(each.outcome == 'holds' for each in decision.parts)} of {len(decision.claim.parts)})"
-        lines.append([claim, f"{row['verdict']} {holding.replace(' ', _UNBROKEN)}", *_effect(row), row["scale"]])
+        verdict, (effect, *rest) = f"{row['verdict']} {holding.replace(' ', _UNBROKEN)}", _effect(row)
+        lines.append([claim, verdict, effect + _later_failures(decision), *rest, row["scale"]])
     return markdown(["claim", "verdict (parts that hold)", *_NUMBERS, "scale"], lines)
 
 
