@@ -77,6 +77,16 @@ def test_a_title_counts_the_seeds_of_any_method_with_a_fit_curve(monkeypatch):
     assert figure.get_suptitle().endswith("each of 2 to 3 seeds")
 
 
+def test_a_title_does_not_count_seeds_that_lack_the_error_gaps(monkeypatch):
+    monkeypatch.setattr(figures, "FIGURES", {"error_gaps": figures.FIGURES["error_gaps"]})
+    lines = [
+        ["hate_speech", "alpha=0.2", "gpt2", "HyPA", "worst_group", seed, metric, 0.1, "hypa-run"]
+        for seed, metric in [(0, "delta_fpr"), (0, "ausc"), (1, "ausc"), (2, "ausc")]
+    ]
+    [(_, figure)] = figures._figures(pd.DataFrame(lines, columns=COLUMNS), "mine")
+    assert figure.get_suptitle().endswith("one seed")
+
+
 def test_a_method_has_one_shape_in_every_figure_of_error_gaps():
     def shape_of_pa(methods):
         lines = [["hate_speech", "alpha=0.2", "gpt2", name, "none", 0, "delta_fpr", 0.1, "run"] for name in methods]

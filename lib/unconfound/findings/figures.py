@@ -31,7 +31,8 @@ class Kind(NamedTuple):
 
 FIGURES = {  # by the start of a file's name
     "shift_curves": Kind("hypa", BY_MODEL, studies.shift_curves),
-    "error_gaps": Kind("hypa", ("benchmark", "setting", "backbone"), studies.error_gaps, MARKS),  # codings of Z apart
+    # By the whole setting, which keeps the codings of Z apart.
+    "error_gaps": Kind("hypa", ("benchmark", "setting", "backbone"), studies.error_gaps, MARKS, studies.gaps),
     "analysis": Kind("analysis", (*BY_SETTING, "backbone"), studies.analysis),
     "anchor": Kind("hypa_ablation", BY_SETTING, studies.anchor, MARKS),
     "hypa_ablations": Kind("hypa_ablation", BY_SETTING, studies.hypa_ablations, MARKS),

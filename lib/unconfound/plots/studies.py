@@ -78,9 +78,14 @@ def shift_curves(rows: pd.DataFrame) -> Figure:
     return figure
 
 
+def gaps(rows: pd.DataFrame) -> pd.DataFrame:
+    """The rows of error gaps, which not every recorded seed has."""
+    return rows[rows["metric"].isin(["delta_fpr", "delta_tpr"])]
+
+
 def error_gaps(rows: pd.DataFrame) -> Figure | None:
     """HyPA's Figure 6, with λ from the paper's rule."""
-    if not (rows["metric"] == "delta_fpr").any():
+    if (rows := gaps(rows)).empty:
         return None
     figure, axes = _panels(2, 9.6, 3.2)
     plot_gaps(_under(rows, "worst_group"), axes)
