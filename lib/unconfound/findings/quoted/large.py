@@ -12,7 +12,7 @@ from unconfound.findings.study_tables.layout import lead_cell, markdown, mean_ce
 from unconfound.plots.names import backbone_name, cell_name
 
 _LABELS = ["benchmark", "run", "seeds"]
-_CFT_SHOWN = ["SFT", "SFT-matched", "SFT-last", "SWA", "CFT", "CFT-C", "CFT-N", "CFT-adjusted"]
+_CFT_SHOWN = ["SFT", "SFT-matched", "SFT-last", "SWA", "CFT", "CFT-C", "CFT-Phi", "CFT-N", "CFT-adjusted"]
 _HYPA_CONTROLS, _HYPA_SHOWN = ["zero-shot", "task-only", "shrunk-task"], ["PA", "LinPA", "HyPA"]
 _RULES = {"worst_group": "the paper's rule", "reweighted": "our rule"}
 _MEASURES = {"ausc": "AUSC", "in_distribution": "at the training mix", "ood": "at the reversed mix"}
