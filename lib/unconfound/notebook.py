@@ -4,7 +4,7 @@ import warnings
 
 from IPython.display import Markdown, display
 
-from unconfound.memory import keep_freed_memory
+from unconfound.memory import keep_few_kernels, keep_freed_memory
 from unconfound.plots.theme import use_theme
 
 
@@ -14,7 +14,8 @@ def say(text: str) -> None:
 
 
 def begin() -> None:
-    """Tune the allocator, use the book's theme, and show warnings without the path of the file that raised them."""
+    """Set how memory is kept, use the book's theme, and show warnings without the path of the file that raised them."""
     keep_freed_memory()
+    keep_few_kernels()
     use_theme()
     warnings.formatwarning = lambda message, category, *_, **__: f"{category.__name__}: {message}\n"

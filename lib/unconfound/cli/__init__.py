@@ -11,6 +11,7 @@ from typer.core import TyperCommand, TyperOption
 
 from unconfound.cli.output import printable
 from unconfound.errors import InputError, UnconfoundError
+from unconfound.memory import keep_few_kernels
 
 COMMANDS: list[str] = [
     "reproduce",
@@ -60,6 +61,7 @@ def build_app() -> typer.Typer:
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. A user's mistake ends in one line on standard error and status 1."""
+    keep_few_kernels()
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: print(f"warning: {printable(message)}", file=sys.stderr)
         try:
