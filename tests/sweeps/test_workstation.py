@@ -11,6 +11,7 @@ import pytest
 from unconfound.findings.quoted import large
 from unconfound.findings.quoted.headline import headline
 from unconfound.findings.quoted.workstation import progress
+from unconfound.findings.study_tables.cft import depth_table
 from unconfound.findings.study_tables.coverage import seeds_not_run
 from unconfound.findings.study_tables.leaderboard import overview
 from unconfound.sweeps.profiles import load_profile
@@ -73,8 +74,21 @@ def test_cfts_lead_is_paired_by_seed_and_stands_under_the_published_one(begun):
     found = large.cft(begun)
     published, ours = cells(found["large-cft-leads"], "Yelp, suffix")
     assert published == ["the paper", "5", "+9.2", "", ""]
-    assert ours == ["ours, MiniLM", "2", "+3.0", "", "+3.0"]
+    assert ours == ["ours, MiniLM", "2", "+3.0 (1 seed)", "", "+3.0 (1 seed)"]
     assert cells(found["large-cft"], "Yelp, suffix")[1][2:7] == ["45.0", "", *["40.0 (1 seed)"] * 2, "43.0 (1 seed)"]
+
+
+def test_a_lead_says_how_many_seeds_it_rests_on_where_a_seed_lacks_one_of_the_pair():
+    scores = {"CFT": [52, 54, 56], "SFT": [50, 50, 50], "SFT-last": [51, 51]}
+    lines = [
+        [*YELP, method, "none", seed, "f1_10", value, "cft-0"]
+        for method, values in scores.items()
+        for seed, value in enumerate(values)
+    ]
+    rows = pd.DataFrame(lines, columns=COLUMNS)
+    leads = ["+4.0 (-1.0 to +9.0)", "", "+2.0 (-10.7 to +14.7) (2 seeds)"]  # t = 4.30 and 12.71
+    assert cells(large.cft(rows)["large-cft-leads"], "Yelp, suffix")[1] == ["ours, MiniLM", "3", *leads]
+    assert depth_table(rows).lines[0][1:] == leads
 
 
 def test_hypas_table_keeps_the_rules_and_codings_apart_and_leaves_out_the_oracle():

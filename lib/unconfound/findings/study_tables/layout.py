@@ -125,12 +125,16 @@ def mean_cell(values: Sequence[float], metric: str, seeds: int = 0, spread: bool
 
 
 def lead_cell(differences: pd.Series, digits: int) -> str:
-    """The mean of the seeds that have a difference, and its 95% interval if there are several."""
-    if (differences := differences.dropna()).empty:
+    """The mean of the seeds that have a difference, and its 95% interval if there are several.
+
+    If some seeds have none, the cell says how many it rests on.
+    """
+    if (found := differences.dropna()).empty:
         return ""
-    lead = student_interval(differences)
+    lead = student_interval(found)
     mean, low, high = (f"{value:+.{digits}f}" for value in (lead.mean, lead.low, lead.high))
-    return f"{mean} ({low} to {high})" if len(differences) > 1 else mean
+    interval = f" ({low} to {high})" if len(found) > 1 else ""
+    return f"{mean}{interval}{few_seeds(len(found), len(differences))}"
 
 
 def listed_seeds(seeds: Iterable[int]) -> str:
