@@ -50,16 +50,23 @@ def with_bank(model):
     return model
 
 
+@pytest.mark.parametrize("packs", [True, False])
 @pytest.mark.parametrize("sentence", ["pooler", "cls"])
 @pytest.mark.parametrize("kind", PackedEncoder.MODEL_TYPES)
-def test_the_packed_encoder_is_the_models_own_forward(kind, sentence):
+def test_the_packed_encoder_is_the_models_own_forward(kind, sentence, packs):
     fast = encoder(kind, sentence)
+    fast.pays_to_pack = lambda _: packs
     found, expected = fast(TOKENS), Encoder.forward(fast, TOKENS)
     assert isinstance(fast, PackedEncoder)
     torch.testing.assert_close(found, expected)
     torch.testing.assert_close(
         gradient(fast, found[:, 0].sum()), gradient(fast, expected[:, 0].sum()), atol=1e-4, rtol=1e-4
     )
+
+
+def test_batches_give_together_what_they_give_apart():
+    fast, batches = encoder(), [TOKENS[np.array(rows)] for rows in ([1, 3], [5, 0, 2], [4])]
+    torch.testing.assert_close(list(fast.together(*batches)), [fast(each) for each in batches])
 
 
 def test_the_packed_encoder_drops_out_as_much_as_the_model_does():

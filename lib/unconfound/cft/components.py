@@ -93,9 +93,10 @@ def adjusted_margins(head: Head, c: Tensor, bank: Tensor) -> NDArray[np.float64]
 
     It is in float64 because a head that leans on Φ leaves all rows within a hair of the same probability.
     """
-    pairs = (head.pairs(part, bank).cpu().double() for part in c.split(max(1, _PAIRS_AT_ONCE // len(bank))))
+    place = c.device if c.device.type == "cuda" else "cpu"  # MPS has no float64
+    pairs = (head.pairs(part, bank).to(place).double() for part in c.split(max(1, _PAIRS_AT_ONCE // len(bank))))
     means = [average_probability(each) if each.dim() == 2 else each.log_softmax(-1).logsumexp(1) for each in pairs]
-    return torch.cat(means).numpy()
+    return torch.cat(means).cpu().numpy()
 
 
 def matching_threshold(margins: ArrayLike, labels: ArrayLike) -> float:

@@ -1,6 +1,6 @@
 """A BERT-like encoder that gives a sentence vector r, and the embeddings that Φ is made from."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any, Literal
@@ -114,6 +114,15 @@ class Encoder(nn.Module):
         output = self._run(tokens, tokens.ids.shape[1] if self.sees_padding else int(tokens.lengths.max()))
         return output.pooler_output if self.pooled else output.last_hidden_state[:, 0]
 
+    def together(self, *batches: Tokens) -> Sequence[Tensor]:
+        """r of each batch, from one pass over them all."""
+        joined = Tokens(*(np.concatenate([getattr(each, name) for each in batches]) for name in ("ids", "lengths")))
+        return self(joined).split([len(each) for each in batches])
+
+    def each(self, *batches: Tokens) -> Sequence[Tensor]:
+        """r of each batch. A GPU takes them together, since starting its kernels costs more than running them."""
+        return self.together(*batches) if self.runtime.device.type == "cuda" else [self(each) for each in batches]
+
     def embeddings(self, tokens: Tokens, positions: int) -> Tensor:
         """The embedding layer's output at the first ``positions``, padding included. No gradient flows back."""
         return self.layer_states(tokens, positions, 0)
@@ -142,12 +151,24 @@ class PackedEncoder(Encoder):
 
     MODEL_TYPES = ("bert", "roberta", "xlm-roberta")
 
+    def pays_to_pack(self, real_share: float) -> bool:
+        """On a GPU, moving tokens in and out of the pack costs more than computing on a little padding."""
+        return self.runtime.device.type != "cuda" or real_share < 0.7
+
     def forward(self, tokens: Tokens) -> Tensor:
         lengths, longest, put = tokens.lengths, int(tokens.lengths.max()), self.runtime.put
-        real, starts = np.arange(longest) < lengths[:, None], np.cumsum(lengths) - lengths
+        real = np.arange(longest) < lengths[:, None]
+        packed = self.pays_to_pack(real.mean())
+        starts = np.cumsum(lengths) - lengths if packed else longest * np.arange(len(tokens))
         mask, keep, first = put(real[:, None, None]), put(np.flatnonzero(real)), put(starts)
         spread = put((starts[:, None] + np.arange(longest) * real).ravel())
         heads, layers = self.model.config.num_attention_heads, self.model.encoder.layer
+
+        def pack(x: Tensor) -> Tensor:
+            return x.index_select(0, keep) if packed else x
+
+        def pad(x: Tensor) -> Tensor:
+            return x.index_select(0, spread) if packed else x
 
         def by_head(x: Tensor) -> Tensor:
             return x.view(len(tokens), -1, heads, self.width // heads).transpose(1, 2)
@@ -155,15 +176,15 @@ class PackedEncoder(Encoder):
         def add_and_norm(block: Any, x: Tensor, residual: Tensor) -> Tensor:
             return block.LayerNorm(dropout(_through(block.dense, x), block.dropout.p * self.training) + residual)
 
-        hidden = self.model.embeddings(input_ids=self._ids(tokens, longest)).flatten(0, 1).index_select(0, keep)
+        hidden = pack(self.model.embeddings(input_ids=self._ids(tokens, longest)).flatten(0, 1))
         for layer in layers:
             own, last = layer.attention.self, layer is layers[-1]
-            k, v = (by_head(_through(part, hidden).index_select(0, spread)) for part in (own.key, own.value))
+            k, v = (by_head(pad(_through(part, hidden))) for part in (own.key, own.value))
             hidden = hidden.index_select(0, first) if last else hidden
             q = _through(own.query, hidden)
-            q = by_head(q if last else q.index_select(0, spread))
+            q = by_head(q if last else pad(q))
             attended = attend(q, k, v, mask, own.dropout.p * self.training).transpose(1, 2).reshape(-1, self.width)
-            hidden = add_and_norm(layer.attention.output, attended if last else attended.index_select(0, keep), hidden)
+            hidden = add_and_norm(layer.attention.output, attended if last else pack(attended), hidden)
             widened = layer.intermediate.intermediate_act_fn(_through(layer.intermediate.dense, hidden))
             hidden = add_and_norm(layer.output, widened, hidden)
         return self.model.pooler(hidden[:, None]) if self.pooled else hidden

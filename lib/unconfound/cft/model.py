@@ -110,8 +110,7 @@ class CftModel(nn.Module):
         them x serves as all three: the expected loss is the same, and the encoder runs once.
         """
         with self.encoder.runtime.autocast():
-            r1 = self.encoder(x)
-            r1_tilde, r1_bar = (r1, r1) if others is None else map(self.encoder, others)
+            r1, r1_tilde, r1_bar = [self.encoder(x)] * 3 if others is None else self.encoder.each(x, *others)
             c = self.invariant(r1)
             c0, c1 = self.invariant(r0), c if others is None else self.invariant(r1_bar)
             plain = scores_of(self.classifier(r1_tilde))
