@@ -10,6 +10,7 @@ from unconfound.hypa.activation import gelu
 from unconfound.hypa.attention import GroupedPack, PaddedPack
 from unconfound.hypa.loading import wrap_model
 from unconfound.hypa.packed import PackedBackbone
+from unconfound.hypa.replay import Replay
 from unconfound.runtime import Runtime, choose_runtime, seeded
 
 CPU = Runtime(torch.device("cpu"))
@@ -152,6 +153,30 @@ def test_cuda_agrees_with_float32_on_the_cpu(name, precision, tolerance, compile
     if compiled:
         backbone.compile()
     assert_matches(all_outputs(backbone, prompt), *one_by_one(*build(name)), tolerance)
+
+
+@pytest.mark.parametrize(
+    ("device", "precision", "tolerance"),
+    [
+        ("cpu", "float32", 1e-4),
+        pytest.param("cuda", "float32", 1e-3, marks=pytest.mark.gpu),
+        pytest.param("cuda", "bf16", 0.1, marks=pytest.mark.gpu),
+    ],
+)
+@pytest.mark.parametrize("name", ["gpt2", "qwen3"])
+def test_replayed_steps_agree_whatever_shape_came_before(name, device, precision, tolerance):
+    backbone, start = build(name, choose_runtime(device, precision))
+    replay, prompt = Replay(backbone), start.to(device).requires_grad_()
+    at_the_limit, too_many = [[*ROWS[4], *ROWS[2][:45]], ROWS[0]], ROWS * 6
+    for rows in (ROWS, ROWS[:2], ROWS[::-1], at_the_limit, ROWS[-2:], too_many, ROWS):
+        weights = torch.linspace(1, 2, len(rows), device=device)
+        found, expected = (
+            [margins := each(prompt, rows), torch.autograd.grad(margins @ weights, prompt)[0]]
+            for each in (replay, backbone.margins)
+        )
+        for value, reference in zip(found, expected, strict=True):
+            assert (value - reference).norm() < tolerance * reference.norm()
+        prompt.data -= 0.05 * expected[1].sign()
 
 
 @pytest.mark.gpu

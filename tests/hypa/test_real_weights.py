@@ -1,5 +1,7 @@
 """The kernels against PEFT, forward-mode differentiation and finite differences, on GPT-2 itself."""
 
+from copy import deepcopy
+
 import numpy as np
 import pytest
 import torch
@@ -79,12 +81,14 @@ def test_a_label_word_of_several_tokens(gpt2):
         label_token_ids(gpt2[0].tokenizer, (" unwatchable", " great"))
 
 
-@pytest.mark.skipif(not has_native_bf16(torch.device("cpu")), reason="this processor has no bf16")
-def test_bf16_on_a_processor_stays_near_float32(gpt2):
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def test_bf16_stays_near_float32(gpt2, device):
+    if not has_native_bf16(torch.device(device)):
+        pytest.skip("this device has no bf16")
     exact, prompt, rows, _ = gpt2
-    fast = PackedBackbone(exact.model, exact.label_ids, choose_runtime("cpu", "bf16"))
+    fast = PackedBackbone(deepcopy(exact.model), exact.label_ids, choose_runtime(device, "bf16"))
     margins, gradients = exact.margins_and_gradients(prompt, rows)
-    found, each = fast.margins_and_gradients(prompt, rows)
+    found, each = (value.cpu() for value in fast.margins_and_gradients(prompt, rows))
     tuned = prompt.clone().requires_grad_()
     summed = torch.autograd.grad(fast.margins(tuned, rows).sum(), tuned)[0]
     np.testing.assert_allclose([found, fast.score(prompt, rows)], [margins] * 2, atol=0.05)  # in logits

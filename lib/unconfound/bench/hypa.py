@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from statistics import fmean
 from typing import Any
 
@@ -25,6 +26,7 @@ from unconfound.bench.workloads import (
 from unconfound.hypa.dense import Dense
 from unconfound.hypa.packed import PackedBackbone
 from unconfound.hypa.reference import PeftPromptTuning, jvp_margins, two_row_margins
+from unconfound.hypa.replay import training_margins
 from unconfound.hypa.tangent import linearise
 from unconfound.hypa.tokens import TokenRows
 from unconfound.products import suits_onednn
@@ -79,7 +81,7 @@ class Rivals:
         self.margins: dict[str, Callable[[TokenRows], Tensor]] = {
             "usual": self.peft.margins,
             "careful": lambda rows: two_row_margins(self.backbone, careful, rows),
-            "ours": lambda rows: self.backbone.margins(ours, rows),
+            "ours": partial(training_margins(self.backbone), ours),
         }
 
     def _reset(self) -> None:

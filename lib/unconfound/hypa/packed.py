@@ -60,9 +60,10 @@ class PackedBackbone(Backbone):
         return self.stack.norm(hidden.float())
 
     def states(self, prompt: Tensor, rows: TokenRows) -> Tensor:
+        return self.pack_states(self.check(prompt, rows), self.pack(rows, len(prompt), self.runtime))
+
+    def pack_states(self, prompt: Tensor, pack: Pack) -> Tensor:
         """Both passes at once, the prompt at the head of the pack, so that each weight is read once."""
-        prompt = self.check(prompt, rows)
-        pack = self.pack(rows, len(prompt), self.runtime)
         parts = [len(prompt), len(pack.ids)]
         positions = torch.cat([torch.arange(len(prompt), device=prompt.device), pack.positions])
         hidden, rotation = self.stack.place(torch.cat([prompt, self.embed(pack.ids)]), positions)

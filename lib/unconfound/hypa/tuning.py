@@ -11,6 +11,7 @@ from torch import Tensor
 from unconfound.data.binary import require_same_length
 from unconfound.errors import InputError
 from unconfound.hypa.backbone import Backbone
+from unconfound.hypa.replay import training_margins
 from unconfound.hypa.tokens import TokenRows
 from unconfound.objectives import Objective
 from unconfound.seeds import random_stream
@@ -59,11 +60,11 @@ def tune_prompt(
     require_same_length(rows=rows, targets=targets)
     require_same_length(validation_rows=validation_rows, validation_targets=validation_targets)
     prompt = backbone.check(start, [*rows, *validation_rows]).detach().clone().requires_grad_()
-    goal = objective or Objective(targets)
+    goal, batch_margins = objective or Objective(targets), training_margins(backbone)
 
     def batch_loss(batch: Rows) -> Tensor:
         batch = goal.draw(batch)
-        return goal.loss(backbone.margins(prompt, [rows[i] for i in batch]), batch)
+        return goal.loss(batch_margins(prompt, [rows[i] for i in batch]), batch)
 
     def validation_loss() -> float:
         margins = backbone.score(prompt, validation_rows, "validating")
