@@ -7,6 +7,7 @@ all at once, but serves only one shape, so texts are padded to one of a few leng
 
 import gc
 import math
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -53,7 +54,9 @@ class Replay:
             return slots.margins
         gc.collect()  # freeing an earlier run's graphs in the middle of a recording would spoil it
         samples = tuple(each.detach().clone().requires_grad_(each.is_floating_point()) for each in inputs)
-        return torch.cuda.make_graphed_callables(slots.margins, samples, pool=self._pool)
+        with warnings.catch_warnings():  # torch warms up on one stream, records on another, and warns of its own doing
+            warnings.filterwarnings("ignore", "The AccumulateGrad node's stream")
+            return torch.cuda.make_graphed_callables(slots.margins, samples, pool=self._pool)
 
     def __call__(self, prompt: Tensor, rows: TokenRows) -> Tensor:
         backbone, put = self.backbone, self.backbone.runtime.put
