@@ -40,6 +40,8 @@ if find_spec("unconfound") is None:
     subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", f"git+{repository}"], check=True)
 
 # %%
+import re
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -247,7 +249,8 @@ for level in (1, 2, 3):
 # predictions the suffix can flip. Each setting is dealt three times.
 
 # %%
-unmarked = train["text"].str.replace(rf"(\w+)({'|'.join(SUFFIXES)})( \1\2)*", r"\1", regex=True)
+injected = re.compile(rf"(\w+)({'|'.join(SUFFIXES)})( \1\2)*")
+unmarked = train["text"].map(lambda text: injected.sub(r"\1", text))
 
 
 def marked(texts, suffixes, level=settings.level):
