@@ -1,5 +1,6 @@
 """What the cures on frozen features share: a logistic head, and checks of its rows."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -86,7 +87,9 @@ def logistic(
         mean, scale, columns = scaler.mean_, scaler.scale_, np.hstack([scaler.transform(features), *extra])
     model = LogisticRegression(C=c, max_iter=2000, **options)
     one_each = sparse and labels.max() > 1  # liblinear takes two classes
-    fits = OneVsRestClassifier(model).fit(columns, labels).estimators_ if one_each else [model.fit(columns, labels)]
+    with warnings.catch_warnings():  # scikit-learn 1.10 warns of two options at every fit, which a user cannot change
+        warnings.filterwarnings("ignore", "('C'|The solver 'liblinear') was deprecated", FutureWarning)
+        fits = OneVsRestClassifier(model).fit(columns, labels).estimators_ if one_each else [model.fit(columns, labels)]
     weight, offset = np.vstack([fit.coef_ for fit in fits]), np.hstack([fit.intercept_ for fit in fits])
     weight = weight.astype(np.float64)
     weight[:, :width] /= scale
