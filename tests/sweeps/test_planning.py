@@ -155,7 +155,7 @@ def test_a_dry_run_names_missing_data_and_its_basis_and_writes_nothing(command, 
     assert names.splitlines() == [job.folder.name for job in jobs.make_plan("mine.yaml").jobs]
     assert (status, out.count(" no data "), out.count(" to run ")) == (0, 2, 4)
     assert "Missing data: hate_speech, for 2 jobs. Run `unconfound data hate_speech`" in out
-    assert ("on one GPU (unmeasured)" in out, "Basis:" in out) == (True, True)
+    assert ("on one GPU (a guess)" in out, "Basis:" in out) == (True, True)
     assert ((tmp_path / "runs").exists(), stages.exists()) == (False, False)
     out = command("reproduce", "--profile=mine.yaml", "--dry-run", "--set=hypa.model=nobody/nothing")[2]
     assert "leaves out 5 jobs" in out  # 07 adds no work to 06

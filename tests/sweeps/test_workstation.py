@@ -53,9 +53,17 @@ def cells(table, start):
 def test_a_seed_counts_as_recorded_only_with_all_its_methods(begun, tmp_path):
     found = progress(begun, tmp_path)
     assert found["workstation-jobs"] == "1 of 35"
-    assert cells(found["workstation-table"], "CFT: Yelp, suffix") == [["0 (cpu/bf16), 1 (cpu/float32, in part)", "3.5"]]
+    assert cells(found["workstation-table"], "CFT: Yelp, suffix") == [["0 (cpu/bf16); 1 (cpu/float32, in part)", "3.5"]]
     lacking = seeds_not_run(begun, "workstation").set_index("benchmark")
     assert lacking.loc[YELP[0], "seeds"] == "1 (some methods), 2, 3, 4"
+
+
+def test_time_on_a_gpu_is_not_counted_as_core_hours(begun, tmp_path):
+    record = {"hardware": {"runtime": "cuda/bf16", "threads": 1}, "stage_seconds": {"all": 60}}
+    (tmp_path / "cft-3.json").write_text(json.dumps(record))
+    on_gpu = [begun.query("seed == 0").assign(seed=seed, run="cft-3") for seed in (1, 2)]
+    table = progress(pd.concat([begun.query("seed == 0"), *on_gpu]), tmp_path)["workstation-table"]
+    assert cells(table, "CFT: Yelp, suffix") == [["0 (cpu/bf16); 1, 2 (cuda/bf16)", "3.5"]]
 
 
 def test_the_headline_table_gains_the_large_runs_as_they_are_recorded(begun):
@@ -89,6 +97,16 @@ def test_a_lead_says_how_many_seeds_it_rests_on_where_a_seed_lacks_one_of_the_pa
     leads = ["+4.0 (-1.0 to +9.0)", "", "+2.0 (-10.7 to +14.7) (2 seeds)"]  # t = 4.30 and 12.71
     assert cells(large.cft(rows)["large-cft-leads"], "Yelp, suffix")[1] == ["ours, MiniLM", "3", *leads]
     assert depth_table(rows).lines[0][1:] == leads
+
+
+def test_cft_adjusted_counts_as_ahead_only_where_it_beats_both_rivals_on_its_own_encoder():
+    runs = {("mini", 0): [80, 60, 70], ("mini", 1): [65, 60, 70], ("bert", 0): [55, 50, 50], ("bert", 1): [50, 50, 40]}
+    lines = [
+        [*YELP[:2], encoder, method, "none", seed, "f1_10", value, "cft-0"]
+        for (encoder, seed), values in runs.items()
+        for method, value in zip(["CFT-adjusted", "SFT", "CFT"], values, strict=True)
+    ]
+    assert large.adjusted(pd.DataFrame(lines, columns=COLUMNS)) == {"large-adjusted-ahead": "2 of 4"}
 
 
 def test_hypas_table_keeps_the_rules_and_codings_apart_and_leaves_out_the_oracle():

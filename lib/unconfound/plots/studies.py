@@ -37,10 +37,14 @@ def _under(rows: pd.DataFrame, rule: str) -> pd.DataFrame:
     return rows[(rows["selection"] == rule) | ~has_rule]
 
 
-def _by_setting(rows: pd.DataFrame, plot: Callable[[pd.DataFrame, Axes], object]) -> Figure:
+def _by_setting(rows: pd.DataFrame, plot: Callable[[pd.DataFrame, Axes], object], height: float = 4) -> Figure:
+    """A panel for each setting, two to a line."""
     settings = sorted(rows["setting"].unique())
-    figure, axes = _panels(len(settings), 2.4 + 4.4 * len(settings) + 1.2 * (rows["method"].nunique() > 4), 4)
-    for ax, setting in zip(axes, settings, strict=True):
+    columns, lines = min(2, len(settings)), (len(settings) + 1) // 2
+    width = 2.4 + 4.4 * columns + 1.2 * (rows["method"].nunique() > 4)
+    figure = Figure(figsize=(width, height * lines), layout="constrained")
+    for place, setting in enumerate(settings, 1):
+        ax = figure.add_subplot(lines, columns, place, sharey=figure.axes[0] if figure.axes else None)
         plot(rows[rows["setting"] == setting], ax)
         ax.set_title(literal(f"trained with {shift_name(setting)}"))
     return figure
@@ -73,9 +77,7 @@ def _plot_mean_curves(rows: pd.DataFrame, ax: Axes) -> None:
 
 def shift_curves(rows: pd.DataFrame) -> Figure:
     """Each method's curve, with λ and κ from the reweighted rule."""
-    figure = _by_setting(rows, _plot_mean_curves)
-    figure.set_figheight(4.8)
-    return figure
+    return _by_setting(rows, _plot_mean_curves, height=4.8)
 
 
 def gaps(rows: pd.DataFrame) -> pd.DataFrame:

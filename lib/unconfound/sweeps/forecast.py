@@ -26,8 +26,8 @@ _BASIS = (
     f"Basis: rows × tokens × passes × 2 × the weights in a model's blocks, plus {OVERHEAD:.0f} s a notebook. A word "
     f"counts {TOKENS_PER_WORD} tokens, and a text of an absent corpus max_length. A range runs from the earliest stop "
     f"that patience allows to the last epoch. A core does {CORE_RATE / 1e9:.0f} GFLOP/s, as in the recorded quick runs "
-    f"on a 2.0 GHz Xeon. The GPU's {GPU_RATE / 1e12:.0f} TFLOP/s is assumed, not measured, and small batches will not "
-    "reach it. Work that jobs share counts once. Cached stages count too, unless a finished job accounts for them."
+    f"on a 2.0 GHz Xeon. The GPU's {GPU_RATE / 1e12:.0f} TFLOP/s is a guess: an H100 is faster on BERT, and slower "
+    "on small batches. Work that jobs share counts once. Cached stages count too, unless a finished job accounts for them."
 )
 
 
@@ -97,7 +97,7 @@ def describe(jobs: Sequence[Job]) -> list[str]:
         lines.append(f"Missing data: {name}, for {sum(name in each.missing for each in found)} jobs. {cure}")
     sized = [each for each in found if not math.isnan(each.operations[1])]
     core, gpu = (duration(sum((each.seconds(rate) for each in sized), np.zeros(2))) for rate in (CORE_RATE, GPU_RATE))
-    lines.append(f"Estimated time: {core} on one core; {gpu} on one GPU (unmeasured). Divide by the number you use.")
+    lines.append(f"Estimated time: {core} on one core; {gpu} on one GPU (a guess). Divide by the number you use.")
     if len(sized) < len(found):
         lines.append(f"That leaves out {len(found) - len(sized)} jobs whose model has no config.json on this machine.")
     return [*lines, *textwrap.wrap(_BASIS, 118)]

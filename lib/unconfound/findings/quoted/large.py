@@ -88,7 +88,18 @@ def hypa_leads(rows: pd.DataFrame) -> dict[str, str]:
 
 
 def task_prompt(rows: pd.DataFrame) -> dict[str, str]:
-    """Its mean AUROC inside each half of Hate Speech, at α = 0.2."""
-    own = study(rows, "hypa").query("method == 'task-only' and setting == 'alpha=0.2'")
-    means = own.groupby("metric")["value"].mean()
-    return {"large-generated-auroc": f"{means['auroc_z0']:.2f}", "large-forum-auroc": f"{means['auroc_z1']:.2f}"}
+    """Its mean AUROC inside each half of Hate Speech, at each α."""
+    means = study(rows, "hypa").query("method == 'task-only'").groupby(["setting", "metric"])["value"].mean()
+    return {
+        f"large-{half}-auroc{ending}": f"{means[setting, metric]:.2f}"
+        for half, metric in (("generated", "auroc_z0"), ("forum", "auroc_z1"))
+        for ending, setting in (("", "alpha=0.2"), ("-5", "alpha=5"))
+    }
+
+
+def adjusted(rows: pd.DataFrame) -> dict[str, str]:
+    """In how many runs, of any encoder, benchmark and seed, CFT-adjusted is ahead of both SFT and CFT at 10%."""
+    own = study(rows, "cft").query("metric == 'f1_10'")
+    f1 = own.pivot_table("value", ["backbone", "benchmark", "seed"], "method")[["CFT-adjusted", "SFT", "CFT"]].dropna()
+    ahead = f1["CFT-adjusted"] > f1[["SFT", "CFT"]].max(axis=1)
+    return {"large-adjusted-ahead": f"{ahead.sum()} of {len(ahead)}"}

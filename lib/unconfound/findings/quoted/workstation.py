@@ -1,6 +1,7 @@
 """How much of the ``workstation`` profile is recorded, and what it cost."""
 
 import json
+from collections import defaultdict
 from pathlib import Path
 from statistics import fmean
 
@@ -32,13 +33,14 @@ def progress(rows: pd.DataFrame, records: Path) -> dict[str, str]:
             (own["benchmark"] == experiment.benchmark) & (own["setting"].str.split(",").str[0] == experiment.setting)
         ]
         costs = {seed: _cost(runs, records) for seed, runs in own.groupby("seed")}
-        seeds = [
-            f"{seed} ({' and '.join(sorted(runtimes))}{'' if seed in whole[experiment] else ', in part'})"
-            for seed, (_, runtimes) in costs.items()
-        ]
-        hours = [costs[seed][0] for seed in whole[experiment]]
+        alike = defaultdict(list)
+        for seed, (_, runtimes) in costs.items():
+            alike[" and ".join(sorted(runtimes)) + ("" if seed in whole[experiment] else ", in part")].append(str(seed))
+        seeds = [f"{', '.join(its)} ({how})" for how, its in alike.items()]
+        on_cpu = [seed for seed in whole[experiment] if all(each.startswith("cpu") for each in costs[seed][1])]
+        hours = [costs[seed][0] for seed in on_cpu]
         name = f"{_JOBS[experiment.study]}: {cell_name(experiment.benchmark, experiment.setting)}"
-        lines.append([name, ", ".join(seeds) or "none", f"{fmean(hours):.1f}" if hours else ""])
+        lines.append([name, "; ".join(seeds) or "none", f"{fmean(hours):.1f}" if hours else ""])
     done = sum(len(whole[experiment] & seeds) for experiment, seeds in listed.items())
     return {
         "workstation-jobs": f"{done} of {sum(map(len, listed.values()))}",
