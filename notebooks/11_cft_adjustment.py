@@ -519,6 +519,7 @@ if settings.follow_fit:
 # One seed on one corpus neither confirms that nor refutes it. The project has recorded all the methods under the
 # `laptop` profile, on reviews of products and of restaurants, whose sentiment is easier to read than a film critic's.
 # **These numbers are read from `results/laptop`, and are not computed here.** Small dots are seeds.
+# The [results page](../docs/results.md#cft-on-thousands-of-rows) has larger runs still, with BERT and five seeds.
 
 # %%
 laptop = recorded_study("laptop", "cft")

@@ -73,8 +73,13 @@ class Replay:
 
 
 def training_margins(backbone: Backbone) -> Margins:
-    """The fastest way to a training step's margins. float32 is left out: its slower products pay more for padding."""
+    """The fastest way to a training step's margins.
+
+    float32 is left out, since its slower products pay more for padding. So is every card but the first, since torch
+    records all of a process's graphs on one card's stream.
+    """
     runtime = backbone.runtime
-    if isinstance(backbone, PackedBackbone) and runtime.device.type == "cuda" and runtime.dtype == torch.bfloat16:
+    in_bf16_on_cuda = runtime.device.type == "cuda" and runtime.dtype == torch.bfloat16
+    if in_bf16_on_cuda and isinstance(backbone, PackedBackbone) and backbone.direction.get_device() == 0:
         return Replay(backbone)
     return backbone.margins

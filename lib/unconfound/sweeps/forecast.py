@@ -27,7 +27,8 @@ _BASIS = (
     f"counts {TOKENS_PER_WORD} tokens, and a text of an absent corpus max_length. A range runs from the earliest stop "
     f"that patience allows to the last epoch. A core does {CORE_RATE / 1e9:.0f} GFLOP/s, as in the recorded quick runs "
     f"on a 2.0 GHz Xeon. The GPU's {GPU_RATE / 1e12:.0f} TFLOP/s is a guess: an H100 is faster on BERT, and slower "
-    "on small batches. Work that jobs share counts once. Cached stages count too, unless a finished job accounts for them."
+    "on small batches. Work that jobs share counts once. Cached stages count too, unless a finished job accounts "
+    "for them."
 )
 
 
