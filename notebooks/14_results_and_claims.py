@@ -347,7 +347,7 @@ say(f"The verdict is **{chosen.verdict}**. {plainly(chosen.reason)}")
 # Read the *order* of the methods, and not their height: a reduced run trains less, perhaps with another backbone or on
 # a sample of the corpus. A benchmark with only dots is a stand-in that the paper never ran. One with only bars is one
 # that we have not recorded. We show the two largest profiles: one is nearer to the paper, and the other has room for
-# more benchmarks.
+# more benchmarks or more methods.
 #
 # HyPA's rivals are chapter 06's. *PA* (prompt arithmetic) adds a multiple of a second prompt's change to the task
 # prompt, and *LinPA* does all its tuning in a linear approximation of the model. `task-only` is the task prompt alone.

@@ -112,3 +112,11 @@ def test_the_pa_trial_adds_the_prompt_for_z_to_the_task_prompt():
     by_hand = margin_gaps(run.scores(both, "validation"), cells)
     assert {name: found["PA", "λ = 1", name] for name in by_hand} == pytest.approx(by_hand, abs=1e-4)
     assert found["PA", "λ = 0", "source_gap"] == found["HyPA", "λ = 0", "source_gap"]
+
+
+def test_the_few_rows_trial_counts_the_steps_of_the_prompt_that_it_scores():
+    run = HypaRun("smoke", overrides={"hypa.task.epochs": 3, "hypa.task.batch_size": 16})
+    found = script("few_rows")["trial"](run, "longer").set_index("metric")["value"]
+    y, z = run.column("test", "label"), run.column("test", "confounder")
+    assert found["steps"] == 3 * np.ceil(len(run.tables["train"]) / 16)
+    assert tuple(found[["auroc_z0", "auroc_z1"]]) == auroc_within_groups(y, run.scores(run.task.value, "test"), z)

@@ -34,5 +34,6 @@ def quoted_results(results: Path) -> dict[str, str]:
         **trials.first_epoch(tried),
         **trials.one_answer(tried),
         **trials.pa(tried),
+        **trials.few_rows(tried),
         **trials.aims(laptop, board),
     }

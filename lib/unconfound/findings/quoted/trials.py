@@ -6,10 +6,12 @@ from unconfound.findings.quoted.cheap import embedded
 from unconfound.findings.quoted.picking import by_method, study
 from unconfound.findings.study_tables.aims import aims_table, cheap_aims
 from unconfound.findings.study_tables.layout import Table, by_metric, labelled, markdown
+from unconfound.plots.names import shift_name
 
 _GAPS = {"label_gap": "{:.2f}", "source_gap": "{:+.2f}"}
 _CODING = {**_GAPS, "validation_ausc": "{:.3f}"}
 _PA = {"method": "{}", "selection": "{}", **_GAPS, "called_positive": "{:.0%}"}
+_FEW = {"setting": "{}", "rows": "{:,.0f}", "steps": "{:,.0f}", "auroc_z0": "{:.2f}", "auroc_z1": "{:.2f}"}
 
 
 def _bare(table: Table) -> str:
@@ -72,6 +74,13 @@ def pa(rows: pd.DataFrame) -> dict[str, str]:
         "pa-seeds": str(own["seed"].nunique()),
         "trial-pa": markdown(["method", "step", "label gap", "source gap", "called hateful"], lines),
     }
+
+
+def few_rows(rows: pd.DataFrame) -> dict[str, str]:
+    own = rows[rows["recipe"] == "few-rows"].pivot_table("value", ["setting", "selection"], "metric", sort=False)
+    lines = [[form.format(line[name]) for name, form in _FEW.items()] for line in own.reset_index().to_dict("records")]
+    shown = [[shift_name(setting), *rest] for setting, *rest in lines]
+    return {"trial-few-rows": markdown(["trained at", "rows", "steps", "AUROC, generated", "AUROC, forum"], shown)}
 
 
 def aims(laptop: pd.DataFrame, board: pd.DataFrame) -> dict[str, str]:
