@@ -13,7 +13,7 @@ from unconfound.findings.quoted.papers import head_to_head
 from unconfound.sweeps.results import read_results
 
 ROOT = Path(__file__).parents[2]
-NO_RESULTS = r"[αλ] = -?\d\.\d+|Python 3\.11|2\.0 GHz|4\.5 GB"  # settings, and the machine's own figures
+NO_RESULTS = r"[αλ] = -?\d\.\d+|Python 3\.11"  # settings
 
 
 def text(path):
