@@ -116,8 +116,8 @@ class Encoder(nn.Module):
 
     def together(self, *batches: Tokens) -> Sequence[Tensor]:
         """r of each batch, from one pass over them all."""
-        joined = Tokens(*(np.concatenate([getattr(each, name) for each in batches]) for name in ("ids", "lengths")))
-        return self(joined).split([len(each) for each in batches])
+        ids, lengths = (np.concatenate([getattr(each, name) for each in batches]) for name in ("ids", "lengths"))
+        return self(Tokens(ids, lengths)).split([len(each) for each in batches])
 
     def each(self, *batches: Tokens) -> Sequence[Tensor]:
         """r of each batch. A GPU takes them together, since starting its kernels costs more than running them."""
