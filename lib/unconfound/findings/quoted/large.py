@@ -6,7 +6,7 @@ import pandas as pd
 
 from unconfound.findings.claims.engine import PAPER_SEEDS
 from unconfound.findings.published import paper_benchmark, published_means
-from unconfound.findings.quoted.picking import by_method, study
+from unconfound.findings.quoted.picking import by_method, count, study
 from unconfound.findings.study_tables.cft import DEPTH_CONTROLS, depth_leads
 from unconfound.findings.study_tables.layout import lead_cell, markdown, mean_cell, with_change
 from unconfound.plots.names import backbone_name, cell_name
@@ -99,7 +99,5 @@ def task_prompt(rows: pd.DataFrame) -> dict[str, str]:
 
 def adjusted(rows: pd.DataFrame) -> dict[str, str]:
     """In how many runs, of any encoder, benchmark and seed, CFT-adjusted is ahead of both SFT and CFT at 10%."""
-    own = study(rows, "cft").query("metric == 'f1_10'")
-    f1 = own.pivot_table("value", ["backbone", "benchmark", "seed"], "method")[["CFT-adjusted", "SFT", "CFT"]].dropna()
-    ahead = f1["CFT-adjusted"] > f1[["SFT", "CFT"]].max(axis=1)
-    return {"large-adjusted-ahead": f"{ahead.sum()} of {len(ahead)}"}
+    f1 = by_method(study(rows, "cft"), "f1_10")[["CFT-adjusted", "SFT", "CFT"]].dropna()
+    return {"large-adjusted-ahead": count(f1["CFT-adjusted"] > f1[["SFT", "CFT"]].max(axis=1))}
