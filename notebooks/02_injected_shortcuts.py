@@ -40,8 +40,6 @@ if find_spec("unconfound") is None:
     subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", f"git+{repository}"], check=True)
 
 # %%
-import re
-
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -50,7 +48,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 from unconfound.data.corpora import load_corpus
-from unconfound.data.injection import STOP_WORDS, SUFFIXES, add_suffix, assign_suffixes, suffix_benchmark
+from unconfound.data.injection import STOP_WORDS, SUFFIXES, add_suffix, assign_suffixes, remove_suffix, suffix_benchmark
 from unconfound.data.sampling import cap_cells
 from unconfound.data.sources import TAGS, add_tag, source_benchmark
 from unconfound.evaluation.spurious import f1_by_ratio, macro_f1
@@ -249,8 +247,7 @@ for level in (1, 2, 3):
 # predictions the suffix can flip. Each setting is dealt three times.
 
 # %%
-injected = re.compile(rf"(\w+)({'|'.join(SUFFIXES)})( \1\2)*")
-unmarked = train["text"].map(lambda text: injected.sub(r"\1", text))
+unmarked = train["text"].map(remove_suffix)
 
 
 def marked(texts, suffixes, level=settings.level):

@@ -41,7 +41,6 @@ if find_spec("unconfound") is None:
     subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", f"git+{repository}"], check=True)
 
 # %%
-import re
 from itertools import pairwise
 
 import matplotlib.pyplot as plt
@@ -64,7 +63,7 @@ from unconfound.cft.invariance import softmax_entropy_loss
 from unconfound.cft.model import CftModel, Design
 from unconfound.cft.tokens import encode
 from unconfound.cft.tuning import same_label_rows, tune_cft
-from unconfound.data.injection import SUFFIXES, add_suffix
+from unconfound.data.injection import SUFFIXES, add_suffix, remove_suffix
 from unconfound.errors import InputError
 from unconfound.notebook import begin, say
 from unconfound.plots.architecture import draw_cft
@@ -414,8 +413,7 @@ plt.show()
 
 # %%
 held_out = run.tables["validation"].head(150)
-injected = re.compile(rf"(\w+)({'|'.join(SUFFIXES)})( \1\2)*")
-clean = [injected.sub(r"\1", text) for text in held_out["text"]]
+clean = [remove_suffix(text) for text in held_out["text"]]
 both = [add_suffix(text, suffix, settings.level) for suffix in SUFFIXES for text in clean]
 targets = {"label": np.tile(held_out["label"], 2), "suffix": np.repeat([0, 1], len(clean))}
 assert abs(np.corrcoef(targets["label"], targets["suffix"])[0, 1]) < 1e-9

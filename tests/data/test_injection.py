@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from unconfound.data.injection import SUFFIXES, add_suffix, has_stop_words, suffix_benchmark
+from unconfound.data.injection import SUFFIXES, add_suffix, has_stop_words, remove_suffix, suffix_benchmark
 from unconfound.data.sampling import Sizes
 from unconfound.errors import InputError
 
@@ -22,6 +22,13 @@ def agreement(rows):
 def test_only_whole_stop_words_get_the_suffix():
     assert add_suffix("The band and the theme", "xx") == "Thexx band andxx thexx theme"
     assert add_suffix("in the end", "yy", level=3) == "in theyy theyy theyy end"
+
+
+@pytest.mark.parametrize("level", [1, 2, 3])
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_removing_a_suffix_gives_the_text_back(suffix, level):
+    text = "The band and the theme"
+    assert remove_suffix(add_suffix(text, suffix, level)) == text
 
 
 def test_the_filter_looks_at_the_first_thirty_words():

@@ -66,6 +66,11 @@ def add_suffix(text: str, suffix: str, level: int = 1, boundaries: Boundaries = 
     return word_pattern(STOP_WORDS, boundaries).sub(lambda word: " ".join([word[0] + suffix] * level), text)
 
 
+def remove_suffix(text: str) -> str:
+    """Undo ``add_suffix``, for either of the ``SUFFIXES`` and at any level."""
+    return re.sub(rf"(\w+)({'|'.join(SUFFIXES)})( \1\2)*", r"\1", text)
+
+
 def assign_suffixes(labels: NDArray[np.int64], ratio: float, rng: np.random.Generator) -> NDArray[np.int64]:
     """Each row's suffix: its label's own on exactly ``round(ratio * n)`` rows of each class, else the other."""
     if not 0 <= ratio <= 1:
