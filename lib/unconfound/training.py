@@ -26,7 +26,8 @@ CHECK_EVERY = 20  # steps between looks at the loss on an accelerator, where eac
 class Schedule:
     """``evaluate_every`` counts steps (default: an epoch); ``patience`` counts evaluations without a new best.
 
-    A gradient whose length, over all parameters, passes ``clip_norm`` is scaled down to it.
+    A gradient whose length, over all parameters, passes ``clip_norm`` is scaled down to it. ``max_steps`` ends the
+    schedule before its epochs are over. With ``keep_last`` the last step is kept, whatever its validation loss.
     """
 
     epochs: int
@@ -38,11 +39,13 @@ class Schedule:
     evaluate_every: int | None = None
     patience: int | None = None
     clip_norm: float | None = None
+    max_steps: int | None = None
+    keep_last: bool = False
 
     def __post_init__(self) -> None:
-        for name in ("epochs", "batch_size", "evaluate_every", "patience"):
+        for name in ("epochs", "batch_size", "evaluate_every", "patience", "max_steps"):
             value = getattr(self, name)
-            optional = value is None and name in ("evaluate_every", "patience")
+            optional = value is None and name in ("evaluate_every", "patience", "max_steps")
             if not optional and (not isinstance(value, int | np.integer) or value < 1):
                 raise InputError(f"{name} = {value!r} is impossible. Give a whole number, 1 or more.")
         if not 0 < self.learning_rate < math.inf:
@@ -130,7 +133,8 @@ def fit(
     tuned = list(parameters)
     optimiser, history = make_optimiser(tuned, schedule), History()
     per_epoch = math.ceil(rows / schedule.batch_size)
-    steps, evaluate_every = per_epoch * schedule.epochs, schedule.evaluate_every or per_epoch
+    steps = min(per_epoch * schedule.epochs, schedule.max_steps or per_epoch * schedule.epochs)
+    evaluate_every = schedule.evaluate_every or per_epoch
     check_every = 1 if tuned[0].device.type == "cpu" else CHECK_EVERY
     pending: list[Tensor] = []
     best: list[Tensor] = []
@@ -141,7 +145,7 @@ def fit(
         optimiser.load_state_dict({**optimiser.state_dict(), "state": saved["optimiser"]})
         carry.update(saved["carry"])
     done = len(history.train_loss)
-    with progress(islice(batches(rows, schedule, seed), done, None), description, steps - done, "step") as bar:
+    with progress(islice(batches(rows, schedule, seed), done, steps), description, steps - done, "step") as bar:
         for step, batch in enumerate(bar, done + 1):
             if not pending and checkpoint.due():
                 state = {"history": asdict(history), "best": best, "parameters": tuned, "carry": carry}
@@ -169,5 +173,6 @@ def fit(
                 best = [parameter.detach().clone() for parameter in tuned]
             elif schedule.patience and history.evaluated_at[::-1].index(history.best_step) >= schedule.patience:
                 break
-    _assign(tuned, best)
+    if not schedule.keep_last:
+        _assign(tuned, best)
     return history

@@ -52,6 +52,12 @@ def both_tags(rows: pd.DataFrame, boundaries: Boundaries = "spaces") -> pd.DataF
     return pd.concat([_tagged(rows.assign(confounder=z), boundaries) for z in (0, 1)], ignore_index=True)
 
 
+def _without_telltale_marks(tables: list[pd.DataFrame]) -> list[pd.DataFrame]:
+    """Some copies of a corpus have lost their commas or quotes. Left in the other, those would be a second tag."""
+    lost = [mark for mark in ',"' if not all(each["text"].str.contains(mark, regex=False).any() for each in tables)]
+    return [each.assign(text=each["text"].str.translate(dict.fromkeys(map(ord, lost), " "))) for each in tables]
+
+
 def source_benchmark(
     negative_source: pd.DataFrame,
     positive_source: pd.DataFrame,
@@ -71,7 +77,10 @@ def source_benchmark(
         raise InputError(f"A spurious ratio of {ratio!r} leaves a source with one label. Give a share such as 0.9.")
     for table in (negative_source, positive_source):
         require_two(table, "label")
-    split = [split_pools(table, sizes, seed, test_rows) for table in (negative_source, positive_source)]
+    split = [
+        split_pools(table, sizes, seed, test_rows)
+        for table in _without_telltale_marks([negative_source, positive_source])
+    ]
     pools: dict[str, pd.DataFrame] = {}
     seen: set[str] = set()
     for name in ("test", "validation", "train"):

@@ -80,11 +80,17 @@ class Training(Section):
     evaluate_every: PositiveInt | None = None
     patience: PositiveInt | None = None
     clip_norm: Positive | None = None
+    max_steps: PositiveInt | None = None
+    keep_last: bool = False
 
     @model_serializer(mode="wrap")
     def _without_unset_clipping(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
         """So that a run without it has the name that stored results have."""
-        return {name: value for name, value in dump(self).items() if name != "clip_norm" or value is not None}
+        return {
+            name: value
+            for name, value in dump(self).items()
+            if value or name not in ("clip_norm", "max_steps", "keep_last")
+        }
 
     def schedule(self) -> "Schedule":
         from unconfound.training import Schedule

@@ -28,6 +28,7 @@ class Candidates:
     neutral: float = 0.0  # ties go to the strength nearest this
     sign: int = 0  # that the best strength should have, if the grid is a part of the whole line; else 0
     judged: Callable[[float], Floats] | None = None  # held-out scores of the choice rows, if the models saw them
+    source_gap: Callable[[], tuple[float, float]] | None = None  # in a linearised model: at strength 0, and its slope
     details: Mapping[str, float] = field(default_factory=dict)  # recorded beside the metrics
 
 

@@ -54,7 +54,8 @@ def _fixed(costs: dict[str, float]) -> Pieces:
 
 def _training(training: Training, rows: Rows, rates: Rates, factor: float) -> tuple[float, float]:
     per_epoch = math.ceil(rows.train / training.batch_size)
-    steps, every = per_epoch * training.epochs, training.evaluate_every or per_epoch
+    steps = min(per_epoch * training.epochs, training.max_steps or per_epoch * training.epochs)
+    every = training.evaluate_every or per_epoch
     fewest = min(steps, (training.patience + 1) * every) if training.patience else steps
     step, evaluation = factor * rates.step * rows.train / per_epoch, rates.score * rows.validation
     low, high = (count * step + math.ceil(count / every) * evaluation for count in (fewest, steps))

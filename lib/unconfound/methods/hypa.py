@@ -4,10 +4,13 @@ from dataclasses import replace
 
 from torch import Tensor
 
+from unconfound.data.cells import cell_counts, cell_of, require_all_cells
+from unconfound.evaluation.fairness import margin_gaps
+from unconfound.evaluation.logits import Floats
 from unconfound.hypa.arithmetic import compose
 from unconfound.hypa.tuning import Tuned
 from unconfound.learners.prompt import Prompt, PromptModel
-from unconfound.learners.task import Task
+from unconfound.learners.task import Rows, Task
 from unconfound.methods.base import Candidates
 
 
@@ -20,6 +23,13 @@ def phase_2_rows(learner: Prompt, task: Task, balanced: bool = False) -> Task:
 
 def about_source(learner: Prompt, task: Task) -> Task:
     return task.about_source(swapped=learner.settings.coding == "swapped")
+
+
+def source_gap(at_zero: Floats, at_one: Floats, rows: Rows) -> tuple[float, float]:
+    """The source gap at λ = 0 and its slope, from a linearised model's margins at λ = 0 and λ = 1."""
+    require_all_cells(cell_counts(*rows.cells))
+    first, second = (margin_gaps(margins, cell_of(*rows.cells))["source_gap"] for margins in (at_zero, at_one))
+    return first, second - first
 
 
 def confounder_vector(learner: Prompt, task: Task) -> Tuned:
@@ -40,7 +50,14 @@ def over_lambdas(learner: Prompt, task: Task, found: Candidates) -> Candidates:
 def along(learner: Prompt, task: Task, vector: Tensor) -> Candidates:
     """P_t + λ ``vector``."""
     tuned = learner.fit(task).prompt
-    return over_lambdas(learner, task, Candidates(lambda at: PromptModel(learner, compose(tuned, vector, at))))
+
+    def gap() -> tuple[float, float]:
+        rows = phase_2_rows(learner, task, balanced=learner.settings.confounder_mix == "balanced").train
+        at_zero, at_one = learner.linear_margins(tuned, vector[None], rows.texts)
+        return source_gap(at_zero, at_one, rows)
+
+    found = Candidates(lambda at: PromptModel(learner, compose(tuned, vector, at)), source_gap=gap)
+    return over_lambdas(learner, task, found)
 
 
 def fit(learner: Prompt, task: Task) -> Candidates:

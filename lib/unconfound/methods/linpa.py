@@ -1,14 +1,18 @@
-"""Linearised prompt arithmetic: trained and scored in the model linearised at the starting prompt."""
+"""Linearised prompt arithmetic: both vectors are tuned in the model linearised at the starting prompt.
+
+The paper does not say which model then scores their sum: the linearised one (``fit``) or the real one (``plugged``).
+"""
 
 from dataclasses import replace
 
 import torch
 from torch import Tensor
 
-from unconfound.learners.prompt import LinearisedModel, Prompt
+from unconfound.hypa.arithmetic import compose
+from unconfound.learners.prompt import LinearisedModel, Prompt, PromptModel
 from unconfound.learners.task import Task
 from unconfound.methods.base import Candidates
-from unconfound.methods.hypa import about_source, over_lambdas
+from unconfound.methods.hypa import about_source, over_lambdas, source_gap
 
 
 def vectors(learner: Prompt, task: Task) -> tuple[Tensor, Tensor]:
@@ -18,9 +22,28 @@ def vectors(learner: Prompt, task: Task) -> tuple[Tensor, Tensor]:
     return first, second
 
 
-def fit(learner: Prompt, task: Task) -> Candidates:
+def _linearised(learner: Prompt, task: Task) -> Candidates:
     start, both = learner.start(task.seed), torch.stack(vectors(learner, task))
-    found = over_lambdas(learner, task, Candidates(lambda at: LinearisedModel(learner, start, both, at)))
+
+    def model(at: float) -> LinearisedModel:
+        return LinearisedModel(learner, start, both, at)
+
+    def gap() -> tuple[float, float]:
+        return source_gap(model(0).scores(task.train.texts), model(1).scores(task.train.texts), task.train)
+
+    return over_lambdas(learner, task, Candidates(model, source_gap=gap))
+
+
+def plugged(learner: Prompt, task: Task) -> Candidates:
+    """P0 + τ_t + λ τ_c, as an ordinary prompt."""
+    start, (first, second) = learner.start(task.seed), vectors(learner, task)
+    return replace(
+        _linearised(learner, task), model=lambda at: PromptModel(learner, compose(start + first, second, at))
+    )
+
+
+def fit(learner: Prompt, task: Task) -> Candidates:
+    found = _linearised(learner, task)
     if learner.settings.linear_grid == "shared":
         return found
     # Nothing damps its vector, so one step of the others' grid can reverse the shortcut. A finer grid costs nothing.

@@ -59,6 +59,8 @@ for _method in (
            Cost(("plain", "PA"), grid="lambdas"), controls=_PROMPT_CONTROLS),
     _known("LinPA", "linpa:fit", "#56B4E9", "PA in a linear approximation of the language model",
            Cost((), gradients="start"), controls=_PROMPT_CONTROLS),
+    _known("LinPA-plugged", "linpa:plugged", "#004488", "LinPA's two vectors, scored by the real language model",
+           Cost((), gradients="start", grid="lambdas"), controls=_PROMPT_CONTROLS),
     _encoder("SFT0", "plain:frozen", "#999933", "a linear layer on the frozen encoder",
              Cost((), reads="frozen"), cure=False),
     _encoder("SFT", "plain:plain", "#882255", "ordinary fine-tuning of an encoder", Cost(), cure=False, entrant=True),

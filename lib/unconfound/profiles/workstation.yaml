@@ -1,4 +1,4 @@
-description: The two headline experiments at the papers' data sizes, with five seeds, for two cores and about a day.
+description: The two headline experiments at the papers' data sizes, with five seeds, for two cores and about two days.
 seeds: [0, 1, 2, 3, 4]
 test_rows: final
 jobs: 2
@@ -8,23 +8,25 @@ precision: fastest  # bf16 products, which HyPA's authors used too, are twice as
 hypa:
   corpus: hate_speech
   model: openai-community/gpt2
-  rows: {train: 5311, validation: 758, test: 1517}  # the authors' at α = 0.2. At α = 5 a cell runs out, as theirs did
+  rows: {train: 5311, validation: 758, test: 4000}  # training and validation are the authors' at α = 0.2
   sizing: separate
   instruction: "Read this post from the internet, and say whether it is hateful and racist, or normal.\n\n"
   template: "{text} This post is"
   label_words: [" normal", " racist"]
   prompt_length: 100
   max_length: 64
-  task: {epochs: 3, batch_size: 16, learning_rate: 3.0e-3, warmup_steps: 10, linear_decay: true}
-  confounder: {epochs: 100, batch_size: 16, learning_rate: 1.0e-3, warmup_steps: 10, linear_decay: true, patience: 5}
-  lambdas: [-2, -1, -0.5, -0.3, -0.2, -0.15, -0.1, -0.05, 0, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5, 1, 2]
+  # 15 epochs at α = 0.2, and as many steps at α = 5, where there are fewer rows. The patience is a third of them.
+  task:
+    {epochs: 100, max_steps: 4980, batch_size: 16, learning_rate: 3.0e-3, warmup_steps: 10, linear_decay: true,
+     evaluate_every: 166, patience: 10}
+  confounder: {epochs: 100, batch_size: 8, learning_rate: 1.0e-3, warmup_steps: 10, linear_decay: true, keep_last: true}
+  lambdas: [-2, -1, -0.5, -0.3, -0.2, -0.13, -0.09, -0.06, -0.03, 0, 0.03, 0.06, 0.09, 0.13, 0.2, 0.3, 0.5, 1, 2]
   linear_grid: shared
   kappas: [0, 0.2, 0.4, 0.6, 0.8, 1]
-  methods: [PA, LinPA, HyPA]
-  both_codings: true
+  methods: [PA, LinPA, LinPA-plugged, HyPA]
 
 cft:
-  corpus: amazon_polarity_sample
+  corpus: amazon_content_sample
   model: sentence-transformers/all-MiniLM-L6-v2
   sentence: cls  # this model's pooler was never trained with it
   rows: {train: 8000, validation: 2000, test: 4000}
@@ -35,7 +37,7 @@ cft:
   frozen: {epochs: 10, batch_size: 128, learning_rate: 5.0e-4, linear_decay: true, clip_norm: 1}
   checkpoint: authors
   follow_fit: true
-  methods: [SFT0, SFT, SFT-last, SWA, WISE, CFT, CFT-N, CFT-C, CFT-Phi, CFT-adjusted]
+  methods: [SFT0, SFT, SFT-last, SWA, WISE, CFT, CFT-N, CFT-adjusted]  # the last two share one training run
 
 benchmarks:
   hate_speech: {}
@@ -43,12 +45,14 @@ benchmarks:
   source:
     cft: {second_corpus: yelp_polarity_sample}
   yelp_suffix:
-    cft: {corpus: yelp_polarity_sample}
+    cft:
+      corpus: yelp_polarity_sample
+      methods: [SFT0, SFT, SFT-last, SWA, WISE, CFT, CFT-N, CFT-C, CFT-Phi, CFT-adjusted]
 
 chapters:
   - {notebook: 06_prompt_arithmetic, grid: {benchmark: [hate_speech], alpha: [0.2]}, every_seed: true}
   - {notebook: 07_how_hypa_works, grid: {benchmark: [hate_speech], alpha: [0.2]}, every_seed: true}
-  - {notebook: 11_cft_adjustment, grid: {benchmark: [amazon_suffix, source]}, every_seed: true}
+  - {notebook: 11_cft_adjustment, grid: {benchmark: [amazon_suffix]}, every_seed: true}
   - {notebook: 06_prompt_arithmetic, grid: {benchmark: [hate_speech], alpha: [5.0]}, every_seed: true}
   - {notebook: 07_how_hypa_works, grid: {benchmark: [hate_speech], alpha: [5.0]}, every_seed: true}
-  - {notebook: 11_cft_adjustment, grid: {benchmark: [yelp_suffix]}, every_seed: true}
+  - {notebook: 11_cft_adjustment, grid: {benchmark: [source, yelp_suffix]}, every_seed: true}

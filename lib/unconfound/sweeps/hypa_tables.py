@@ -4,10 +4,9 @@ from collections.abc import Callable, Iterable
 
 import pandas as pd
 
-from unconfound.evaluation.selection import RULES
 from unconfound.methods.base import Candidates
 from unconfound.methods.registry import METHODS
-from unconfound.methods.rules import VALIDATION_RULES
+from unconfound.methods.rules import LAMBDA_RULES, VALIDATION_RULES
 from unconfound.sweeps.hypa_run import HypaRun
 
 CONTROLS = METHODS["HyPA"].controls
@@ -16,14 +15,14 @@ CONTROLS = METHODS["HyPA"].controls
 def evaluate(
     run: HypaRun,
     methods: Iterable[str],
-    rules: Iterable[str] = tuple(RULES),
+    rules: Iterable[str] = LAMBDA_RULES,
     find: Callable[[HypaRun, str], Candidates] = HypaRun.candidates,
 ) -> dict[tuple[str, str], dict[str, float]]:
     """Test metrics by method and selection. Any strength other than λ is chosen by ``reweighted``."""
     values, rules = {}, tuple(rules)
     for method in methods:
         found = find(run, method)
-        if method == "LinPA":  # at λ = 0, LinPA is linear tuning alone (Figure 8)
+        if method.startswith("LinPA"):  # at λ = 0, LinPA is linear tuning alone (Figure 8)
             alone = found.model(0.0)
             values[method, "none"] = run.measure(run.margins(alone)) | {"parameters": float(alone.parameters)}
         for rule in rules if found.strength == "lambda" else ["reweighted"]:

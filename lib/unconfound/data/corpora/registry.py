@@ -28,6 +28,7 @@ CORPORA = {
     )
 }
 SAMPLES = {f"{name}_sample": corpus for name, corpus in CORPORA.items() if corpus.sample_cell_rows}
+SAMPLES["amazon_content_sample"] = amazon_polarity.CORPUS  # by the column that it holds: the bodies, with no titles
 
 
 def corpus_names() -> list[str]:
