@@ -1,3 +1,0 @@
-"""The released name of ``unconfound.evaluation.bootstrap``."""
-
-from unconfound.evaluation.bootstrap import *  # noqa: F403

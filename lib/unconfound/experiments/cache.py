@@ -1,2 +1,0 @@
-from unconfound.learners.store import Arrays, fingerprint
-from unconfound.sweeps.cache import *

@@ -1,1 +1,0 @@
-from unconfound.findings.claims.cft import *

@@ -1,1 +1,0 @@
-from unconfound.sweeps.borrowing import texts_as_seen

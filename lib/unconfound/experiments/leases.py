@@ -1,1 +1,0 @@
-from unconfound.sweeps.leases import *

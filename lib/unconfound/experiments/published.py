@@ -1,1 +1,0 @@
-from unconfound.findings.published import *

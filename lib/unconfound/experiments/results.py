@@ -1,2 +1,0 @@
-from unconfound.evaluation.shift import CURVE_PREFIX
-from unconfound.sweeps.results import *

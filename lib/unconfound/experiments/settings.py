@@ -1,2 +1,0 @@
-from unconfound.learners.settings import Training
-from unconfound.sweeps.settings import *

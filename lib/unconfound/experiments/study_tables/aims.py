@@ -1,1 +1,0 @@
-from unconfound.findings.study_tables.aims import *

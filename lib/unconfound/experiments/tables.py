@@ -1,1 +1,0 @@
-from unconfound.findings.tables import *
