@@ -45,13 +45,13 @@ from scipy.special import logit
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
+from unconfound.backend.seeds import random_stream
 from unconfound.data.cells import CELL_NAMES, cell_of, cell_shares, cell_weights, measure_alpha, whole_counts
 from unconfound.data.corpora import load_corpus
 from unconfound.data.sampling import Sizes, cap_cells, draw_splits, take_counts, text_key
 from unconfound.notebook import begin, say
 from unconfound.plots.graphs import Graph, Node, draw_graph
 from unconfound.plots.theme import BLUE, GREY, GROUP_COLOURS
-from unconfound.seeds import random_stream
 from unconfound.sweeps.profiles import load_profile
 
 begin()

@@ -47,6 +47,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
+from unconfound.backend.seeds import random_stream
 from unconfound.data.corpora import load_corpus
 from unconfound.data.injection import STOP_WORDS, SUFFIXES, add_suffix, assign_suffixes, remove_suffix, suffix_benchmark
 from unconfound.data.sampling import cap_cells
@@ -54,7 +55,6 @@ from unconfound.data.sources import TAGS, add_tag, source_benchmark
 from unconfound.evaluation.spurious import f1_by_ratio, macro_f1
 from unconfound.notebook import begin, say
 from unconfound.plots.theme import BLUE, GREEN, GREY, GROUP_COLOURS, ORANGE
-from unconfound.seeds import random_stream
 from unconfound.sweeps.profiles import load_profile
 
 begin()

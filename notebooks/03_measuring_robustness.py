@@ -49,6 +49,7 @@ from sklearn.metrics import average_precision_score, precision_recall_curve
 from sklearn.pipeline import make_pipeline
 
 from unconfound import shift_report
+from unconfound.backend.seeds import random_stream
 from unconfound.data.cells import cell_counts, cell_of, cell_shares, cell_weights
 from unconfound.data.corpora import load_corpus
 from unconfound.data.sampling import Sizes, cap_cells, draw_splits
@@ -59,7 +60,6 @@ from unconfound.notebook import begin, say
 from unconfound.plots.curves import plot_shift_curves
 from unconfound.plots.fairness import plot_group_rates
 from unconfound.plots.theme import BLUE, GREEN, GREY, ORANGE, RED
-from unconfound.seeds import random_stream
 from unconfound.sweeps.profiles import load_profile
 
 begin()

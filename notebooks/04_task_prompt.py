@@ -49,13 +49,13 @@ import torch.nn.functional as F
 from IPython.display import display
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
+from unconfound.backend.pretrained import quiet_transformers
 from unconfound.evaluation.selection import auroc_within_groups
 from unconfound.hypa.attention import GroupedPack
 from unconfound.hypa.tuning import tune_prompt
 from unconfound.notebook import begin, say
 from unconfound.plots.curves import plot_shift_curves
 from unconfound.plots.theme import BLUE, GREY, GROUP_COLOURS, METHOD_COLOURS, ORANGE
-from unconfound.pretrained import quiet_transformers
 from unconfound.sweeps.hypa_run import HypaRun
 from unconfound.training import Schedule, logistic_loss
 

@@ -57,6 +57,8 @@ from sklearn.preprocessing import StandardScaler
 from torch import nn
 from transformers import AutoModel, AutoTokenizer
 
+from unconfound.backend.runtime import choose_runtime
+from unconfound.backend.seeds import random_stream
 from unconfound.cft.components import margin
 from unconfound.cft.encoder import load_encoder, map_rows, sentence_vectors
 from unconfound.cft.invariance import softmax_entropy_loss
@@ -68,8 +70,6 @@ from unconfound.errors import InputError
 from unconfound.notebook import begin, say
 from unconfound.plots.architecture import draw_cft
 from unconfound.plots.theme import BLUE, GREY, GROUP_COLOURS, ORANGE, PURPLE
-from unconfound.runtime import choose_runtime
-from unconfound.seeds import random_stream
 from unconfound.sweeps.cft_run import CftRun
 from unconfound.training import Schedule, batches
 

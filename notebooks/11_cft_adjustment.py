@@ -51,6 +51,7 @@ import torch
 from IPython.display import display
 from scipy.special import expit
 
+from unconfound.backend.seeds import random_stream
 from unconfound.baselines.sft import SftModel, tune_sft
 from unconfound.cft.components import adjusted_margins, average_probability, matching_threshold
 from unconfound.cft.encoder import map_rows, sentence_vectors
@@ -65,7 +66,6 @@ from unconfound.notebook import begin, say
 from unconfound.plots.ratios import plot_f1_by_ratio, plot_fit_curves
 from unconfound.plots.theme import GREY, GROUP_COLOURS, METHOD_COLOURS
 from unconfound.plots.variants import plot_by_method
-from unconfound.seeds import random_stream
 from unconfound.sweeps.cft_run import CftRun
 from unconfound.sweeps.leaderboard import cheap_learners, results_on
 from unconfound.training import Schedule

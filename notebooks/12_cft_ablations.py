@@ -48,6 +48,7 @@ import seaborn as sns
 import torch
 from scipy.special import expit
 
+from unconfound.backend.seeds import random_stream
 from unconfound.cft.components import adjusted_margins, matching_threshold
 from unconfound.data.injection import SUFFIXES, add_suffix
 from unconfound.evaluation.spurious import macro_f1
@@ -56,7 +57,6 @@ from unconfound.findings.study_tables.layout import listed_seeds
 from unconfound.notebook import begin, say
 from unconfound.plots.theme import GREY, METHOD_COLOURS
 from unconfound.plots.variants import DEFAULT, plot_panels, variation_of
-from unconfound.seeds import random_stream
 from unconfound.sweeps.cft_run import CftRun
 from unconfound.sweeps.cft_studies import ablation_results, noise_results, parts, redraws, sample_results
 from unconfound.sweeps.listing import ablated_methods

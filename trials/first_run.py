@@ -8,9 +8,9 @@ from typing import Any
 
 import pandas as pd
 
-from unconfound.experiments.cft_run import CftRun
-from unconfound.experiments.contest import Contest
 from unconfound.memory import keep_freed_memory
+from unconfound.sweeps.cft_run import CftRun
+from unconfound.sweeps.contest import Contest
 
 SEEDS = (0, 1, 2)
 DEVELOPMENT = {"test_rows": "development"}

@@ -11,12 +11,12 @@ import torch.nn.functional as F
 from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
+from unconfound.backend.runtime import Runtime
+from unconfound.backend.seeds import derive_seed
 from unconfound.data.binary import require_same_length
 from unconfound.data.cells import cell_members, cell_numbers, require_usable_cells
 from unconfound.errors import InputError
 from unconfound.evaluation.logits import as_scores
-from unconfound.runtime import Runtime
-from unconfound.seeds import derive_seed
 from unconfound.training import Rows
 
 

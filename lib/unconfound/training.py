@@ -11,11 +11,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from unconfound.checkpoints import Checkpoint
+from unconfound.backend.checkpoints import Checkpoint
+from unconfound.backend.progress import progress
+from unconfound.backend.seeds import random_stream
 from unconfound.errors import InputError, TrainingError
 from unconfound.evaluation.logits import logistic_loss as logistic_loss
-from unconfound.progress import progress
-from unconfound.seeds import random_stream
 
 Rows = NDArray[np.int64]
 Watch = Callable[[], Sequence[float]]  # measures the model as it is now. It has no say in training

@@ -24,12 +24,12 @@ import torch
 import torch.nn.functional as F
 
 from unconfound import shift_report
+from unconfound.backend.pretrained import load_model, load_tokenizer
 from unconfound.course.built_case import built_splits
 from unconfound.course.materials import language_model_name, sized
 from unconfound.data.sampling import Sizes
 from unconfound.notebook import begin, say
 from unconfound.plots.theme import GREEN, METHOD_COLOURS
-from unconfound.pretrained import load_model, load_tokenizer
 
 begin()
 

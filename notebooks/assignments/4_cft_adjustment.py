@@ -24,12 +24,12 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
+from unconfound.backend.pretrained import load_model, load_tokenizer
 from unconfound.course.materials import encoder_name, reviews, sized
 from unconfound.data.injection import suffix_benchmark
 from unconfound.data.sampling import Sizes
 from unconfound.notebook import begin
 from unconfound.plots.theme import METHOD_COLOURS
-from unconfound.pretrained import load_model, load_tokenizer
 
 begin()
 

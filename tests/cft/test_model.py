@@ -3,6 +3,8 @@ import pytest
 import torch
 from transformers import AutoConfig, AutoModel
 
+from unconfound.backend.pretrained import load_tokenizer
+from unconfound.backend.runtime import Runtime, choose_runtime, seeded
 from unconfound.baselines.sft import SftModel, tune_sft, tune_sft0
 from unconfound.cft.components import (
     Head,
@@ -20,8 +22,6 @@ from unconfound.cft.reference import FourPassStep
 from unconfound.cft.tokens import Tokens, encode
 from unconfound.cft.tuning import same_label_rows, tune_cft
 from unconfound.errors import InputError, ModelError
-from unconfound.pretrained import load_tokenizer
-from unconfound.runtime import Runtime, choose_runtime, seeded
 from unconfound.training import Schedule
 
 CPU = Runtime(torch.device("cpu"))

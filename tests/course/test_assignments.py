@@ -87,7 +87,8 @@ BORROWED = [
                  "def average_precision(y, s, w): return f(y, s, sample_weight=w)"),
     (DATA, "q6", "from unconfound.evaluation.shift import summarise_curve as f\n"
                  "def summarise(curve, a): return {**f(curve, a).metrics(), 'minimum': f(curve, a).minimum}"),
-    (PROMPT, "q4", "from unconfound.hypa.backbone import Backbone\nfrom unconfound.runtime import choose_runtime\n"
+    (PROMPT, "q4", "from unconfound.hypa.backbone import Backbone\n"
+                   "from unconfound.backend.runtime import choose_runtime\n"
                    "def margins(m, p, rows, ids): return Backbone(m, ids, choose_runtime('cpu')).margins(p, rows)"),
     (PROMPT, "q6", "from unconfound.evaluation.selection import auroc_within_groups"),
     (ARITHMETIC, "q4", "from unconfound.hypa import arithmetic as a\n"
@@ -207,7 +208,9 @@ def test_a_borrowed_answer_earns_nothing_although_it_is_right(course, solved, mo
 def test_every_test_notices_the_library(course, solved, name):
     for question in QUESTIONS:
         solution = answer_cells(course[name].solution)[question]
-        calling = solution.replace("# BEGIN SOLUTION", "import unconfound.seeds; unconfound.seeds.derive_seed(0, '')")
+        calling = solution.replace(
+            "# BEGIN SOLUTION", "import unconfound.backend.seeds; unconfound.backend.seeds.derive_seed(0, '')"
+        )
         assert mark(course[name], solved(name), question, calling).score == 0
 
 

@@ -77,3 +77,12 @@ def test_splits_sized_separately_keep_their_ratio():
     usual, rare, *_ = counts(splits.test.iloc[splits.test_rows[0.9]])
     assert usual / (usual + rare) == pytest.approx(0.9, abs=0.005)
     assert usual < 250
+
+
+def test_commas_go_only_where_one_corpus_has_lost_them():
+    def commas(first, second):
+        texts = source_benchmark(corpus(first), corpus(second), Sizes(400, 100, 200), 0).train["text"]
+        return texts.str.contains(",").mean(), texts.str.contains('"').mean()
+
+    assert commas("cafe", 'a "kettle", new') == (0, 0)
+    assert commas("cafe, old", 'a "kettle", new') == (1, 0)

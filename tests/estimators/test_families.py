@@ -12,12 +12,12 @@ import transformers
 from transformers import AutoConfig, AutoModel, AutoModelForCausalLM
 
 from unconfound import UnconfoundWarning, load
+from unconfound.backend.pretrained import SaveableTokenizer, load_tokenizer
+from unconfound.backend.runtime import choose_runtime, seeded
 from unconfound.cft import tokens as cft_tokens
 from unconfound.cft.encoder import load_encoder
 from unconfound.errors import InputError, ModelError
 from unconfound.hypa import tokens as hypa_tokens
-from unconfound.pretrained import SaveableTokenizer, load_tokenizer
-from unconfound.runtime import choose_runtime, seeded
 
 pytestmark = pytest.mark.filterwarnings("ignore::unconfound.UnconfoundWarning")
 

@@ -6,10 +6,10 @@ from tokenizers import Regex, Tokenizer, models, pre_tokenizers, processors, tra
 from transformers import PreTrainedTokenizerBase, PreTrainedTokenizerFast
 
 from unconfound import UnconfoundWarning
+from unconfound.backend.long_texts import shorten, shorten_to_start
+from unconfound.backend.pretrained import load_tokenizer
 from unconfound.cft import tokens as cft_tokens
 from unconfound.hypa import tokens as hypa_tokens
-from unconfound.long_texts import shorten, shorten_to_start
-from unconfound.pretrained import load_tokenizer
 
 LENGTH = 16
 PARTS = ["the", "film", "isn't", "good.", "1234567", "...", "  ", "\n\n", "é", "😀", "[SEP]", "电影，", "a" * 9, "-"]

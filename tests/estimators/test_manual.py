@@ -9,8 +9,8 @@ import pytest
 from tokenizers.processors import TemplateProcessing
 
 from unconfound import read_table
+from unconfound.backend.pretrained import load_tokenizer
 from unconfound.cli import main
-from unconfound.pretrained import load_tokenizer
 
 PAGE = (Path(__file__).parents[2] / "docs" / "own-data.md").read_text(encoding="utf-8")
 pytestmark = pytest.mark.filterwarnings("ignore::unconfound.UnconfoundWarning")

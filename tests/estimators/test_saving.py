@@ -129,7 +129,7 @@ def test_saving_replaces_a_model_and_nothing_else(fitted, tmp_path):
     assert contents(tmp_path) == before
 
 
-@pytest.mark.parametrize("failing", ["unconfound.estimators.base.save_file", "unconfound.storage.os.replace"])
+@pytest.mark.parametrize("failing", ["unconfound.estimators.base.save_file", "unconfound.backend.storage.os.replace"])
 def test_a_failed_save_keeps_the_earlier_model(fitted, tmp_path, monkeypatch, failing):
     def full(*_):
         raise OSError(28, "No space left on device")

@@ -5,13 +5,13 @@ import pytest
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 
+from unconfound.backend.runtime import Runtime, choose_runtime, seeded
 from unconfound.errors import InputError, ModelError
 from unconfound.hypa.activation import gelu
 from unconfound.hypa.attention import GroupedPack, PaddedPack
 from unconfound.hypa.loading import wrap_model
 from unconfound.hypa.packed import PackedBackbone
 from unconfound.hypa.replay import Replay
-from unconfound.runtime import Runtime, choose_runtime, seeded
 
 CPU = Runtime(torch.device("cpu"))
 SIZE = {"hidden_size": 32, "num_hidden_layers": 3, "num_attention_heads": 4, "max_position_embeddings": 160}

@@ -7,6 +7,7 @@ import torch
 import torch.nn.functional as F
 
 from unconfound import shift_report
+from unconfound.backend.runtime import choose_runtime
 from unconfound.errors import InputError, StorageError, TrainingError
 from unconfound.hypa.arithmetic import compose, shrink
 from unconfound.hypa.gradients import DiskRows, allocate, open_rows
@@ -15,7 +16,6 @@ from unconfound.hypa.reference import jvp_margins
 from unconfound.hypa.tangent import Tangent, linearise, tune_vector
 from unconfound.hypa.tokens import encode, label_token_ids
 from unconfound.hypa.tuning import start_prompt, tune_prompt
-from unconfound.runtime import choose_runtime
 from unconfound.training import Schedule, fit, logistic_loss
 
 TEXTS = [

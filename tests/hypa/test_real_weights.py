@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 
+from unconfound.backend.runtime import choose_runtime, has_native_bf16, seeded
 from unconfound.errors import InputError
 from unconfound.hypa.loading import load_backbone
 from unconfound.hypa.packed import PackedBackbone
@@ -13,7 +14,6 @@ from unconfound.hypa.reference import PeftPromptTuning, jvp_margins, two_row_mar
 from unconfound.hypa.tangent import linearise
 from unconfound.hypa.tokens import encode, label_token_ids
 from unconfound.hypa.tuning import start_prompt
-from unconfound.runtime import choose_runtime, has_native_bf16, seeded
 
 pytestmark = pytest.mark.pretrained
 TEXTS = ["Dull.", "A warm and very funny film, from its first scene to its last.", "I left after an hour."]

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import torch
 
-from unconfound.checkpoints import checkpoints
+from unconfound.backend.checkpoints import checkpoints
+from unconfound.backend.runtime import seeded
 from unconfound.learners.store import fingerprint
-from unconfound.runtime import seeded
 from unconfound.sweeps import cache
 from unconfound.training import Schedule, fit, make_optimiser
 

@@ -18,7 +18,7 @@ from unconfound.sweeps.remaining import seconds_left
 # Each job stays at its own count until the test has seen it there.
 COUNTING = """
 import os, pathlib, sys, time
-from unconfound import progress as bars
+from unconfound.backend import progress as bars
 
 bars.DELAY_SECONDS = 0
 os.write(2, b"\\rcompiled code's own bar\\r")

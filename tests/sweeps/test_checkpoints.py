@@ -9,6 +9,9 @@ import pytest
 import torch
 
 from unconfound import training
+from unconfound.backend.checkpoints import Checkpoint, checkpoints
+from unconfound.backend.pretrained import load_tokenizer
+from unconfound.backend.runtime import choose_runtime
 from unconfound.baselines.averaging import Trajectory
 from unconfound.baselines.full_model import FullModel
 from unconfound.baselines.sft import SftModel, tune_sft
@@ -16,14 +19,11 @@ from unconfound.cft.encoder import load_encoder
 from unconfound.cft.model import CftModel
 from unconfound.cft.tokens import encode
 from unconfound.cft.tuning import tune_cft
-from unconfound.checkpoints import Checkpoint, checkpoints
 from unconfound.errors import StorageError, UnconfoundWarning
 from unconfound.hypa.loading import load_backbone
 from unconfound.hypa.tuning import start_prompt, tune_prompt
 from unconfound.learners.store import fingerprint
 from unconfound.objectives import GroupDro, Objective
-from unconfound.pretrained import load_tokenizer
-from unconfound.runtime import choose_runtime
 from unconfound.sweeps import cache
 from unconfound.sweeps.cache import cached
 from unconfound.training import Schedule
@@ -144,7 +144,7 @@ def test_a_full_disk_stops_no_training_and_keeps_the_last_checkpoint(tiny_gpt2, 
 def test_a_resumed_stage_counts_the_seconds_of_its_earlier_attempts(stages, monkeypatch):
     clock = [0.0]
     for name in ("perf_counter", "process_time"):
-        monkeypatch.setattr(f"unconfound.checkpoints.time.{name}", lambda: clock[0])
+        monkeypatch.setattr(f"unconfound.backend.checkpoints.time.{name}", lambda: clock[0])
 
     def compute(_):
         checkpoint = Checkpoint(torch.device("cpu"))

@@ -8,7 +8,7 @@ import pytest
 import torch
 from filelock import FileLock
 
-from unconfound import runtime
+from unconfound.backend import runtime
 from unconfound.learners import prompt
 from unconfound.learners.store import Store
 from unconfound.sweeps.cache import DiskStore, cached

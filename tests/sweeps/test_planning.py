@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from unconfound.backend.pretrained import load_model
+from unconfound.backend.storage import write_json
 from unconfound.errors import InputError
 from unconfound.methods.registry import METHODS
-from unconfound.pretrained import load_model
-from unconfound.storage import write_json
 from unconfound.sweeps import jobs
 from unconfound.sweeps.executor import is_finished
 from unconfound.sweeps.forecast import CORE_RATE, duration, forecast

@@ -4,8 +4,8 @@ import shlex
 
 import pytest
 
+from unconfound.backend.storage import write_json
 from unconfound.errors import UnconfoundWarning
-from unconfound.storage import write_json
 from unconfound.sweeps import slurm
 from unconfound.sweeps.jobs import Job
 

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from unconfound.backend.seeds import random_stream
 from unconfound.baselines.heads import Floats, Head, cell_members, checked, linear_head, logistic
 from unconfound.errors import InputError
-from unconfound.seeds import random_stream
 
 C_GRID = (1.0, 0.7, 0.3, 0.1, 0.07, 0.03, 0.01)
 

@@ -5,14 +5,14 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 from torch import Tensor, nn
 
+from unconfound.backend.runtime import seeded
+from unconfound.backend.seeds import derive_seed
 from unconfound.baselines.averaging import Trajectory
 from unconfound.cft.components import Logits, scores_of
 from unconfound.cft.encoder import Encoder, map_rows
 from unconfound.cft.tokens import Tokens
 from unconfound.data.binary import require_same_length
 from unconfound.objectives import Objective, cross_entropy
-from unconfound.runtime import seeded
-from unconfound.seeds import derive_seed
 from unconfound.training import History, Rows, Schedule, Watch, fit, logistic_loss
 
 

@@ -11,6 +11,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from unconfound.backend.runtime import seeded
 from unconfound.baselines.sft import SftModel
 from unconfound.bench.timing import Bench, row_of
 from unconfound.bench.workloads import full_tokens
@@ -19,7 +20,6 @@ from unconfound.cft.model import CftModel
 from unconfound.cft.reference import FourPassStep
 from unconfound.cft.tuning import same_label_rows
 from unconfound.errors import InputError
-from unconfound.runtime import seeded
 from unconfound.sweeps.cft_run import CftRun
 from unconfound.sweeps.run import schedule_of
 from unconfound.training import Rows, Schedule, fit, logistic_loss, make_optimiser, take_step

@@ -11,6 +11,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from unconfound.backend.products import suits_onednn
 from unconfound.bench.timing import Bench, Row, row_of
 from unconfound.bench.workloads import (
     BATCH,
@@ -29,7 +30,6 @@ from unconfound.hypa.reference import PeftPromptTuning, jvp_margins, two_row_mar
 from unconfound.hypa.replay import training_margins
 from unconfound.hypa.tangent import linearise
 from unconfound.hypa.tokens import TokenRows
-from unconfound.products import suits_onednn
 from unconfound.sweeps.profiles import load_profile
 from unconfound.training import Schedule, make_optimiser, take_step
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import torch
 
+from unconfound.backend.pretrained import load_model
+from unconfound.backend.progress import progress
+from unconfound.backend.runtime import Runtime, seeded
 from unconfound.errors import UnconfoundError
-from unconfound.pretrained import load_model
-from unconfound.progress import progress
-from unconfound.runtime import Runtime, seeded
 from unconfound.sweeps.tiny import locate_model
 
 

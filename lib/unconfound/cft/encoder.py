@@ -9,10 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from unconfound.cft.dropout import attend, dropout
-from unconfound.cft.tokens import Tokens
-from unconfound.errors import InputError, ModelError, unknown
-from unconfound.families import (
+from unconfound.backend.families import (
     differ,
     on_trial,
     position_limit,
@@ -20,10 +17,13 @@ from unconfound.families import (
     vocabulary_size,
     with_named_outputs,
 )
-from unconfound.pretrained import load_model
-from unconfound.products import linear
-from unconfound.progress import progress
-from unconfound.runtime import Runtime, choose_runtime, seeded
+from unconfound.backend.pretrained import load_model
+from unconfound.backend.products import linear
+from unconfound.backend.progress import progress
+from unconfound.backend.runtime import Runtime, choose_runtime, seeded
+from unconfound.cft.dropout import attend, dropout
+from unconfound.cft.tokens import Tokens
+from unconfound.errors import InputError, ModelError, unknown
 
 Sentence = Literal["pooler", "cls"]
 EXAMPLE = "google-bert/bert-base-uncased"

@@ -9,6 +9,7 @@ import torch.nn.functional as F
 from numpy.typing import ArrayLike, NDArray
 from torch import Tensor, nn
 
+from unconfound.backend.runtime import seeded
 from unconfound.cft.components import (
     Head,
     LocalFeatures,
@@ -27,7 +28,6 @@ from unconfound.cft.tokens import Tokens
 from unconfound.data.binary import require_same_length
 from unconfound.errors import InputError, unknown
 from unconfound.objectives import cross_entropy
-from unconfound.runtime import seeded
 
 
 @dataclass(frozen=True)

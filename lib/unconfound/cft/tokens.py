@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from unconfound.backend.long_texts import batches, shared_start, shorten_to_start
 from unconfound.errors import InputError
-from unconfound.long_texts import batches, shared_start, shorten_to_start
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,13 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
+from unconfound.backend.runtime import seeded
+from unconfound.backend.seeds import derive_seed, random_stream
 from unconfound.cft.encoder import sentence_vectors
 from unconfound.cft.model import CftModel
 from unconfound.cft.tokens import Tokens
 from unconfound.data.binary import require_same_length
 from unconfound.errors import unknown
-from unconfound.runtime import seeded
-from unconfound.seeds import derive_seed, random_stream
 from unconfound.training import History, Rows, Schedule, Watch, fit, logistic_loss
 
 Step = Literal["one_pass", "literal"]

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from unconfound.backend.storage import atomic
 from unconfound.cli import options
 from unconfound.cli.output import print_json, print_lines, printable
 from unconfound.errors import InputError
-from unconfound.storage import atomic
 
 if TYPE_CHECKING:
     from unconfound.cli.audit_report import AuditReport

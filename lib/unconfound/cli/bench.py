@@ -25,10 +25,10 @@ def command(
     tiny: Annotated[bool, typer.Option("--tiny", help="Tiny models, to test the benchmark itself.")] = False,
 ) -> None:
     """Time our code against the usual code, after checking that they agree. The default parts are hypa and cft."""
+    from unconfound.backend.runtime import choose_runtime
     from unconfound.bench.report import render, run_parts
     from unconfound.bench.timing import Bench
     from unconfound.memory import keep_freed_memory
-    from unconfound.runtime import choose_runtime
 
     keep_freed_memory()
     bench = Bench(choose_runtime(device, precision), repeats, random_weights, compiled, tiny)

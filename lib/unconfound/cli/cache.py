@@ -58,7 +58,7 @@ def command(
     ] = None,
 ) -> None:
     """Report the cache's size by kind, prune it, or move stages between machines. No stage in use is removed."""
-    from unconfound.storage import cache_dir
+    from unconfound.backend.storage import cache_dir
     from unconfound.sweeps import moving, upkeep
 
     if sum(map(bool, [prune, export, import_])) > 1:

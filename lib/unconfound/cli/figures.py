@@ -8,10 +8,10 @@ from unconfound.errors import InputError
 def _write_verdicts(root: Path) -> list[Path]:
     from matplotlib.figure import Figure
 
+    from unconfound.backend.storage import atomic
     from unconfound.findings.claims import CLAIMS, decide_each_cell, decide_largest, recorded_evidence, write_claims
     from unconfound.plots.claims import plot_all_verdicts
     from unconfound.plots.theme import use_theme
-    from unconfound.storage import atomic
 
     profiles = recorded_evidence(root / "results")
     decisions = [decide_largest(claim, profiles) for claim in CLAIMS.values()]
@@ -34,9 +34,9 @@ def quoted(root: Path) -> dict[str, str]:
 
 def command() -> None:
     """Rebuild figures/, the verdicts and the numbers in the docs from the recorded results, with no model."""
+    from unconfound.backend.storage import checkout
     from unconfound.findings.figures import write_figures
     from unconfound.findings.marks import fill_pages, marked_pages
-    from unconfound.storage import checkout
     from unconfound.sweeps.results import read_results
 
     root = checkout() or Path.cwd()

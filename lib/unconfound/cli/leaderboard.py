@@ -24,10 +24,10 @@ def command(
     ] = None,
 ) -> None:
     """Run every method on the cheap learners, on each of a profile's benchmarks, and print the tables."""
+    from unconfound.backend.progress import progress
+    from unconfound.backend.storage import runs_dir
     from unconfound.data.corpora import CorpusAbsent
     from unconfound.findings.study_tables.leaderboard import leaderboard_tables
-    from unconfound.progress import progress
-    from unconfound.storage import runs_dir
     from unconfound.sweeps.executor import results_lock
     from unconfound.sweeps.jobs import make_plan
     from unconfound.sweeps.leaderboard import STUDY, leaderboard

@@ -7,7 +7,7 @@ from unconfound.cli.reproduce import Profile
 
 def command(profile: Profile = None) -> None:
     """Copy a profile's finished results from runs/ into results/."""
-    from unconfound.storage import checkout, runs_dir
+    from unconfound.backend.storage import checkout, runs_dir
     from unconfound.sweeps.profiles import load_profile
     from unconfound.sweeps.results import record
 

@@ -13,6 +13,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from unconfound import __version__
+from unconfound.backend.storage import write_json
 from unconfound.comparison import answers, figures
 from unconfound.comparison.methods import Estimator, name_of
 from unconfound.comparison.verdict import Comparison
@@ -21,7 +22,6 @@ from unconfound.evaluation.diagnosis import Diagnosis
 from unconfound.learners.registry import LEARNERS
 from unconfound.methods.registry import METHODS
 from unconfound.plots.theme import use_theme
-from unconfound.storage import write_json
 
 REPORT, BEST = "report.html", "best"
 HEADINGS = {

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from unconfound.backend.seeds import random_stream
 from unconfound.data.cells import cell_table, measure_alpha
 from unconfound.data.grouping import deal
 from unconfound.data.inspection import ENOUGH_PER_CELL, text_ids
@@ -14,7 +15,6 @@ from unconfound.data.tables import Examples
 from unconfound.data.tables.table import counted, tell
 from unconfound.errors import InputError
 from unconfound.estimators.inputs import whole_number
-from unconfound.seeds import random_stream
 
 HELD_OUT_SHARE = 0.2  # of each cell for choosing, and as much again for testing
 LEAST_PER_CELL = 10

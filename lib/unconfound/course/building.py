@@ -9,13 +9,13 @@ from pathlib import Path
 import nbformat
 import otter.assign
 
+from unconfound.backend.progress import progress
+from unconfound.backend.storage import atomic
 from unconfound.course.execution import execute_solution
 from unconfound.course.handout import write_handout
 from unconfound.course.masters import find_masters, read_master
 from unconfound.course.wheel import WHEEL_NAME, write_wheel
 from unconfound.errors import InputError, first_line
-from unconfound.progress import progress
-from unconfound.storage import atomic
 
 _GRADESCOPE_SOURCE = "/autograder/source"  # where Gradescope unpacks a bundle
 

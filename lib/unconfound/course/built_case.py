@@ -9,10 +9,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from unconfound.backend.seeds import random_stream
 from unconfound.data.cells import cell_shares, whole_counts
 from unconfound.data.sampling import Sizes, Splits
 from unconfound.errors import InputError
-from unconfound.seeds import random_stream
 
 AGREEMENT = 0.85  # the share of each cell whose adjective agrees with its label
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-_FREE_TO_USE = ("unconfound.course", "unconfound.notebook", "unconfound.plots", "unconfound.progress")
+_FREE_TO_USE = ("unconfound.course", "unconfound.notebook", "unconfound.plots", "unconfound.backend.progress")
 
 
 @contextmanager

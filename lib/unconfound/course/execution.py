@@ -12,8 +12,8 @@ from jupyter_client.manager import AsyncKernelManager
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError
 
+from unconfound.backend.storage import cache_dir
 from unconfound.errors import InputError, first_line
-from unconfound.storage import cache_dir
 
 # A failed ``grader.check`` only prints its advice. A solution holds the hidden tests as well as the public ones.
 _ALL_TESTS = """\

@@ -17,14 +17,14 @@ import nbformat
 import pandas as pd
 import psutil
 
+from unconfound.backend.progress import progress
+from unconfound.backend.storage import atomic, cache_dir
 from unconfound.course.building import Built, build_course
 from unconfound.course.masters import KERNEL
 from unconfound.course.submissions import find_submissions, read_submission
 from unconfound.course.written import written_answer
 from unconfound.data.tables import check_output, write_table
 from unconfound.errors import InputError, StorageError, unknown
-from unconfound.progress import progress
-from unconfound.storage import atomic, cache_dir
 
 Row = dict[str, Any]
 _FEEDBACK_CHARACTERS = 10_000  # a spreadsheet's cell holds about three times as many

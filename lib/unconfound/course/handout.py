@@ -6,8 +6,8 @@ from pathlib import Path
 
 import nbformat
 
+from unconfound.backend.storage import atomic
 from unconfound.course.wheel import WHEEL_NAME
-from unconfound.storage import atomic
 
 _MARK = "Written by `unconfound assignments`. Delete this line, and the next build keeps your changes."
 _REQUIREMENTS = f"""\

@@ -10,8 +10,8 @@ import jupytext
 import nbformat
 import yaml
 
+from unconfound.backend.storage import PACKAGE, checkout
 from unconfound.errors import InputError
-from unconfound.storage import PACKAGE, checkout
 
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 _RULES = """\

@@ -11,7 +11,7 @@ from importlib import metadata
 from pathlib import Path
 
 from unconfound import __version__
-from unconfound.storage import PACKAGE, atomic
+from unconfound.backend.storage import PACKAGE, atomic
 
 WHEEL_NAME = f"unconfound-{__version__}-py3-none-any.whl"
 _TAGS = "Wheel-Version: 1.0\nGenerator: unconfound\nRoot-Is-Purelib: true\nTag: py3-none-any\n"

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from unconfound.backend.seeds import random_stream
 from unconfound.data.sampling import (
     Sizes,
     Sizing,
@@ -20,7 +21,6 @@ from unconfound.data.sampling import (
     text_key,
 )
 from unconfound.errors import InputError, unknown
-from unconfound.seeds import random_stream
 
 STOP_WORDS = ("the", "and")
 SUFFIXES = ("xxxxx", "yyyyy")  # the first goes with label 0

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from unconfound.backend.seeds import random_stream
 from unconfound.data.cells import CELL_NAMES, cell_counts, cell_of, cell_shares, whole_counts
 from unconfound.errors import InputError, UnconfoundWarning, unknown
-from unconfound.seeds import random_stream
 
 TestRows = Literal["development", "final"]
 Sizing = Literal["together", "separate"]  # when a cell is short: every split shrinks alike, or only the short one

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from unconfound.backend.seeds import random_stream
 from unconfound.data.cells import CELL_NAMES, cell_counts, cell_of
 from unconfound.data.injection import KEPT_WORDS, TEST_RATIOS, Boundaries, InjectedSplits, word_pattern
 from unconfound.data.sampling import (
@@ -18,7 +19,6 @@ from unconfound.data.sampling import (
     text_key,
 )
 from unconfound.errors import InputError
-from unconfound.seeds import random_stream
 
 TAGS = ("yelp.xxx", "amazon.yyy")  # the first marks the source that most negatives come from
 COPIES = 3

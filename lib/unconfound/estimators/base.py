@@ -15,6 +15,7 @@ from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
+from unconfound.backend.runtime import choose_runtime
 from unconfound.data.binary import as_vector, require_same_length, value_codes
 from unconfound.errors import InputError, StorageError, first_line, unknown, warn
 from unconfound.estimators.divergence import check_training
@@ -29,7 +30,6 @@ from unconfound.learners.registry import LEARNERS
 from unconfound.learners.store import Arrays, NoStore, Store
 from unconfound.methods.base import Method
 from unconfound.methods.rules import VALIDATION_RULES, Fitted, settle
-from unconfound.runtime import choose_runtime
 
 WEIGHTS = "weights.safetensors"
 Settings = dict[str, Any]

@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import Any
 
 from unconfound import __version__
+from unconfound.backend.storage import atomic
 from unconfound.errors import InputError, ModelError, StorageError, first_line
-from unconfound.storage import atomic
 
 MANIFEST = "unconfound.json"
 FORMAT_VERSION = 1

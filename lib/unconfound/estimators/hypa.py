@@ -13,6 +13,7 @@ from safetensors.torch import save
 from sklearn.metrics import roc_auc_score
 from sklearn.utils.validation import check_is_fitted
 
+from unconfound.backend.storage import write_json
 from unconfound.data.binary import as_vector
 from unconfound.data.cells import cell_counts
 from unconfound.errors import InputError, warn
@@ -31,7 +32,6 @@ from unconfound.learners.task import Codes
 from unconfound.methods.hypa import confounder_vector
 from unconfound.methods.registry import METHODS
 from unconfound.methods.rules import Fitted, settle
-from unconfound.storage import write_json
 
 ENOUGH_TO_CHOOSE = 40  # validation rows in each cell
 ROUNDING = 1e-5  # margins no further apart are ranked by their place in the batch alone

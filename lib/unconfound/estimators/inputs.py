@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from unconfound.backend.seeds import random_stream
 from unconfound.data.binary import as_vector, negates, sorted_codes, to_binary
 from unconfound.data.cells import cell_counts
 from unconfound.data.inspection import text_ids
 from unconfound.errors import InputError
-from unconfound.seeds import random_stream
 
 Rows = NDArray[np.int64]
 

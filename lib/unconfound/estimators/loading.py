@@ -7,6 +7,7 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
+from unconfound.backend.runtime import choose_device, has_native_bf16
 from unconfound.errors import InputError, ModelError, first_line
 from unconfound.estimators.base import WEIGHTS
 from unconfound.estimators.cft import CFTClassifier
@@ -16,7 +17,6 @@ from unconfound.estimators.robust import RobustClassifier
 from unconfound.estimators.tasks import code_classes
 from unconfound.evaluation.calibration import Calibration
 from unconfound.learners.store import NoStore
-from unconfound.runtime import choose_device, has_native_bf16
 
 ESTIMATORS = {kind.__name__: kind for kind in (HyPAClassifier, CFTClassifier, RobustClassifier)}
 

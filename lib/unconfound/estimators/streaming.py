@@ -6,12 +6,12 @@ from typing import Any
 
 import pandas as pd
 
+from unconfound.backend.progress import progress
 from unconfound.data.tables import Table, join_texts
 from unconfound.data.tables.table import counted, fold
 from unconfound.errors import warn
 from unconfound.estimators.base import TextClassifier, warn_truncated
 from unconfound.estimators.inputs import as_texts
-from unconfound.progress import progress
 
 CHUNK_ROWS = 2000
 MANY_ROWS = 50  # one answer for so many is worth a warning

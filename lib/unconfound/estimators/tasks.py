@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from unconfound.backend.seeds import random_stream
 from unconfound.data.binary import require_same_length, value_codes
 from unconfound.data.cells import cell_numbers, cell_table, measure_alpha
 from unconfound.data.grouping import deal, linked_units
@@ -13,7 +14,6 @@ from unconfound.data.inspection import text_ids
 from unconfound.errors import InputError
 from unconfound.estimators.inputs import as_texts, code_confounder, code_labels, hold_out
 from unconfound.learners.task import Codes, Rows, Task
-from unconfound.seeds import random_stream
 
 LEAST_CLASS, TINY_CELL = 2, 10  # rows
 

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from unconfound.backend.seeds import random_stream
 from unconfound.data.cells import cell_numbers, cell_table
 from unconfound.evaluation.accuracy import tilted_shares
 from unconfound.evaluation.advice import joint_intervals
 from unconfound.evaluation.bootstrap import ACCURACIES, METRICS, Interval, Resampled, interval_of, resample
 from unconfound.evaluation.shift import ALPHA_GRID, ShiftReport
-from unconfound.seeds import random_stream
 
 MOST_ROWS_DRAWN = 20_000  # shared evenly among the cells,
 LEAST_ROWS_DRAWN = 1_000  # but a cell is not thinned below this

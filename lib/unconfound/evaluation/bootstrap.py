@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from unconfound.backend.progress import progress
+from unconfound.backend.seeds import random_stream
 from unconfound.data.cells import cell_members, cell_numbers, cell_shares, is_two_by_two, rarest_cell_of_units
 from unconfound.evaluation.logits import predicted_classes
 from unconfound.evaluation.shift import ALPHA_GRID, ShiftReport, shift_report
-from unconfound.progress import progress
-from unconfound.seeds import random_stream
 
 METRICS = ("ausc", "minimum", "in_distribution", "ood")  # for two classes and two sources
 ACCURACIES = ("mean_accuracy", "worst_accuracy")  # over the cells, for any number of either

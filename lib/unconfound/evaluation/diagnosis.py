@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from unconfound.backend.seeds import random_stream
 from unconfound.data.binary import as_vector, require_same_length, value_codes
 from unconfound.data.cells import cell_numbers
 from unconfound.data.inspection import text_ids
 from unconfound.data.link import Link, measure_link
 from unconfound.errors import InputError
 from unconfound.evaluation.source_signs import count_tokens, source_aurocs, source_words
-from unconfound.seeds import random_stream
 
 MOST_ROWS = 10_000
 MOST_CHARACTERS = 15_000_000  # shared evenly among the rows that are read

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import pandas as pd
 from matplotlib.figure import Figure
 
+from unconfound.backend.storage import atomic
 from unconfound.findings.tables import write_tables
 from unconfound.plots import studies
 from unconfound.plots.names import backbone_name, corpus_name, seeds_shown, shift_name
 from unconfound.plots.theme import use_theme
-from unconfound.storage import atomic
 from unconfound.sweeps.results import study_of
 
 Draw = Callable[[pd.DataFrame], Figure | None]  # None when the rows hold nothing to draw

@@ -7,8 +7,8 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from unconfound.backend.storage import write_text
 from unconfound.errors import InputError, unknown
-from unconfound.storage import write_text
 
 PLACE = re.compile(r"<!--=([^>\n]+)-->((?:(?!<!--).)*)<!--/-->", re.DOTALL)
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from unconfound.backend.storage import PACKAGE, checkout
 from unconfound.errors import InputError, first_line
 from unconfound.findings.study_tables.layout import (
     F1_METRICS,
@@ -15,7 +16,6 @@ from unconfound.findings.study_tables.layout import (
     method_label,
     values_by,
 )
-from unconfound.storage import PACKAGE, checkout
 from unconfound.sweeps.results import COLUMNS, EXPERIMENT, read_results, study_of
 
 _COLUMNS = ["paper", "table", *EXPERIMENT, "method", "selection", "against", "metric", "statistic", "value", "spread"]

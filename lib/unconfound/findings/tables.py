@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from unconfound.backend.storage import write_text
 from unconfound.findings.published import comparison_tables, paper_benchmark, published_means
 from unconfound.findings.study_tables.layout import (
     HEADINGS,
@@ -19,7 +20,6 @@ from unconfound.findings.study_tables.layout import (
     method_label,
     values_by,
 )
-from unconfound.storage import write_text
 from unconfound.sweeps.results import EXPERIMENT, study_of
 
 __all__ = ["HEADINGS", "STRENGTHS", "experiment_table", "markdown", "method_label", "results_tables", "write_tables"]

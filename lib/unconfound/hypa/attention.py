@@ -13,8 +13,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from unconfound.backend.runtime import Runtime
 from unconfound.hypa.tokens import TokenRows
-from unconfound.runtime import Runtime
 
 KeysValues = tuple[Tensor, Tensor]
 GROUP_TOKENS = 96  # fewer make products too small to be efficient; more waste work on pairs that are masked out

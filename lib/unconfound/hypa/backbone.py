@@ -12,11 +12,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from unconfound.backend.families import differ, position_limit, require_embedded_id, with_named_outputs
+from unconfound.backend.progress import progress
+from unconfound.backend.runtime import Runtime
 from unconfound.errors import InputError, ModelError
-from unconfound.families import differ, position_limit, require_embedded_id, with_named_outputs
 from unconfound.hypa.tokens import TokenRows
-from unconfound.progress import progress
-from unconfound.runtime import Runtime
 
 
 class Backbone:

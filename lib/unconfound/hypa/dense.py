@@ -6,8 +6,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from unconfound.backend.products import lay_out, multiply, suits_onednn
 from unconfound.hypa.activation import gelu
-from unconfound.products import lay_out, multiply, suits_onednn
 
 LARGEST_COPIED = 2_400_000  # weights in a layer. GPT-2's fit; copies of larger ones would cost too much memory
 

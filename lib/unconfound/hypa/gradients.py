@@ -10,8 +10,8 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from unconfound.backend.storage import cache_dir
 from unconfound.errors import StorageError
-from unconfound.storage import cache_dir
 
 MEMORY_BUDGET = 2**30  # bytes, for each set of rows
 

@@ -5,13 +5,13 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
-from unconfound.families import on_trial, require_embedded_vocabulary
+from unconfound.backend.families import on_trial, require_embedded_vocabulary
+from unconfound.backend.pretrained import load_model, load_tokenizer
+from unconfound.backend.runtime import Runtime, choose_runtime
 from unconfound.hypa.backbone import Backbone
 from unconfound.hypa.layers import has_stack
 from unconfound.hypa.packed import PackedBackbone
 from unconfound.hypa.tokens import label_token_ids
-from unconfound.pretrained import load_model, load_tokenizer
-from unconfound.runtime import Runtime, choose_runtime
 
 
 def _on_trial(model: Any) -> AbstractContextManager[None]:

@@ -12,12 +12,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from unconfound.backend.runtime import Runtime
 from unconfound.hypa.attention import GroupedPack, KeysValues, Pack, PaddedPack, attend_within_prompt
 from unconfound.hypa.backbone import Backbone
 from unconfound.hypa.dense import Dense
 from unconfound.hypa.layers import STACKS
 from unconfound.hypa.tokens import TokenRows
-from unconfound.runtime import Runtime
 
 
 class PackedBackbone(Backbone):

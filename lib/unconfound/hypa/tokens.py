@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from unconfound.backend.long_texts import batches, shared_start, shorten, text_tokens
 from unconfound.errors import InputError, unknown
-from unconfound.long_texts import batches, shared_start, shorten, text_tokens
 
 TokenRows = Sequence[Sequence[int]]
 

@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from torch import Tensor
 
+from unconfound.backend.seeds import random_stream
 from unconfound.data.binary import require_same_length
 from unconfound.errors import InputError
 from unconfound.hypa.backbone import Backbone
 from unconfound.hypa.replay import training_margins
 from unconfound.hypa.tokens import TokenRows
 from unconfound.objectives import Objective
-from unconfound.seeds import random_stream
 from unconfound.training import History, Rows, Schedule, fit, logistic_loss
 
 

@@ -8,13 +8,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from unconfound.backend.runtime import Runtime, choose_runtime
 from unconfound.baselines.heads import Features
 from unconfound.evaluation.logits import Floats, as_scores
 from unconfound.learners.rates import Rates
 from unconfound.learners.store import Arrays, Compute, Stage, Store
 from unconfound.learners.task import Rows, Task, Texts
 from unconfound.objectives import Objective
-from unconfound.runtime import Runtime, choose_runtime
 from unconfound.training import History
 
 Saved = tuple[dict[str, Any], Arrays]  # a model's description for JSON, with its "kind", and its arrays

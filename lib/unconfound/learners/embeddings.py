@@ -11,9 +11,13 @@ import numpy as np
 import torch
 from sklearn.preprocessing import normalize
 
+from unconfound.backend.families import on_trial, position_limit, require_embedded_vocabulary, with_named_outputs
+from unconfound.backend.long_texts import text_tokens
+from unconfound.backend.pretrained import load_with, with_commit
+from unconfound.backend.products import FastLinear
+from unconfound.backend.progress import progress
 from unconfound.errors import ModelError
 from unconfound.evaluation.logits import Floats
-from unconfound.families import on_trial, position_limit, require_embedded_vocabulary, with_named_outputs
 from unconfound.learners.base import Model, Saved
 from unconfound.learners.composed import head_of
 from unconfound.learners.linear import LinearLearner, LinearModel
@@ -21,10 +25,6 @@ from unconfound.learners.rates import Rates, seconds_per_row
 from unconfound.learners.settings import EmbeddingsSettings
 from unconfound.learners.store import Arrays
 from unconfound.learners.task import Texts
-from unconfound.long_texts import text_tokens
-from unconfound.pretrained import load_with, with_commit
-from unconfound.products import FastLinear
-from unconfound.progress import progress
 
 DEFAULT = EmbeddingsSettings().model
 PROBE = "This sentence tells one encoder from another."

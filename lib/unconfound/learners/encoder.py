@@ -10,6 +10,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from unconfound.backend.families import require_embedded_vocabulary
+from unconfound.backend.pretrained import SaveableTokenizer, load_model, quiet_transformers
+from unconfound.backend.seeds import derive_seed
 from unconfound.baselines.averaging import Trajectory
 from unconfound.baselines.sft import SftModel, tune_sft, tune_sft0
 from unconfound.cft.encoder import Encoder, load_encoder, sentence_vectors, wrap_encoder
@@ -18,15 +21,12 @@ from unconfound.cft.tokens import Tokens, encode
 from unconfound.cft.tuning import tune_cft
 from unconfound.evaluation.logits import Floats, as_logits
 from unconfound.evaluation.spurious import macro_f1
-from unconfound.families import require_embedded_vocabulary
 from unconfound.learners.base import Learner, Model, Saved, history_arrays, history_of
 from unconfound.learners.rates import Rates, seconds_per_row
 from unconfound.learners.settings import EncoderSettings, Training
 from unconfound.learners.store import Arrays, Stage
 from unconfound.learners.task import Rows, Task, Texts
 from unconfound.objectives import Objective
-from unconfound.pretrained import SaveableTokenizer, load_model, quiet_transformers
-from unconfound.seeds import derive_seed
 from unconfound.training import History, Watch, make_optimiser, take_step
 
 Network = SftModel | CftModel

@@ -12,6 +12,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from unconfound.backend.pretrained import load_tokenizer
 from unconfound.errors import InputError, ModelError
 from unconfound.evaluation.logits import Floats, as_logits
 from unconfound.hypa.backbone import Backbone
@@ -27,7 +28,6 @@ from unconfound.learners.settings import PromptSettings, Training
 from unconfound.learners.store import Arrays
 from unconfound.learners.task import Task, Texts
 from unconfound.objectives import Objective
-from unconfound.pretrained import load_tokenizer
 
 Margins = NDArray[np.float32]
 

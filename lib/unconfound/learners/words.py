@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 
+from unconfound.backend.progress import progress
 from unconfound.baselines.heads import Features
 from unconfound.errors import InputError
 from unconfound.learners.base import Model, Saved
@@ -19,7 +20,6 @@ from unconfound.learners.rates import Rates, seconds_per_row
 from unconfound.learners.settings import WordsSettings
 from unconfound.learners.store import Arrays
 from unconfound.learners.task import Texts
-from unconfound.progress import progress
 
 _UNSPACED = r"\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"  # Thai, Lao, Japanese and Chinese, read by the character
 _VOWEL_SIGNS = r"\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0970-\u0dff"  # that \w does not all match

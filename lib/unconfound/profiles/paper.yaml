@@ -18,7 +18,7 @@ hypa:  # Table 4. The paper gives no wording, λ grid or stopping rule: see docs
   confounder: *table_4
   lambdas: [-2, -1.6, -1.2, -1, -0.8, -0.6, -0.4, -0.2, 0, 0.2, 0.4, 0.6, 0.8, 1, 1.2, 1.6, 2]
   kappas: [0, 0.2, 0.4, 0.6, 0.8, 1]
-  methods: [PA, LinPA, HyPA]
+  methods: [PA, LinPA, LinPA-plugged, HyPA]
 
 cft:  # Section 6
   corpus: amazon_polarity

@@ -17,7 +17,7 @@ from rich.live import Live
 from rich.text import Text
 from tqdm import tqdm
 
-from unconfound.progress import LOG_SECONDS, RELAYED
+from unconfound.backend.progress import LOG_SECONDS, RELAYED
 from unconfound.sweeps.forecast import duration
 from unconfound.sweeps.remaining import seconds_left
 

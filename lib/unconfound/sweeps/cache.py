@@ -13,10 +13,10 @@ import numpy as np
 from filelock import AcquireReturnProxy, FileLock, Timeout
 from safetensors.numpy import save
 
-from unconfound.checkpoints import checkpoints
+from unconfound.backend.checkpoints import checkpoints
+from unconfound.backend.storage import atomic, cache_dir, write_json
 from unconfound.errors import StorageError, UnconfoundWarning
 from unconfound.learners.store import ARRAYS, Compute, Prepare, Stage, Store, stage_key
-from unconfound.storage import atomic, cache_dir, write_json
 from unconfound.sweeps.leases import lease
 
 _MANIFEST = "stage.json"

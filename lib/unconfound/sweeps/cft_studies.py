@@ -9,11 +9,11 @@ import pandas as pd
 import torch
 from numpy.typing import NDArray
 
+from unconfound.backend.seeds import random_stream
 from unconfound.cft.components import adjusted_margins, matching_threshold
 from unconfound.cft.encoder import map_rows
 from unconfound.evaluation.spurious import f1_by_ratio
 from unconfound.learners.store import Arrays
-from unconfound.seeds import random_stream
 from unconfound.sweeps.cft_run import CftRun
 from unconfound.sweeps.listing import ablated_methods
 from unconfound.sweeps.results import COLUMNS

@@ -22,8 +22,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from unconfound.backend.storage import cache_dir, write_json
 from unconfound.errors import StorageError, UnconfoundWarning, first_line
-from unconfound.storage import cache_dir, write_json
 from unconfound.sweeps.jobs import Job
 from unconfound.sweeps.leases import STAGE_LOG
 from unconfound.sweeps.records import JOB_FOLDER

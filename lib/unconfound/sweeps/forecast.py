@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from unconfound.backend.storage import cache_dir
 from unconfound.data.corpora.loading import corpus_present, how_to_get
 from unconfound.errors import InputError
-from unconfound.storage import cache_dir
 from unconfound.sweeps.cache import whole
 from unconfound.sweeps.executor import is_finished, stage_log
 from unconfound.sweeps.jobs import Job

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 from torch import Tensor
 
+from unconfound.backend.progress import progress
 from unconfound.data.cells import cell_weights
 from unconfound.data.sampling import cap_cells
 from unconfound.errors import InputError
@@ -22,7 +23,6 @@ from unconfound.learners.prompt import Margins, Prompt
 from unconfound.learners.task import Rows, Task
 from unconfound.methods.hypa import confounder_vector
 from unconfound.objectives import Objective
-from unconfound.progress import progress
 from unconfound.sweeps.benchmarks import Benchmark, natural
 from unconfound.sweeps.run import Run
 from unconfound.sweeps.settings import HypaSettings

@@ -7,10 +7,10 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+from unconfound.backend.storage import PACKAGE, checkout, runs_dir
 from unconfound.data.cells import check_alpha
 from unconfound.errors import InputError, unknown
 from unconfound.learners.store import fingerprint
-from unconfound.storage import PACKAGE, checkout, runs_dir
 from unconfound.sweeps.listing import DEFAULT_ALPHA, Listed, experiments_of, scope_of, sections_of
 from unconfound.sweeps.profiles import load_profile, profile_name
 from unconfound.sweeps.settings import Chapter, Grid, Profile

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
+from unconfound.backend.runtime import choose_runtime
+from unconfound.backend.storage import runs_dir
 from unconfound.errors import unknown
 from unconfound.evaluation.accuracy import cell_report
 from unconfound.evaluation.logits import Floats, predicted_classes
@@ -18,8 +20,6 @@ from unconfound.learners.store import Store
 from unconfound.learners.task import Rows, Task
 from unconfound.methods.registry import METHODS
 from unconfound.methods.rules import settle
-from unconfound.runtime import choose_runtime
-from unconfound.storage import runs_dir
 from unconfound.sweeps.benchmarks import Benchmark, injected, natural
 from unconfound.sweeps.jobs import settings_hash
 from unconfound.sweeps.listing import DEFAULT_ALPHA, sections_of

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from filelock import Timeout
 
+from unconfound.backend.storage import atomic, cache_dir
 from unconfound.errors import InputError
-from unconfound.storage import atomic, cache_dir
 from unconfound.sweeps.cache import lock_stage, whole
 from unconfound.sweeps.upkeep import CHECKPOINT, LEFTOVER, Entry, require_kinds, stage_entries
 

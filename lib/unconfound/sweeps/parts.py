@@ -8,9 +8,9 @@ from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
+from unconfound.backend.storage import scratch_beside, write_json
 from unconfound.data.corpora import CorpusAbsent
 from unconfound.errors import InputError, UnconfoundError
-from unconfound.storage import scratch_beside, write_json
 from unconfound.sweeps.executor import Outcome, results_lock
 from unconfound.sweeps.jobs import Job
 from unconfound.sweeps.records import JOB_FOLDER, PART

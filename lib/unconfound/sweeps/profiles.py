@@ -7,9 +7,9 @@ from typing import Any
 
 import yaml
 
+from unconfound.backend.storage import PACKAGE
 from unconfound.errors import InputError, first_line, unknown
 from unconfound.learners.settings import merged, overridden
-from unconfound.storage import PACKAGE
 from unconfound.sweeps.settings import Profile
 
 FOLDER = PACKAGE / "profiles"

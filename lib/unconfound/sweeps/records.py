@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from unconfound.backend.storage import checkout, write_json, write_text
 from unconfound.learners.store import fingerprint
-from unconfound.storage import checkout, write_json, write_text
 from unconfound.sweeps.results import COLUMNS, PART_MARK
 
 if TYPE_CHECKING:
+    from unconfound.backend.runtime import Runtime
     from unconfound.learners.base import Learner
-    from unconfound.runtime import Runtime
 
 FORMAT_VERSION = 1
 JOB_FOLDER = "UNCONFOUND_JOB_FOLDER"  # set by the executor for the notebook it runs

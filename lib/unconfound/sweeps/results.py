@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from unconfound.backend.storage import write_text
 from unconfound.errors import InputError, first_line
-from unconfound.storage import write_text
 
 COLUMNS = ["benchmark", "setting", "backbone", "method", "selection", "seed", "metric", "value", "run"]
 EXPERIMENT = ["benchmark", "setting", "backbone"]

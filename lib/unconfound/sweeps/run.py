@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from unconfound.backend.pretrained import with_commit
+from unconfound.backend.runtime import choose_runtime
 from unconfound.errors import InputError
 from unconfound.evaluation.logits import Floats
 from unconfound.learners.base import Model
@@ -18,8 +20,6 @@ from unconfound.learners.task import Rows, Task
 from unconfound.methods.base import Candidates
 from unconfound.methods.registry import METHODS
 from unconfound.methods.rules import Fitted, settle
-from unconfound.pretrained import with_commit
-from unconfound.runtime import choose_runtime
 from unconfound.sweeps.benchmarks import Benchmark
 from unconfound.sweeps.cache import DiskStore
 from unconfound.sweeps.profiles import load_profile

@@ -16,8 +16,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from unconfound.backend.storage import write_json
 from unconfound.errors import InputError, StorageError, UnconfoundWarning
-from unconfound.storage import write_json
 from unconfound.sweeps.executor import Outcome, job_environment, run_jobs
 from unconfound.sweeps.jobs import Job
 from unconfound.sweeps.resources import Resources

@@ -65,8 +65,8 @@ def locate_model(name: str) -> str:
         return name
 
     def build(folder: Path) -> Arrays:
-        from unconfound.pretrained import quiet_transformers
-        from unconfound.runtime import seeded
+        from unconfound.backend.pretrained import quiet_transformers
+        from unconfound.backend.runtime import seeded
 
         with seeded(0), quiet_transformers():
             return _BUILDERS[name](folder)

@@ -12,8 +12,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from unconfound.backend.storage import cache_dir
 from unconfound.errors import InputError, StorageError, unknown
-from unconfound.storage import cache_dir
 from unconfound.sweeps.leases import leased
 
 LEFTOVER, CHECKPOINT, CORPUS, DOWNLOAD = "leftover", "checkpoint", "corpus", "download"

@@ -10,8 +10,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.optim.adam import adam
 
+from unconfound.backend.seeds import derive_seed
 from unconfound.errors import InputError
-from unconfound.seeds import derive_seed
 
 _NEIGHBOURS = 10
 _PAIRS_AT_ONCE = 30_000

@@ -11,9 +11,9 @@ from dataclasses import asdict, dataclass
 import torch
 from torch import Tensor
 
+from unconfound.backend.seeds import derive_seed
 from unconfound.cft.toy.mixing import mix, unmix
 from unconfound.errors import InputError, unknown
-from unconfound.seeds import derive_seed
 
 _EFFECT, _CONFOUNDING = 1.5, 2.0  # the weights of the tone and of U_Φ in the label
 _NOISES = 7

@@ -8,14 +8,14 @@ from pathlib import Path
 
 import pandas as pd
 
+from unconfound.backend.progress import progress
+from unconfound.backend.storage import cache_dir
 from unconfound.data.corpora.prepared import validated, write_prepared
 from unconfound.data.corpora.source import Source
 from unconfound.data.corpora.spec import Corpus, Statistics
 from unconfound.data.corpora.thinning import thin
 from unconfound.data.sampling import text_key
 from unconfound.errors import InputError, UnconfoundWarning
-from unconfound.progress import progress
-from unconfound.storage import cache_dir
 
 ROW_TOLERANCE = 0.001  # the papers do not say how they treat blank texts
 

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pandas as pd
 
+from unconfound.backend.progress import progress
 from unconfound.data.corpora.files import CHUNK_ROWS
 from unconfound.errors import InputError, StorageError, first_line
-from unconfound.progress import progress
 
 TIMEOUT_SECONDS = 60
 

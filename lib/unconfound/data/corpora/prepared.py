@@ -12,10 +12,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from unconfound.backend.storage import atomic, cache_dir
 from unconfound.data.corpora.files import reading
 from unconfound.data.corpora.registry import CORPORA
 from unconfound.errors import InputError, UnconfoundWarning
-from unconfound.storage import atomic, cache_dir
 
 COLUMNS = ("text", "label", "confounder", "group")
 TWO_EACH = {"label": 2, "confounder": 2}

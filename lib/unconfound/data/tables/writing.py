@@ -24,13 +24,13 @@ import xlsxwriter
 from pyarrow import feather
 from xlsxwriter.exceptions import XlsxFileError
 
+from unconfound.backend.storage import atomic, scratch_beside
 from unconfound.data.tables.formulas import GUARD, needs_guard
 from unconfound.data.tables.frames import as_frame, is_frame
 from unconfound.data.tables.source import COMPRESSIONS, suffixes
 from unconfound.data.tables.table import as_path, counted, tell
 from unconfound.data.tables.values import as_text, cells_of, is_missing
 from unconfound.errors import InputError, StorageError, first_line
-from unconfound.storage import atomic, scratch_beside
 
 FORMATS = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet", ".xlsx")
 EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CHARACTERS = 1_048_576, 16_384, 32_767

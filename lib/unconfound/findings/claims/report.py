@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from unconfound.backend.storage import write_text
 from unconfound.evaluation.statistics import Interval
 from unconfound.findings.claims.engine import VERDICTS, Decision, Measured
 from unconfound.findings.claims.published import published_effect, published_place
 from unconfound.findings.study_tables.layout import escape_markdown, markdown
-from unconfound.storage import write_text
 
 _ABOUT = """# Verdicts on the papers' claims
 

@@ -1,4 +1,4 @@
-"""The workstation profile is the experiment that docs/workstation.md fixes."""
+"""The workstation profile is the experiment that docs/deviations.md fixes."""
 
 import numpy as np
 import pandas as pd
@@ -28,15 +28,15 @@ def test_cft_trains_as_in_the_paper_profile_and_as_its_authors_did():
     ours, paper = (load_profile(name).cft for name in ("workstation", "paper"))
     differing = {name for name, value in ours if value != getattr(paper, name)}
     assert differing == {"corpus", "model", "sentence", "step", "precision", "methods"}
-    assert set(paper.methods) - set(ours.methods) == {"SFT-3x"}
+    assert set(paper.methods) - set(ours.methods) == {"SFT-3x", "CFT-C", "CFT-Phi"}
     tuning = paper.tuning
     assert (tuning.linear_decay, tuning.warmup_steps, tuning.clip_norm, tuning.weight_decay) == (True, 0, 1, 0)
     assert (paper.checkpoint, paper.boundaries, paper.precision) == ("authors", "words", "float32")
 
 
-def test_every_method_gets_one_grid_that_is_the_same_for_either_coding():
+def test_every_method_gets_one_grid_that_is_the_same_for_either_sign():
     hypa = load_profile("workstation").hypa
-    assert (hypa.linear_grid, hypa.both_codings, hypa.coding) == ("shared", True, "corpus")
+    assert (hypa.linear_grid, hypa.both_codings, hypa.coding) == ("shared", False, "corpus")
     assert sorted(hypa.lambdas) == sorted(-value for value in hypa.lambdas)
 
 

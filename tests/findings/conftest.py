@@ -8,7 +8,7 @@ import math
 import pandas as pd
 import pytest
 
-from unconfound.storage import write_json, write_text
+from unconfound.backend.storage import write_json, write_text
 from unconfound.sweeps.results import COLUMNS
 
 GPT2, BERT = "openai-community/gpt2", "google-bert/bert-base-uncased"

@@ -327,7 +327,7 @@ def test_figures_decides_each_claim_on_the_largest_profile_that_ran_it(invent, s
     save(invent(hypa=["movie_reviews"]), tmp_path / "results/quick")
     save(invent((-4, -4, -4), ["shac"]), tmp_path / "results/mine")
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("unconfound.storage.checkout", lambda: None)
+    monkeypatch.setattr("unconfound.backend.storage.checkout", lambda: None)
     monkeypatch.setattr("unconfound.findings.figures.write_figures", lambda *_: [])
     with pytest.raises(SystemExit) as stopped:
         main(["figures"])

@@ -9,12 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch.autograd import forward_ad
 
-from unconfound import products
+from unconfound.backend import products
+from unconfound.backend.pretrained import load_tokenizer
+from unconfound.backend.runtime import choose_runtime
 from unconfound.cft.encoder import Encoder, load_encoder
 from unconfound.cft.tokens import encode
 from unconfound.hypa import dense
-from unconfound.pretrained import load_tokenizer
-from unconfound.runtime import choose_runtime
 
 pytestmark = pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this torch has no oneDNN")
 detect = products.onednn_is_faster.__wrapped__

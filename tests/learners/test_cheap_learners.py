@@ -8,15 +8,15 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
 from unconfound import RobustClassifier, load
+from unconfound.backend.pretrained import load_model, with_commit
+from unconfound.backend.products import FastLinear
+from unconfound.backend.runtime import choose_runtime
 from unconfound.baselines.regression import fit_regression
 from unconfound.errors import InputError, ModelError
 from unconfound.evaluation.logits import as_logits
 from unconfound.learners.embeddings import Embeddings
 from unconfound.learners.settings import EmbeddingsSettings, WordsSettings
 from unconfound.learners.words import Words
-from unconfound.pretrained import load_model, with_commit
-from unconfound.products import FastLinear
-from unconfound.runtime import choose_runtime
 
 pytestmark = pytest.mark.filterwarnings("ignore::unconfound.errors.UnconfoundWarning")
 

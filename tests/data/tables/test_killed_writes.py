@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from unconfound.storage import atomic, write_text
+from unconfound.backend.storage import atomic, write_text
 
 WRITER = """
 import sys, time

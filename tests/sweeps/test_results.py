@@ -3,8 +3,8 @@
 import pandas as pd
 import pytest
 
+from unconfound.backend.storage import write_json, write_text
 from unconfound.errors import InputError
-from unconfound.storage import write_json, write_text
 from unconfound.sweeps.results import COLUMNS, FINISHED, collect, read_results, record, study_of
 
 

@@ -15,7 +15,7 @@ from platformdirs import user_cache_path
 
 from unconfound.errors import StorageError, UnconfoundError
 
-PACKAGE = Path(__file__).resolve().parent
+PACKAGE = Path(__file__).resolve().parents[1]
 _SCRATCH = re.compile(r"(?P<prefix>\.partial-[0-9a-f]{8})(\.lock|-(?P<target>.+))")
 
 

@@ -4,11 +4,11 @@ import nbformat
 import pandas as pd
 import pytest
 
+from unconfound.backend.storage import write_json, write_text
 from unconfound.cli import main
 from unconfound.errors import InputError
 from unconfound.findings.published import comparison_tables
 from unconfound.findings.tables import experiment_table, results_tables
-from unconfound.storage import write_json, write_text
 from unconfound.sweeps import jobs
 from unconfound.sweeps.profiles import FOLDER, load_profile
 from unconfound.sweeps.results import COLUMNS, read_results, record

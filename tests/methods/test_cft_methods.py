@@ -4,6 +4,7 @@ import pytest
 import torch
 from matplotlib.figure import Figure
 
+from unconfound.backend.seeds import random_stream
 from unconfound.baselines.averaging import Trajectory
 from unconfound.cft.model import CftModel, Design
 from unconfound.errors import InputError
@@ -11,7 +12,6 @@ from unconfound.evaluation.depth import at_equal_fit
 from unconfound.evaluation.spurious import macro_f1
 from unconfound.plots.ratios import plot_fit_curves
 from unconfound.plots.variants import plot_panels
-from unconfound.seeds import random_stream
 from unconfound.sweeps import cft_studies
 from unconfound.sweeps.cft_run import CftRun
 

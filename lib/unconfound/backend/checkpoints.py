@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from safetensors import SafetensorError, safe_open
 
+from unconfound.backend.storage import atomic
 from unconfound.errors import UnconfoundWarning, first_line
-from unconfound.storage import atomic
 
 if TYPE_CHECKING:  # a stage that trains nothing enters ``checkpoints`` too, and should not wait for torch
     import torch

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 import torch
 
+from unconfound.backend.pretrained import load_model, load_tokenizer
+from unconfound.backend.runtime import Runtime, choose_device, choose_runtime
+from unconfound.backend.storage import atomic, write_text
 from unconfound.errors import InputError, ModelError, StorageError
-from unconfound.pretrained import load_model, load_tokenizer
-from unconfound.runtime import Runtime, choose_device, choose_runtime
-from unconfound.storage import atomic, write_text
 from unconfound.training import Schedule, batches, fit, take_step
 
 
@@ -149,3 +149,12 @@ def test_a_long_gradient_is_clipped_over_all_parameters_at_once(clip_norm, expec
     a, b = (torch.zeros(1, requires_grad=True) for _ in range(2))
     take_step(torch.optim.SGD([a, b], 1.0), -(3 * a + 4 * b).sum(), clip_norm)
     assert [a.item(), b.item()] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("keep_last", "expected"), [(False, 0.2), (True, 0.7)])
+def test_max_steps_ends_the_schedule_and_keep_last_overrules_the_validation_loss(keep_last, expected):
+    weight = torch.zeros(1, requires_grad=True)  # Adam raises it by 0.1 a step
+    schedule = Schedule(100, 1, 0.1, evaluate_every=2, max_steps=7, keep_last=keep_last)
+    history = fit([weight], lambda _: -weight.sum(), 3, weight.item, schedule, 0, "test")
+    assert history.evaluated_at == [2, 4, 6, 7]
+    assert weight.item() == pytest.approx(expected, abs=1e-4)

@@ -6,16 +6,19 @@ import numpy as np
 import pytest
 import torch
 
+from unconfound.backend.runtime import Runtime
 from unconfound.baselines.full_model import FullModel, add
+from unconfound.data.cells import cell_of
 from unconfound.errors import InputError
-from unconfound.experiments.hypa_methods import METHODS, candidates
+from unconfound.evaluation.fairness import margin_gaps
 from unconfound.hypa.loading import load_backbone
 from unconfound.hypa.reference import jvp_margins
 from unconfound.hypa.tangent import linearise, tune_vector
 from unconfound.hypa.tuning import tune_prompt
+from unconfound.methods import linpa, pa
 from unconfound.methods.hypa import phase_2_rows
+from unconfound.methods.registry import METHODS
 from unconfound.plots.slider import lambda_slider
-from unconfound.runtime import Runtime
 from unconfound.sweeps import hypa_studies
 from unconfound.sweeps.hypa_run import HypaRun
 from unconfound.sweeps.hypa_tables import evaluate, other_coding_results
@@ -52,8 +55,8 @@ def test_pa_tunes_the_confounder_from_the_start_and_adds_it_to_the_task(run):
     schedule = schedule_of(run.settings.task)
     vector = tune_prompt(run.backbone, run.start, *data, schedule, 0, run.validation_weights).value - run.start
     expected = run.backbone.score(run.task.value - 0.5 * vector, run.tokens["test"])
-    assert close(candidates(run, "PA").score(-0.5, "test"), expected)
-    assert not close(candidates(run, "PA").score(0.5, "test"), expected)
+    assert close(run.margins(run.candidates("PA").model(-0.5)), expected)
+    assert not close(run.margins(run.candidates("PA").model(0.5)), expected)
 
 
 def test_linpa_is_trained_and_scored_in_the_model_linearised_at_the_start(run):
@@ -62,10 +65,10 @@ def test_linpa_is_trained_and_scored_in_the_model_linearised_at_the_start(run):
         return tune_vector(*data[0], *data[1], schedule_of(run.settings.confounder), 0, run.validation_weights).value
 
     task, confounder = tuned("label"), tuned("confounder")
-    found = candidates(run, "LinPA").score(2.0, "test")
+    found = run.margins(run.candidates("LinPA").model(2.0))
     assert close(found, jvp(run, run.start, task + 2 * confounder, "test"))
     assert not close(found, run.scores(run.start + task + 2 * confounder, "test"))
-    assert candidates(run, "LinPA").grid == pytest.approx(np.linspace(-2, 2, 81))
+    assert run.candidates("LinPA").grid == pytest.approx(np.linspace(-2, 2, 81))
 
 
 @pytest.mark.parametrize(
@@ -110,8 +113,8 @@ def test_ta_adds_two_vectors_tuned_from_the_pretrained_weights(run):
         margins = plain_margins(run, weights, "train")
         assert loss(run, margins, own) < min(np.log(2), loss(run, margins, other))
     expected = {name: task[name] - 0.5 * (confounder[name] - start[name]) for name in start}
-    assert close(candidates(run, "TA").score(-0.5, "test"), plain_margins(run, expected, "test"))
-    assert candidates(run, "TA").parameters == run.backbone.model.num_parameters()
+    assert close(run.margins(run.candidates("TA").model(-0.5)), plain_margins(run, expected, "test"))
+    assert run.candidates("TA").model(0).parameters == run.backbone.model.num_parameters()
     assert all(torch.equal(value, before[name]) for name, value in run.backbone.model.state_dict().items())
 
 
@@ -126,7 +129,7 @@ def test_hyta_tunes_its_vector_in_the_model_linearised_at_the_task_weights(run):
     elsewhere = full.model.linear_margins(start, vector, run.tokens["confounder"]).numpy()
     losses = [loss(run, margins, "confounder", "confounder") for margins in (linear, here, elsewhere)]
     assert losses[0] < 0.7 * min(losses[1:])
-    assert close(candidates(run, "HyTA").score(0.5, "test"), plain_margins(run, add(anchor, vector, 0.5), "test"))
+    assert close(run.margins(run.candidates("HyTA").model(0.5)), plain_margins(run, add(anchor, vector, 0.5), "test"))
 
 
 @pytest.mark.parametrize(
@@ -134,9 +137,9 @@ def test_hyta_tunes_its_vector_in_the_model_linearised_at_the_task_weights(run):
     [("IRM", "irm_penalty"), ("IRM-prompt", "irm_penalty"), ("GroupDRO", "dro_step"), ("GroupDRO-prompt", "dro_step")],
 )
 def test_a_penalty_reaches_its_method(run, method, setting):
-    usual, strong = (candidates(each, method) for each in (run, run.vary({setting: 50.0})))
-    assert not close(usual.score(0.0, "test"), strong.score(0.0, "test"))
-    assert (usual.parameters == run.start.numel()) == method.endswith("-prompt")
+    usual, strong = (each.candidates(method) for each in (run, run.vary({setting: 50.0})))
+    assert not close(run.margins(usual.model(0.0), "test"), run.margins(strong.model(0.0), "test"))
+    assert (usual.model(0).parameters == run.start.numel()) == method.endswith("-prompt")
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
@@ -208,14 +211,13 @@ def test_the_paper_profile_has_table_4s_settings_and_no_sample():
             assert (phase.epochs, phase.batch_size, phase.learning_rate, phase.warmup_steps) == (100, 8, 1e-3, 10)
         assert (cft.model, cft.step) == ("google-bert/bert-base-uncased", "literal")
         assert "_sample" not in f"{hypa.corpus} {cft.corpus} {cft.second_corpus}"
-    assert {*hypa.methods, *profile.ablations.baselines, "zero-shot", "task-only", "shrunk-task"} == set(METHODS) - {
-        "balanced-tangent"
-    }
+    of_prompt = {name for name, method in METHODS.items() if method.learners == ("prompt",)} - {"balanced-tangent"}
+    assert {*hypa.methods, *profile.ablations.baselines, "zero-shot", "task-only", "shrunk-task"} == of_prompt
 
 
 def test_unknown_names_are_refused(run):
     with pytest.raises(InputError, match="Did you mean 'LinPA'"):
-        candidates(run, "LinPa")
+        run.candidates("LinPa")
     with pytest.raises(InputError, match="Did you mean 'hate_speech'"):
         load_profile("laptop", benchmark="hatespeech")
     with pytest.raises(InputError, match="Did you mean 'anchor'"):
@@ -225,9 +227,11 @@ def test_unknown_names_are_refused(run):
 def test_the_other_coding_teaches_every_confounder_vector_the_other_source(run):
     swapped = run.vary({"coding": "swapped"})
     for method in ("PA", "LinPA", "HyPA"):
-        own, other = (candidates(each, method) for each in (run, swapped))
-        assert close(own.score(0.0, "train"), other.score(0.0, "train"))
-        assert loss(run, own.score(1.0, "train"), "confounder") < loss(run, other.score(1.0, "train"), "confounder")
+        own, other = (each.candidates(method) for each in (run, swapped))
+        assert close(run.margins(own.model(0.0), "train"), run.margins(other.model(0.0), "train"))
+        assert loss(run, run.margins(own.model(1.0), "train"), "confounder") < loss(
+            run, run.margins(other.model(1.0), "train"), "confounder"
+        )
     rows = other_coding_results(run)
     assert set(rows["setting"]) == {"alpha=0.2,coding=swapped"}
     assert set(rows["method"]) == {"task-only", "PA", "LinPA", "HyPA"}
@@ -235,5 +239,33 @@ def test_the_other_coding_teaches_every_confounder_vector_the_other_source(run):
 
 def test_a_shared_grid_gives_linpa_no_more_tries_than_the_others(run):
     shared = run.vary({"linear_grid": "shared"})
-    assert candidates(shared, "LinPA").grid == candidates(shared, "HyPA").grid == candidates(shared, "PA").grid
-    assert set(candidates(run, "LinPA").grid) > set(candidates(run, "HyPA").grid)
+    assert shared.candidates("LinPA").grid == shared.candidates("HyPA").grid == shared.candidates("PA").grid
+    assert set(run.candidates("LinPA").grid) > set(run.candidates("HyPA").grid)
+
+
+def test_plugged_linpa_gives_linpas_vectors_to_the_real_model(run):
+    first, second = linpa.vectors(run.learner, run.problem)
+    expected = run.scores(run.start + first - 0.5 * second, "test")
+    assert close(run.margins(run.candidates("LinPA-plugged").model(-0.5)), expected)
+    assert not close(run.margins(run.candidates("LinPA").model(-0.5)), expected)
+
+
+@pytest.mark.parametrize("method", ["HyPA", "PA", "LinPA", "LinPA-plugged"])
+def test_the_source_gap_rule_closes_the_gap_of_the_linearised_model(run, method):
+    wide = run.vary({"lambdas": [-1000, 1000], "linear_grid": "shared"})
+    at = wide.fit(method, "source_gap").details["lambda"]
+    if method.startswith("LinPA"):
+        first, second = linpa.vectors(run.learner, run.problem)
+        split, anchor = "train", run.start
+    else:
+        second = run.confounder.value if method == "HyPA" else pa.vector(run.learner, run.problem)
+        split, anchor, first = "confounder", run.task.value, torch.zeros_like(second)
+    tangent, cells = run.tangent(anchor, split), cell_of(run.column(split, "label"), run.column(split, "confounder"))
+    before, after = (margin_gaps(tangent.score(first + each * second), cells)["source_gap"] for each in (0, at))
+    assert abs(after) < 0.01 * abs(before)
+
+
+def test_the_source_gap_rule_stays_on_the_grid_and_is_refused_without_a_linearised_model(run):
+    assert abs(run.vary({"lambdas": [-1e-3, 1e-3]}).fit("HyPA", "source_gap").details["lambda"]) == 1e-3
+    with pytest.raises(InputError, match="is for HyPA, PA and LinPA"):
+        run.fit("shrunk-task", "source_gap")

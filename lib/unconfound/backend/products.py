@@ -13,7 +13,7 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.autograd import forward_ad
 
-from unconfound.runtime import has_native_bf16
+from unconfound.backend.runtime import has_native_bf16
 
 
 def _has_onednn() -> bool:

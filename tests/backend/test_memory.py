@@ -11,7 +11,8 @@ from unconfound import cli, memory, notebook
 
 PRODUCTS = """
 import sys, torch
-from unconfound import memory, products
+from unconfound import memory
+from unconfound.backend import products
 
 if sys.argv[1] == "limited":
     memory.keep_few_kernels()

@@ -3,8 +3,8 @@
 import pytest
 import torch
 
+from unconfound.backend.runtime import choose_device, choose_runtime, seeded
 from unconfound.errors import InputError, UnconfoundWarning
-from unconfound.runtime import choose_device, choose_runtime, seeded
 
 TOO_OLD = "The NVIDIA driver on your system is too old (found version 11040)"
 

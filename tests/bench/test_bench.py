@@ -4,6 +4,7 @@ import pytest
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
+from unconfound.backend.runtime import choose_runtime
 from unconfound.bench import hypa, tables
 from unconfound.bench.report import run_parts
 from unconfound.bench.timing import Bench
@@ -11,7 +12,6 @@ from unconfound.bench.workloads import random_rows, short_lengths
 from unconfound.cli import main
 from unconfound.errors import UnconfoundError
 from unconfound.hypa.packed import PackedBackbone
-from unconfound.runtime import choose_runtime
 
 
 def test_json_holds_the_ratios_and_nothing_else_is_printed(capsys):
