@@ -10,7 +10,6 @@ from scipy import stats
 
 from unconfound.findings import published
 from unconfound.findings.published import comparison_tables, published_means, read_published
-from unconfound.findings.study_tables.coverage import not_run
 from unconfound.findings.study_tables.layout import Table
 from unconfound.findings.tables import results_tables, write_tables
 from unconfound.sweeps.results import COLUMNS, read_results
@@ -77,18 +76,13 @@ def test_a_partial_sweep_says_what_it_lacks(invent, tmp_path):
     rows = rows[(rows["seed"] == 0) | ((rows["benchmark"] == "shac") & (rows["method"] != "PA"))]
     page, _ = written(rows, tmp_path, "paper")
     lines, text = table(page, "Table 1: AUSC")
-    assert lines[0][2:] == ["amazon_reviews", "civil_comments", "hate_speech", "mimic", "shac"]
-    assert ["5", "PA (worst_group)", *["not run"] * 3, "0.714", "0.714 (1 seed)"] in lines
+    assert lines[0][2:] == ["mimic", "shac"]
+    assert ["5", "PA (worst_group)", "0.714", "0.714 (1 seed)"] in lines
+    page, _ = written(rows.query("benchmark != 'mimic' or setting != 'alpha=5'"), tmp_path)
+    assert ["5", "PA (worst_group)", "not run", "0.714 (1 seed)"] in table(page, "Table 1: AUSC")[0]
     assert "Seed 0: mimic alpha=0.2; mimic alpha=5. Seeds 0, 1: shac alpha=0.2; shac alpha=5." in text
     assert "No test is possible" in table(page, "Tables 3 to 5")[1]
-    lacking = {tuple(line[:3]): line[4] for line in table(page, "no results")[0]}
-    assert lacking["analysis", "hate_speech", "alpha=5"] == "0, 1, 2, 3, 4"
-    assert lacking["hypa", "mimic", "alpha=5"] == "1, 2, 3, 4"
-    assert lacking["hypa", "shac", "alpha=5"] == "1 (some methods), 2, 3, 4"
-    assert {"shac", "mimic", "amazon_polarity"}.isdisjoint(
-        not_run(rows, "paper").query("study != 'contest'")["benchmark"]
-    )
-    assert "| cft " in written(rows.iloc[:0], tmp_path, "paper")[0]
+    assert "Results of" in written(rows.iloc[:0], tmp_path, "paper")[0]
 
 
 def test_studies_of_one_experiment_are_never_averaged_together(invent):
@@ -104,6 +98,17 @@ def test_the_head_to_head(tmp_path):
     assert lines[0] == ["backbone", "method", "AUSC", "F1 at 10%", "needs Z", "parameters", "seconds"]
     assert lines[2] == ["m", "DFR", "0.750", "61.2", "yes", "15,360", "12.3"]
     assert "Seed 3." in text
+
+
+def test_a_cures_gain_is_paired_by_seed_with_its_own_backbones_plain_model(tmp_path):
+    values = {("bert", "SFT"): [0.5, 0.7], ("bert", "DFR"): [0.6, 0.8], ("gpt2", "task-only"): [0.1, 0.1]}
+    rows = [
+        ["amazon", "suffix=0.9", *key, "none", seed, "ausc", value, "contest-x"]
+        for key, seeds in values.items()
+        for seed, value in enumerate(seeds)
+    ]
+    _, shown = table(written(pd.DataFrame(rows, columns=COLUMNS), tmp_path)[0], "Gains over")
+    assert [line for line in shown.splitlines() if "DFR" in line and line.count("+0.100") == 3]
 
 
 def test_names_stay_text():

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -54,19 +53,11 @@ def results_tables(rows: pd.DataFrame) -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def _sections(rows: pd.DataFrame, profile: str) -> dict[str, list[Table]]:
-    from unconfound.findings.study_tables import (  # scipy is slow to import
-        aims,
-        cft,
-        contest,
-        coverage,
-        hypa,
-        leaderboard,
-    )
+def _sections(rows: pd.DataFrame) -> dict[str, list[Table]]:
+    from unconfound.findings.study_tables import cft, contest, hypa, leaderboard  # scipy is slow to import
 
-    absent, studies = coverage.not_run(rows, profile), study_of(rows)
     builders: dict[str, tuple[str, Callable[[pd.DataFrame], Iterable[Table]]]] = {
-        "hypa": ("HyPA", partial(hypa.main_tables, absent=absent[absent["study"] == "hypa"])),
+        "hypa": ("HyPA", hypa.main_tables),
         "analysis": ("How HyPA works", hypa.analysis_tables),
         "hypa_ablation": ("HyPA's ablations", hypa.ablation_tables),
         "baselines": ("HyPA and other baselines", hypa.baseline_tables),
@@ -75,15 +66,12 @@ def _sections(rows: pd.DataFrame, profile: str) -> dict[str, list[Table]]:
         "contest": ("Head to head", contest.contest_tables),
         "leaderboard": ("Cheap learners", leaderboard.leaderboard_tables),
     }
-    sections = {}
-    if len(lacking := coverage.seeds_not_run(rows, profile)):
-        title = f"Listed in the {profile} profile, with no results here"
-        sections["Not run"] = [Table(title, list(lacking), lacking.to_numpy().tolist(), labels=lacking.shape[1])]
-    for study, (name, build) in builders.items():
-        if len(own := rows[studies == study].reset_index(drop=True)):
-            sections[name] = list(build(own))
-    sections["Beating the papers"] = [aims.aims_table(rows)]
-    return sections
+    studies = dict(list(rows.groupby(study_of(rows))))
+    return {
+        name: list(build(studies[study].reset_index(drop=True)))
+        for study, (name, build) in builders.items()
+        if study in studies
+    }
 
 
 def write_tables(rows: pd.DataFrame, folder: Path, profile: str) -> list[Path]:
@@ -92,7 +80,7 @@ def write_tables(rows: pd.DataFrame, folder: Path, profile: str) -> list[Path]:
     about = f"These are our runs with the {profile} profile, laid out like the papers' tables and figures. {_MEANS}"
     pages = [f"# Results of the `{profile}` profile", escape_markdown(about)]
     sheets = [f"% {escape_latex(about)}\n% Needs \\usepackage{{booktabs,adjustbox}}."]
-    for name, tables in _sections(rows, profile).items():
+    for name, tables in _sections(rows).items():
         pages += [f"## {name}", *(table.markdown() for table in tables)]
         ours = (replace(table, note=f"Profile: {profile}. {table.note}") for table in tables)
         sheets += [f"% {name}", *(table.latex() for table in ours), r"\clearpage"]

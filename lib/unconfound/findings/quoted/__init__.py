@@ -6,14 +6,14 @@ import pandas as pd
 
 from unconfound.findings.claims.evidence import Evidence
 from unconfound.findings.gains import recorded_rows
-from unconfound.findings.quoted import cheap, large, papers, trials, workstation
+from unconfound.findings.quoted import cheap, large, papers, trials
 from unconfound.findings.quoted.headline import headline
 from unconfound.sweeps.results import read_results
 
 
 def quoted_results(results: Path) -> dict[str, str]:
     quick, laptop, board = (read_results(results / name / "results.csv") for name in ("quick", "laptop", "leaderboard"))
-    station, gpu = (recorded_rows(name, results) for name in (workstation.PROFILE, "gpu"))
+    station, gpu = (recorded_rows(name, results) for name in ("workstation", "gpu"))
     return {
         **papers.verdicts(results / "claims.csv"),
         **papers.laptop_effects(Evidence("laptop", laptop, results / "laptop" / "records")),
@@ -28,12 +28,10 @@ def quoted_results(results: Path) -> dict[str, str]:
         **large.task_prompt(station),
         **large.cft(encoders := pd.concat([station, gpu]) if len(gpu) else station),
         **large.adjusted(encoders),
-        **workstation.progress(station, results / workstation.PROFILE / "records"),
         **trials.recipes(tried := read_results(results / "trials.csv")),
         **trials.wise(tried),
         **trials.first_epoch(tried),
         **trials.one_answer(tried),
         **trials.pa(tried),
         **trials.few_rows(tried),
-        **trials.aims(laptop, board),
     }

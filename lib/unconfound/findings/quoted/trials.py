@@ -1,10 +1,7 @@
-"""Our aims, and the recipes that were tried on validation and development rows."""
+"""The recipes that were tried on validation and development rows."""
 
 import pandas as pd
 
-from unconfound.findings.quoted.cheap import embedded
-from unconfound.findings.quoted.picking import by_method, study
-from unconfound.findings.study_tables.aims import aims_table, cheap_aims
 from unconfound.findings.study_tables.layout import Table, by_metric, labelled, markdown
 from unconfound.plots.names import shift_name
 
@@ -81,13 +78,3 @@ def few_rows(rows: pd.DataFrame) -> dict[str, str]:
     lines = [[form.format(line[name]) for name, form in _FEW.items()] for line in own.reset_index().to_dict("records")]
     shown = [[shift_name(setting), *rest] for setting, *rest in lines]
     return {"trial-few-rows": markdown(["trained at", "rows", "steps", "AUROC, generated", "AUROC, forum"], shown)}
-
-
-def aims(laptop: pd.DataFrame, board: pd.DataFrame) -> dict[str, str]:
-    table = aims_table(laptop)
-    f1 = by_method(study(laptop, "contest"), "f1_10").dropna(subset="SFT")
-    return {
-        "aims": markdown(table.header, table.lines + cheap_aims(embedded(board))),
-        "balanced-seeds": ", ".join(f1["balanced"].map("{:.1f}".format)),
-        "dfr-mean": f"{f1['DFR'].mean():.1f}",
-    }

@@ -30,36 +30,34 @@ def _in_order(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(method=rows["method"].mask(linear, "LinPA (λ = 0)")).sort_values("order", kind="stable")
 
 
-def _by_benchmark(title: str, rows: pd.DataFrame, metric: str, absent: pd.DataFrame, note: str) -> Table:
+def _by_benchmark(title: str, rows: pd.DataFrame, metric: str, note: str) -> Table:
     """A column for each benchmark, as in Table 1."""
     rows = _in_order(rows[(rows["metric"] == metric) & (rows["selection"] != "oracle")])
     if rows.empty:
         return Table(title, [], [], "Not recorded.")
-    benchmarks = sorted({*rows["benchmark"], *absent["benchmark"]})
-    missing = set(zip(absent["benchmark"], absent["setting"], strict=True))
+    benchmarks = sorted(set(rows["benchmark"]))
     seeds = rows.groupby(["benchmark", "setting"])["seed"].nunique()
     values, lines = values_by(rows.sort_values("setting", kind="stable"), ["setting", "method", "benchmark"]), []
     for setting, method in dict.fromkeys(key[:2] for key in values):
         cells = [
-            "not run"
-            if (name, setting) in missing
-            else mean_cell(values[setting, method, name], metric, seeds.get((name, setting), 0))
+            mean_cell(values[setting, method, name], metric, seeds[name, setting])
+            if (name, setting) in seeds
+            else "not run"
             for name in benchmarks
         ]
         lines.append([setting.removeprefix("alpha="), method, *cells])
     return Table(title, ["training α", "method", *benchmarks], lines, f"{seeds_note(rows)} {note}", labels=2)
 
 
-def main_tables(rows: pd.DataFrame, absent: pd.DataFrame) -> Iterator[Table]:
+def main_tables(rows: pd.DataFrame) -> Iterator[Table]:
     for backbone, own in rows.groupby("backbone"):
-        missing = absent[absent["backbone"] == backbone]
         for metric in SHIFT_METRICS:
             better = "Lower" if metric in ("slope", "adjusted_integral") else "Higher"
             title = f"Our run of HyPA's Table 1: {heading(metric)}, {backbone}"
-            yield _by_benchmark(title, own, metric, missing, f"{better} is better. {_RULES_NOTE}")
+            yield _by_benchmark(title, own, metric, f"{better} is better. {_RULES_NOTE}")
         for metric in ("delta_fpr", "delta_tpr"):
             title = f"Our run of HyPA's Figure 6: the fairness gap {heading(metric)}, {backbone}"
-            yield _by_benchmark(title, own, metric, missing, "Lower is better. The threshold is 0.5.")
+            yield _by_benchmark(title, own, metric, "Lower is better. The threshold is 0.5.")
     chosen = rows[rows["selection"].isin(RULES) & (rows["method"] != "shrunk-task")]
     for (benchmark, backbone), own in chosen.groupby(["benchmark", "backbone"]):
         title = f"Our run of HyPA's Table 2: the oracle beside both rules, {benchmark}, {backbone}"
