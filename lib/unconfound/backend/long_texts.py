@@ -15,9 +15,15 @@ _CHARACTERS_PER_TOKEN = 6  # a first guess
 _WORD_END = re.compile(r"(?<=\S)[ \t\r\n]|(?<=[^\W_])[!-/:-@，。、；：！？]")
 
 
+def tokenise(tokenizer: Any, texts: str | list[str], offsets: bool = False) -> Any:
+    """The tokens of the texts alone. No marker is added, and one that a text spells out stays text."""
+    return tokenizer(
+        texts, add_special_tokens=False, split_special_tokens=True, return_offsets_mapping=offsets, verbose=False
+    )
+
+
 def text_tokens(tokenizer: Any, text: str) -> list[int]:
-    """The ids of ``text`` alone. No marker is added, and one that it spells out stays text."""
-    return tokenizer(text, add_special_tokens=False, split_special_tokens=True, verbose=False)["input_ids"]
+    return tokenise(tokenizer, text)["input_ids"]
 
 
 def shared_start(first: Sequence[int], second: Sequence[int]) -> int:

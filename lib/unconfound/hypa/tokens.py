@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from unconfound.backend.long_texts import batches, shared_start, shorten, text_tokens
+from unconfound.backend.long_texts import batches, shared_start, shorten, text_tokens, tokenise
 from unconfound.errors import InputError, unknown
 
 TokenRows = Sequence[Sequence[int]]
@@ -60,9 +60,7 @@ def encode(
     truncated = 0
     for batch in batches(texts):
         filled = [before + shorten(tokenizer, text, max_length) + after for text in batch]
-        found = tokenizer(
-            filled, add_special_tokens=False, split_special_tokens=True, return_offsets_mapping=offsets, verbose=False
-        )
+        found = tokenise(tokenizer, filled, offsets)
         for place, (whole, ids) in enumerate(zip(filled, found["input_ids"], strict=True)):
             if not ids:
                 raise InputError(f"Text {len(rows)} is empty and the template adds no word. Drop it, or add a cloze.")

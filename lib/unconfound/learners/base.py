@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from unconfound.backend.coverage import unknown_shares
 from unconfound.backend.runtime import Runtime, choose_runtime
 from unconfound.baselines.heads import Features
 from unconfound.evaluation.logits import Floats, as_scores
@@ -78,6 +79,17 @@ class Learner(ABC):
     def truncated(self, texts: Texts) -> int:
         """How many of the texts are not read whole."""
         return 0
+
+    @property
+    def tokenizer(self) -> Any:
+        """The pretrained model's, if there is one."""
+        return None
+
+    def unread(self, texts: Texts) -> Floats:
+        """For each text, the share of it that this learner has no tokens for. No text goes through the model."""
+        if self.tokenizer is None:
+            return np.zeros(len(texts))
+        return np.fromiter(unknown_shares(self.tokenizer, texts), float)
 
     def stage(
         self, name: str, version: int, inputs: Mapping[str, Any], compute: Compute, needs: Callable[[], object] = dict

@@ -71,9 +71,13 @@ class Embeddings(LinearLearner):
         encoder.max_seq_length = min(filter(None, limits))
         return encoder.eval()
 
+    @property
+    def tokenizer(self) -> Any:
+        return self.encoder.tokenizer
+
     def prepare(self, texts: Texts) -> None:
         with on_trial(model := self.encoder.transformers_model, "a sentence encoder", DEFAULT):
-            require_embedded_vocabulary(model, self.encoder.tokenizer, [self.encoder.tokenizer.pad_token_id])
+            require_embedded_vocabulary(model, self.tokenizer, [self.tokenizer.pad_token_id])
             self.embed(["", " ".join([PROBE] * 60)])
 
     def _chunks(self, text: str) -> list[str]:

@@ -48,19 +48,23 @@ class TunedEncoder(Learner):
     def saveable(self) -> SaveableTokenizer:
         return SaveableTokenizer(self.source)
 
+    @property
+    def tokenizer(self) -> Any:
+        return self.saveable.tokenizer
+
     def pretrained(self) -> Encoder:
         """A fresh copy of the pretrained encoder."""
         return load_encoder(self.source, self.runtime, self.settings.sentence)
 
     def prepare(self, texts: Texts) -> None:
         encoder, markers = self.pretrained(), self.tokens(("",)).ids[0].tolist()  # and the padding
-        require_embedded_vocabulary(encoder.model, self.saveable.tokenizer, markers)
+        require_embedded_vocabulary(encoder.model, self.tokenizer, markers)
         encoder.rehearse(self.settings.max_length)
         self.saveable.require_round_trip([text[:1000] for text in texts[:100]])
 
     def tokens(self, texts: Texts) -> Tokens:
         length = self.settings.max_length
-        return self.store.keep((self.source, length, texts), lambda: encode(self.saveable.tokenizer, texts, length))
+        return self.store.keep((self.source, length, texts), lambda: encode(self.tokenizer, texts, length))
 
     def truncated(self, texts: Texts) -> int:
         return self.tokens(texts).truncated
