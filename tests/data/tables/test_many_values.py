@@ -94,7 +94,7 @@ def test_small_sources_are_pooled_and_named(load):
         found = load({"y": [0, 1] * 40, "z": sites}, confounder="z", many=True)
     assert found.confounder_values == ("1", "2", "other (2 small sources)")
     assert np.bincount(found.confounder).tolist() == [40, 20, 20]
-    with pytest.warns(UnconfoundWarning, match=r"too few to judge, for 3 \(18 rows\)"):
+    with pytest.warns(UnconfoundWarning, match=r"for 3 \(18 rows\). Under 20 are too few to judge"):
         assert load({"y": [0, 1] * 39, "z": sites[:78]}, confounder="z", many=True).confounder_values == (1, 2, 3)
 
 

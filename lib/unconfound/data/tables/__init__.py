@@ -1,6 +1,7 @@
 """Users' tables, read as people save them and written without loss. ``docs/files.md`` is the manual."""
 
 from unconfound.data.tables.examples import Examples, join_texts, load_examples
+from unconfound.data.tables.pooling import source_codes
 from unconfound.data.tables.reading import open_table, read_table
 from unconfound.data.tables.table import Layout, Table
 from unconfound.data.tables.values import to_texts
@@ -15,6 +16,7 @@ __all__ = [
     "load_examples",
     "open_table",
     "read_table",
+    "source_codes",
     "to_texts",
     "write_table",
 ]

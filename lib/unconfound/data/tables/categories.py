@@ -1,5 +1,6 @@
 """A label or confounder column as codes 0, 1, ..., and the values that they stand for."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,16 +11,16 @@ from numpy.typing import NDArray
 
 from unconfound.data.binary import negates
 from unconfound.data.tables.cuts import Cut, parse_cut
+from unconfound.data.tables.pooling import FEW_VALUES, RANGES, source_codes
 from unconfound.data.tables.spelling import NO_VALUE, Key, Spellings, Tally, identity
 from unconfound.data.tables.table import counted, tell
 from unconfound.data.tables.values import describe_rows, to_numbers
 from unconfound.errors import InputError
 
-MOST_VALUES = 200  # classes, or sources after pooling
+MOST_VALUES = 200
 MOST_STEPS = 20  # a rating with fractions, such as half stars; with more it is a measurement
 LEAST_PER_CLASS = (5, 20)  # a hundredth of the largest class, within these bounds
-LEAST_PER_SOURCE = 20
-FEW_SOURCES = 10  # so few are never taken for ids, however short the table
+CODE = re.compile(r"[0+][0-9]+|[0-9]{16,}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,16 +66,12 @@ class Categories:
         elif len(tally.values) == 2:
             code_of, values = self._pair(tally, self._second(tally))
         elif many:
-            names = of_one_type(self._classes(tally) if self.role == "label" else self._sources(tally))
+            names = of_one_type(self._classes(tally))
             values = tuple(sorted(set(names.values())))
             code_of = {key: values.index(name) for key, name in names.items()}
         else:
-            raise InputError(
-                f"{self.title} has {len(tally.values):,} values, not two: {tally.listed()}. "
-                f"Correct any stray ones, or set one against the rest with {self.flag} VALUE."
-            )
-        if tally.respelt and not self.cuts:
-            tell(f"{self.title}: joined {counted(tally.respelt, 'stray spelling')} to the values {tally.listed()}.")
+            raise self._not_two(tally)
+        self._tell_respelt(tally)
         codes = np.array([code_of.get(key, -1) for key in self.spellings.keys], dtype=np.int64)
         return Coding(codes[self.spellings.codes[keep]], values, code_of)
 
@@ -152,22 +149,33 @@ class Categories:
             )
         return tally.values
 
-    def _sources(self, tally: Tally) -> dict[Key, Any]:
-        """Each value's name, which the small sources share."""
-        count, small = len(tally.values), [key for key, rows in tally.rows.items() if rows < LEAST_PER_SOURCE]
-        scattered = 2 * sum(tally.rows[key] for key in small) > tally.rows.total()
-        if (scattered and count > FEW_SOURCES) or count - len(small) > MOST_VALUES:
-            raise InputError(
-                f"{self.title} has {count:,} values in {tally.rows.total():,} rows, too many to be sources. If it is "
-                f"an id, such as a patient's, give it as --group and choose another confounder; or "
-                f"{self._making_two(tally)}."
-            )
-        if not small:
-            return tally.values
-        few = f"{self.title} has under {LEAST_PER_SOURCE} rows, too few to judge, for {tally.listed(small, 20)}."
-        if len(small) in (1, count):
-            tell(f"{few} Correct any stray value, or add rows.")
-            return tally.values
-        pooled = f"other ({len(small):,} small sources)"
-        tell(f"{few} Pooled them as {pooled!r}.")
-        return tally.values | dict.fromkeys(small, pooled)
+    def sources(self, keep: NDArray[np.bool_], many: bool, labels: Coding, groups: Any) -> Coding:
+        """As ``coding``, with amounts cut into ranges and small sources pooled."""
+        tally = Tally(self.spellings, keep)
+        if self.positives or len(tally.values) <= (2 if many else FEW_VALUES):
+            return self.coding(keep, many)
+        names = self._amounts(tally) or of_one_type(tally.values)
+        cells = np.array([names.get(key) for key in self.spellings.keys], dtype=object)[self.spellings.codes[keep]]
+        codes, values = source_codes(cells, labels.codes, groups, column=self.column.name, ranges=RANGES if many else 2)
+        if len(values) > 2 and not many:
+            raise self._not_two(tally)
+        self._tell_respelt(tally)
+        return Coding(codes, tuple(values.tolist()), {})
+
+    def _amounts(self, tally: Tally) -> dict[Key, Any]:
+        """Each value, as a number if it is one. Empty if numbers are few, or any is spelt as a code, like ``007``."""
+        if len(tally.values) <= FEW_VALUES or any(CODE.fullmatch(key) for key in tally.values if isinstance(key, str)):
+            return {}
+        numbers = to_numbers(self.column.iloc[np.unique(self.spellings.codes, return_index=True)[1]]).tolist()
+        found = {key: n for key, n in zip(self.spellings.keys, numbers, strict=True) if key in tally.rows and n == n}
+        return tally.values | found if len(set(found.values())) > FEW_VALUES else {}
+
+    def _not_two(self, tally: Tally) -> InputError:
+        return InputError(
+            f"{self.title} has {len(tally.values):,} values, not two: {tally.listed()}. "
+            f"Correct any stray ones, or set one against the rest with {self.flag} VALUE."
+        )
+
+    def _tell_respelt(self, tally: Tally) -> None:
+        if tally.respelt and not self.cuts:
+            tell(f"{self.title}: joined {counted(tally.respelt, 'stray spelling')} to the values {tally.listed()}.")

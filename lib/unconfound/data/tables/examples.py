@@ -137,8 +137,9 @@ def load_examples(
     ``text`` columns are joined. ``group`` holds ids, such as the patient's. ``prediction`` holds predicted labels.
 
     ``positive_label`` and ``positive_confounder`` say what is 1: a value, several, or a comparison such as ``">=7"``.
-    All else is then 0. Without them, more than two values need ``many``, and are coded in sorted order. Small sources
-    are then pooled, and with more than two classes a ``score`` column is read as a ``prediction``.
+    All else is then 0. Without them, more than two values need ``many``, and are coded in sorted order. With more
+    than two classes a ``score`` column is read as a ``prediction``. ``source_codes`` cuts a confounder of many numbers
+    into ranges (two without ``many``), and pools small sources.
 
     A row that lacks a value or a finite score is an error, unless ``drop_missing`` leaves it out, with any empty texts.
     """
@@ -170,16 +171,16 @@ def load_examples(
     keep = rows_to_keep(gaps, drop_missing)
 
     y = kinds["label"].coding(keep, many)
-    z = kinds["confounder"].coding(keep, many) if "confounder" in kinds else None
+    groups = pd.factorize(ids[keep])[0].astype(np.int64) if columns["group"] else no_codes()
+    if columns["group"] and not groups.any():
+        raise InputError(f"The group column {group!r} has one id in every row. Give a column such as the patient's id.")
+    z = kinds["confounder"].sources(keep, many, y, groups if len(groups) else None) if "confounder" in kinds else None
     if z and len(y.values) == len(z.values) == 2 and (counts := cell_counts(y.codes, z.codes)).min() == 0:
         cell = int(counts.argmin())
         raise InputError(
             f"No rows have {label!r} = {y.values[cell // 2]!r} with {confounder!r} = {z.values[cell % 2]!r}. "
             "Add rows to this empty cell: both labels must occur with both confounder values."
         )
-    groups = pd.factorize(ids[keep])[0].astype(np.int64) if columns["group"] else no_codes()
-    if columns["group"] and not groups.any():
-        raise InputError(f"The group column {group!r} has one id in every row. Give a column such as the patient's id.")
     return Examples(
         texts=join_texts(texts if keep.all() else [each[keep] for each in texts]) if texts else [],
         labels=y.codes,

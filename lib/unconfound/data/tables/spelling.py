@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from unconfound.data.tables.formulas import unguard
-from unconfound.data.tables.table import counted, fold
+from unconfound.data.tables.table import fold, listed
 from unconfound.data.tables.values import PLAIN_NUMBER, to_arrow_text
 
 NO_VALUE = {"na", "n/a", "#n/a", "<na>", "nan", "null"}
@@ -54,6 +54,5 @@ class Tally:
 
     def listed(self, keys: Iterable[Key] | None = None, most: int = 5) -> str:
         """The commonest of ``keys``, or of all values, for a message."""
-        ranked = sorted(self.rows if keys is None else keys, key=lambda key: -self.rows[key])
-        shown = [f"{repr(self.values[key])[:40]} ({counted(self.rows[key], 'row')})" for key in ranked[:most]]
-        return ", ".join(shown + ["..."] * (len(ranked) > most))
+        keys = list(self.rows if keys is None else keys)
+        return listed([self.values[key] for key in keys], [self.rows[key] for key in keys], most)

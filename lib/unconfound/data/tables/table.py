@@ -1,5 +1,6 @@
 """An opened table, whatever its format: its column names, and its rows in chunks."""
 
+import heapq
 import os
 import unicodedata
 import warnings
@@ -105,6 +106,14 @@ def as_path(path: object) -> Path:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(values: Sequence[object], rows: Iterable[int], most: int = 5) -> str:
+    """For a message: the ``most`` values that have the most ``rows``."""
+    pairs = list(zip(values, rows, strict=True))
+    shown = pairs if len(pairs) <= most else heapq.nlargest(most, pairs, key=lambda pair: pair[1])
+    more = ", ..." * (len(pairs) > most)
+    return ", ".join(f"{value!r:.50} ({counted(count, 'row')})" for value, count in shown) + more
 
 
 def tell(message: str) -> None:
