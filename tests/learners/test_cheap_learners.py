@@ -60,7 +60,6 @@ def test_a_vector_is_the_mean_state_and_a_long_text_is_read_whole(embeddings, ti
     np.testing.assert_allclose(embeddings.embed(["the film was good", "bad"])[0], plain / torch.norm(plain), atol=1e-5)
     good, bad = embeddings.embed(["the film " * 20 + ending * 4 for ending in ("good ", "bad ")])
     assert np.abs(good - bad).max() > 1e-3
-    assert " ".join(embeddings._chunks("the film " * 20)).split() == ["the", "film"] * 20
 
 
 def test_a_text_is_embedded_once(embeddings, monkeypatch):
@@ -91,7 +90,7 @@ def test_a_saved_layer_notices_another_encoder(tiny_bert, tmp_path, shortcut_row
 
 
 def test_a_hub_name_is_resolved_to_its_commit(monkeypatch, tiny_bert):
-    def find(name, filename, revision="newest"):
+    def find(name, filename, subfolder, revision="newest"):
         return f"/cache/{name}/snapshots/commit-of-{revision}/{filename}"
 
     monkeypatch.setattr("transformers.utils.cached_file", find)

@@ -5,13 +5,17 @@ therefore cut at a word's end, and ``SPARE`` tokens past the last that anyone re
 say one huge word, stays whole: there a token can depend on letters any distance away.
 """
 
+import math
 import re
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 SPARE = 256
 BATCH = 128  # texts tokenised at once: a tokenizer's output takes far more room than the ids we keep
 _CHARACTERS_PER_TOKEN = 6  # a first guess
+_SPACE = re.compile(r"(?<=\S)\s")
 _WORD_END = re.compile(r"(?<=\S)[ \t\r\n]|(?<=[^\W_])[!-/:-@，。、；：！？]")
 
 
@@ -58,6 +62,21 @@ def shorten(tokenizer: Any, text: str, tokens: int) -> str:
 def shorten_to_start(tokenizer: Any, text: str, tokens: int) -> str:
     """As ``shorten``, for a reader of the first ``tokens`` ids who puts no words after the text."""
     return _end(tokenizer, text, tokens, last=False) or text
+
+
+def split_to_fit(tokenizer: Any, text: str, tokens: int) -> list[tuple[str, int]]:
+    """``text`` in parts of about one length and at most so many ``tokens``, each with its count of them.
+
+    It is cut at spaces. Only a part that is too long and has none is cut at punctuation, or failing that anywhere.
+    """
+    size = len(text_tokens(tokenizer, text))
+    if size <= tokens or len(text) == 1:
+        return [(text, size)]
+    ends = ([end.start() for end in pattern.finditer(text)] for pattern in (_SPACE, _WORD_END))
+    places, parts = next(filter(None, ends), range(1, len(text))), math.ceil(size / tokens)
+    cuts = {places[min(bisect_left(places, k * len(text) / parts), len(places) - 1)] for k in range(1, parts)}
+    spans = pairwise([0, *sorted(cuts), len(text)])
+    return [part for start, end in spans for part in split_to_fit(tokenizer, text[start:end], tokens)]
 
 
 def batches(texts: Sequence[str]) -> Iterator[list[str]]:

@@ -35,6 +35,8 @@ def _refusal(name: str, local: bool, error: Exception) -> str:
         return f"The model {name!r} needs another package: {cause}. Install it with pip, or give another model."
     if "trust_remote_code" in str(error):
         return f"The model {name!r} needs code of its own, which is never run. Give one that transformers has built in."
+    if "gated repo" in str(error):
+        return f"The model {name!r} is gated. Ask for access on its page of the Hub, and then run: hf auth login"
     if cause.startswith("Unrecognized configuration class"):
         return (
             f"The model {name!r} is of the wrong kind: {cause}. HyPA needs a decoder, such as openai-community/gpt2, "
@@ -45,6 +47,11 @@ def _refusal(name: str, local: bool, error: Exception) -> str:
             f"Cannot load the model in {name!r}: {cause}. "
             "The folder needs config.json, safetensors weights and tokenizer files, as save_pretrained writes them."
         )
+    if "cannot be loaded with `safetensors`" in str(error):
+        return (
+            f"No safetensors weights were found for {name!r}, and pickled ones are never loaded. If it has them, check "
+            f"the connection. If not, name a conversion that you trust, as in {name.partition('@')[0]}@refs/pr/1."
+        )
     return (
         f"Cannot download the model {name!r}: {cause}. "
         "Check the name and the connection, or give a folder that holds the model in safetensors form."
@@ -54,37 +61,61 @@ def _refusal(name: str, local: bool, error: Exception) -> str:
 def load_with(load: Callable[..., Any], name: str | Path, **options: Any) -> Any:
     """Call one of Hugging Face's loaders on a folder, a Hub name, or ``name@revision``, and explain any failure."""
     local = Path(name).is_dir()
-    looks_local = isinstance(name, Path) or Path(name).is_absolute() or name.startswith(".") or name.count("/") > 1
+    place, _, revision = (str(name), "", "") if local else str(name).partition("@")
+    looks_local = isinstance(name, Path) or Path(name).is_absolute() or place.startswith(".") or place.count("/") > 1
     if looks_local and not local:
         raise ModelError(f"There is no model folder {str(name)!r}. Correct the path, or give a Hub name.")
-    place, _, revision = (name, "", "") if local else str(name).partition("@")
     try:
         with quiet_transformers(bars=not local and os.environ.get("UNCONFOUND_PROGRESS") != "off"):
-            return load(str(place), **options, **({"revision": revision} if revision else {}))
+            return load(place, **options, **({"revision": revision} if revision else {}))
     except Exception as error:  # every backend has its own kinds
         raise ModelError(_refusal(str(name), local, error)) from error
 
 
-def _load(loader: Any, name: str | Path, **options: Any) -> Any:
-    return load_with(loader.from_pretrained, name, trust_remote_code=False, **options)
+def find_file(name: str | Path, file: str, subfolder: str = "") -> Path | None:
+    """One of a model's files, or None if it has no such file. It is an error if, offline, nobody can say.
 
-
-def with_commit(name: str) -> str:
-    """A Hub name, with or without ``@revision``, as ``name@commit``, whose files never change. A folder as it is."""
+    The libraries take a file that they cannot reach for one that is absent, and use defaults in its place.
+    """
     from transformers.utils import cached_file
 
+    def find(place: str, **options: Any) -> str | None:
+        try:
+            return cached_file(place, file, subfolder=subfolder, **options)
+        except OSError as error:
+            if error.__cause__:  # only an absent file has none
+                raise
+            return None
+
+    return Path(found) if (found := load_with(find, name)) else None
+
+
+def with_commit(name: str | Path) -> str:
+    """A Hub name, with or without ``@revision``, as ``name@commit``, whose files never change. A folder as it is."""
     if Path(name).is_dir():
-        return name
-    return f"{name.partition('@')[0]}@{Path(load_with(cached_file, name, filename='config.json')).parent.name}"
+        return str(name)
+    if (config := find_file(name, "config.json")) is None:
+        raise ModelError(f"The model {name!r} has no config.json. Give one that was saved by transformers.")
+    return f"{str(name).partition('@')[0]}@{config.parent.name}"
+
+
+def _load(loader: Any, name: str | Path, **options: Any) -> Any:
+    """At a commit. On the main branch, transformers would swap pickled weights for a conversion that nobody merged."""
+    return load_with(loader.from_pretrained, with_commit(name), trust_remote_code=False, **options)
+
+
+def require_whole_tokenizer(tokenizer: Any, name: str | Path, subfolder: str = "") -> None:
+    """Without its files, transformers builds one that has default settings and knows only its special tokens."""
+    find_file(name, "tokenizer_config.json", subfolder)
+    if len(tokenizer) <= len(tokenizer.all_special_ids):
+        raise ModelError(f"The model {str(name)!r} has no tokenizer files. Save its tokenizer to the same folder.")
 
 
 def load_tokenizer(name: str | Path) -> Any:
     from transformers import AutoTokenizer
 
-    tokenizer = _load(AutoTokenizer, name)
-    # Given a config but no tokenizer files, transformers builds a tokenizer that knows only its special tokens.
-    if len(tokenizer) <= len(tokenizer.all_special_ids):
-        raise ModelError(f"The model {str(name)!r} has no tokenizer files. Save its tokenizer to the same folder.")
+    tokenizer = _load(AutoTokenizer, source := with_commit(name))
+    require_whole_tokenizer(tokenizer, source)
     return tokenizer
 
 
@@ -121,11 +152,11 @@ class SaveableTokenizer:
                 )
 
 
-def load_model(name: str | Path, causal: bool, **options: Any) -> Any:
-    """A causal language model or a bare encoder, in float32 and with dropout off."""
+def load_model(name: str | Path, causal: bool, loader: Any = None, **options: Any) -> Any:
+    """A causal language model or a bare encoder, in float32 and with dropout off. No weight of it is random."""
     from transformers import AutoModel, AutoModelForCausalLM
 
-    loader = AutoModelForCausalLM if causal else AutoModel
+    loader = loader or (AutoModelForCausalLM if causal else AutoModel)
     model, report = _load(loader, name, use_safetensors=True, dtype=torch.float32, output_loading_info=True, **options)
     missing = sorted(report["missing_keys"])
     if lacking := [key for key in missing if not key.startswith("pooler")]:

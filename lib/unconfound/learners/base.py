@@ -11,6 +11,7 @@ import numpy as np
 from unconfound.backend.coverage import unknown_shares
 from unconfound.backend.runtime import Runtime, choose_runtime
 from unconfound.baselines.heads import Features
+from unconfound.errors import ModelError
 from unconfound.evaluation.logits import Floats, as_scores
 from unconfound.learners.rates import Rates
 from unconfound.learners.store import Arrays, Compute, Stage, Store
@@ -71,7 +72,7 @@ class Learner(ABC):
 
     @abstractmethod
     def rates(self, texts: Texts) -> Rates:
-        """Seconds a row, from a few timed steps on ``texts``."""
+        """Seconds a row, from a few timed steps. ``texts`` are a random sample of the table's."""
 
     def prepare(self, texts: Texts) -> None:  # noqa: B027
         """Load the pretrained model, and refuse now what would fail in training, in saving or on a later text."""
@@ -98,6 +99,16 @@ class Learner(ABC):
         files = sorted(Path(self.source).glob("*"))  # a folder's weights can change under the same name
         model = [self.source, [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]]
         return self.store.stage(name, version, {"model": model, "runtime": str(self.runtime), **inputs}, compute, needs)
+
+    def require_original(self, same: Callable[[], bool], holds: str) -> None:
+        """For ``restore``: refuse a frozen model other than the one that was trained on."""
+        cure = "Name the original with load(path, model=...) or --model."
+        try:
+            found = same()
+        except ModelError as error:
+            raise ModelError(f"{holds} for a model that cannot be loaded. {error} {cure}") from error
+        if not found:
+            raise ModelError(f"{holds} for other weights than {self.source!r} has now. {cure}")
 
     def report(self, name: str, history: History, validation: Rows, learning_rate: float) -> None:
         if self.on_trained:

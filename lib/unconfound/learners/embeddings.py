@@ -1,7 +1,6 @@
 """A logistic regression on the vectors of a frozen sentence encoder."""
 
 import json
-import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -12,42 +11,46 @@ import torch
 from sklearn.preprocessing import normalize
 
 from unconfound.backend.families import on_trial, position_limit, require_embedded_vocabulary, with_named_outputs
-from unconfound.backend.long_texts import text_tokens
-from unconfound.backend.pretrained import load_with, with_commit
+from unconfound.backend.long_texts import split_to_fit
+from unconfound.backend.pretrained import find_file, load_model, load_with, require_whole_tokenizer, with_commit
 from unconfound.backend.products import FastLinear
 from unconfound.backend.progress import progress
-from unconfound.errors import ModelError
+from unconfound.errors import InputError, ModelError
 from unconfound.evaluation.logits import Floats
 from unconfound.learners.base import Model, Saved
 from unconfound.learners.composed import head_of
 from unconfound.learners.linear import LinearLearner, LinearModel
-from unconfound.learners.rates import Rates, seconds_per_row
+from unconfound.learners.rates import Rates, seconds_per_row, without_outlier
 from unconfound.learners.settings import EmbeddingsSettings
 from unconfound.learners.store import Arrays
 from unconfound.learners.task import Texts
 
 DEFAULT = EmbeddingsSettings().model
 PROBE = "This sentence tells one encoder from another."
-SPARE = 8  # tokens left for the model's markers, and for a chunk that is tokenised otherwise once it stands alone
-BATCH = 256  # texts
+SPARE = 5  # tokens left for a chunk that is tokenised otherwise after a prompt
+BATCH, STEP = 256, 16  # texts at a time, and chunks in one pass
 
 
-def _require_safe_parts(name: str) -> None:
-    """sentence-transformers would import whatever class a model names, and unpickle a layer that has no safetensors."""
-    from transformers.utils import cached_file
+def _checked_subfolder(name: str) -> str:
+    """Where the model's transformer is, once its parts are known to be safe and at hand.
 
-    def find(file: str) -> str | None:
-        return load_with(cached_file, name, filename=file, _raise_exceptions_for_missing_entries=False)
-
-    for part in json.loads(Path(listing).read_bytes()) if (listing := find("modules.json")) else []:
+    sentence-transformers would import whatever class a model names, unpickle a layer that has no safetensors, and
+    do without the settings that it cannot download.
+    """
+    if not (listing := find_file(name, "modules.json")):
+        return ""
+    find_file(name, "config_sentence_transformers.json")
+    for part in (parts := json.loads(listing.read_bytes())):
         package, _, kind = part["type"].rpartition(".")
         weightless = kind in ("Transformer", "Pooling", "Normalize")
-        safe = weightless or (kind == "Dense" and find(f"{part['path']}/model.safetensors"))
+        safe = weightless or (kind == "Dense" and find_file(name, "model.safetensors", part["path"]))
         if package.partition(".")[0] != "sentence_transformers" or not safe:
             raise ModelError(
                 f"The model {name!r} has a part, {part['type']}, that needs pickled weights or code of its own, and "
                 f"neither is ever loaded. Give one such as {DEFAULT}."
             )
+    find_file(name, "sentence_bert_config.json", parts[0]["path"])
+    return parts[0]["path"]
 
 
 class Embeddings(LinearLearner):
@@ -61,9 +64,13 @@ class Embeddings(LinearLearner):
         from sentence_transformers import SentenceTransformer
 
         self.source = with_commit(self.source)
-        _require_safe_parts(self.source)
+        subfolder = _checked_subfolder(self.source)
         options = {"trust_remote_code": False, "model_kwargs": {"use_safetensors": True, "dtype": torch.float32}}
         encoder = load_with(SentenceTransformer, self.source, device=str(self.runtime.device), **options)
+        require_whole_tokenizer(encoder.tokenizer, self.source, subfolder)
+        unchecked = encoder.transformers_model  # sentence-transformers does not say which weights it made up
+        checked = load_model(self.source, False, type(unchecked), config=unchecked.config, subfolder=subfolder)
+        encoder[0].model = checked.to(self.runtime.device)
         for layer in with_named_outputs(encoder).modules():
             if type(layer) is torch.nn.Linear:
                 layer.__class__ = FastLinear
@@ -80,21 +87,24 @@ class Embeddings(LinearLearner):
             require_embedded_vocabulary(model, self.tokenizer, [self.tokenizer.pad_token_id])
             self.embed(["", " ".join([PROBE] * 60)])
 
-    def _chunks(self, text: str) -> list[str]:
-        """Parts of equal length that the encoder can each read whole."""
-        tokenizer, limit = self.encoder.tokenizer, max(1, self.encoder.max_seq_length - SPARE)
-        if len(ids := text_tokens(tokenizer, text)) <= limit:
-            return [text]
-        return [tokenizer.decode(part.tolist()) for part in np.array_split(ids, math.ceil(len(ids) / limit))]
+    @cached_property
+    def room(self) -> int:
+        """For a chunk's own tokens, beside the markers and any prompt that the model puts before every text."""
+        encoder = self.encoder
+        ids = encoder.preprocess(["a"], encoder.prompts.get(encoder.default_prompt_name))["input_ids"]
+        if (free := encoder.max_seq_length - int((ids != self.tokenizer.pad_token_id).sum())) < 1:
+            raise InputError("This model's own markers and prompt leave no room for text. Raise chunk_length.")
+        return max(1, free - SPARE)
 
     def embed(self, texts: Sequence[str]) -> Floats:
-        """A long text's vector is the mean of its chunks'."""
-        chunks = [self._chunks(text) for text in texts]
+        """A long text's vector is the mean of its chunks', each weighted by its tokens."""
+        chunks = [split_to_fit(self.tokenizer, text, self.room) for text in texts]
         with self.runtime.autocast():
             found = self.encoder.encode(
-                [part for parts in chunks for part in parts], batch_size=16, show_progress_bar=False
+                [part for parts in chunks for part, _ in parts], batch_size=STEP, show_progress_bar=False
             )
-        return normalize(np.add.reduceat(found, np.cumsum([0, *map(len, chunks[:-1])]), dtype=np.float32))
+        weights = np.array([size if len(parts) > 1 else 1 for parts in chunks for _, size in parts], np.float32)
+        return normalize(np.add.reduceat(found * weights[:, None], np.cumsum([0, *map(len, chunks[:-1])])))
 
     def reader(self, texts: Texts) -> Self:
         return self
@@ -109,19 +119,22 @@ class Embeddings(LinearLearner):
         return np.stack([known[text] for text in texts])
 
     def rates(self, texts: Texts) -> Rates:
-        return Rates(1e-4, seconds_per_row(lambda n: self.embed(texts[:n]), len(texts[:16])))
+        sizes = [size for text in without_outlier(texts) for _, size in split_to_fit(self.tokenizer, text, self.room)]
+        typical = "a " * round(np.mean(sizes))
+        return Rates(1e-4, seconds_per_row(lambda n: self.embed([typical] * n), STEP) * len(sizes) / len(texts))
 
     def save(self, folder: Path) -> Saved:
         probe = self.embed([PROBE])[0]
-        return {"kind": "embeddings", "source": self.source}, {"probe": probe}
+        return {"kind": "embeddings", "model": self.settings.model, "source": self.source}, {"probe": probe}
 
     def restore(self, about: Mapping[str, Any], arrays: Arrays, folder: Path) -> Model:
-        cure = "Name the original with load(path, model=...) or --model."
-        self.source = about["source"] if about["source"].partition("@")[0] == self.source else self.source
-        try:
+        """From the commit that it was fitted on, unless the caller has named another model."""
+        if self.source in (about.get("model"), about["source"].partition("@")[0]):
+            self.source = about["source"]
+
+        def same() -> bool:
             probe = self.embed([PROBE])[0]
-        except ModelError as error:
-            raise ModelError(f"{folder} holds a layer for an encoder that cannot be loaded. {error} {cure}") from error
-        if probe.shape != arrays["probe"].shape or probe @ arrays["probe"] < 0.999:
-            raise ModelError(f"{folder} holds a layer for other weights than {self.source!r} has now. {cure}")
+            return probe.shape == arrays["probe"].shape and probe @ arrays["probe"] >= 0.999
+
+        self.require_original(same, f"{folder} holds a layer")
         return LinearModel(self, head_of(arrays))

@@ -22,7 +22,7 @@ from unconfound.cft.tuning import tune_cft
 from unconfound.evaluation.logits import Floats, as_logits
 from unconfound.evaluation.spurious import macro_f1
 from unconfound.learners.base import Learner, Model, Saved, history_arrays, history_of
-from unconfound.learners.rates import Rates, seconds_per_row
+from unconfound.learners.rates import Rates, seconds_per_row, typical_lengths
 from unconfound.learners.settings import EncoderSettings, Training
 from unconfound.learners.store import Arrays, Stage
 from unconfound.learners.task import Rows, Task, Texts
@@ -157,7 +157,9 @@ class TunedEncoder(Learner):
         )
 
     def rates(self, texts: Texts) -> Rates:
-        tokens, put = self.tokens(texts[: self.settings.tuning.batch_size]), self.runtime.put
+        sample, put = self.tokens(texts), self.runtime.put
+        lengths = np.array(typical_lengths(sample.lengths.tolist(), self.settings.tuning.batch_size))
+        tokens = Tokens(sample.ids[np.full(len(lengths), sample.lengths.argmax())], lengths)
         network = self.untrained(Design(), 2, 0)
         optimiser = make_optimiser(list(network.parameters()), self.settings.tuning.schedule())
 

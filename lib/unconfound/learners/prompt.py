@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from unconfound.backend.pretrained import load_tokenizer
-from unconfound.errors import InputError, ModelError
+from unconfound.errors import InputError
 from unconfound.evaluation.logits import Floats, as_logits
 from unconfound.hypa.backbone import Backbone
 from unconfound.hypa.gradients import open_rows
@@ -23,7 +23,7 @@ from unconfound.hypa.tokens import Encoded, TokenRows, encode, label_token_ids
 from unconfound.hypa.tuning import Tuned, start_prompt, tune_prompt
 from unconfound.learners.all_weights import AllWeights
 from unconfound.learners.base import Learner, Model, Saved, history_arrays, history_of
-from unconfound.learners.rates import Rates, seconds_per_row
+from unconfound.learners.rates import Rates, seconds_per_row, typical_lengths
 from unconfound.learners.settings import PromptSettings, Training
 from unconfound.learners.store import Arrays
 from unconfound.learners.task import Task, Texts
@@ -179,12 +179,16 @@ class Prompt(Learner):
         return self._array("direction", {"label_ids": self.label_ids}, lambda: self.backbone.task_direction().cpu())
 
     def rates(self, texts: Texts) -> Rates:
-        backbone, rows = self.backbone, self.tokens(texts[: self.settings.task.batch_size])
-        prompt = self.start(0).requires_grad_()
+        backbone, prompt, sample = self.backbone, self.start(0).requires_grad_(), self.tokens(texts)
+
+        def timed(work: Callable[[Tensor, TokenRows], object], most: int = self.settings.task.batch_size) -> float:
+            rows = [max(sample, key=len)[:length] for length in typical_lengths(list(map(len, sample)), most)]
+            return seconds_per_row(lambda n: work(prompt, rows[:n]), len(rows))
+
         with torch.enable_grad():
-            step = seconds_per_row(lambda n: backbone.margins(prompt, rows[:n]).sum().backward(), len(rows))
-        gradient = seconds_per_row(lambda n: backbone.margins_and_gradients(prompt, rows[:n])[1].cpu(), len(rows[:8]))
-        return Rates(step, seconds_per_row(lambda n: backbone.score(prompt, rows[:n]), len(rows)), gradient)
+            step = timed(lambda *given: backbone.margins(*given).sum().backward())
+        gradient = timed(lambda *given: backbone.margins_and_gradients(*given)[1].cpu(), 8)
+        return Rates(step, timed(backbone.score), gradient)
 
     def weight_sum(self) -> float:
         """Tells one frozen model from another, and does not depend on how a library names or lays out the weights."""
@@ -192,13 +196,9 @@ class Prompt(Learner):
         return math.fsum(np.abs(weight.cpu().numpy()).sum(dtype=np.float64) for weight in weights)
 
     def restore(self, about: Mapping[str, Any], arrays: Arrays, folder: Path) -> Model:
-        cure = "Name the original with load(path, model=...) or --model."
-        try:
-            found = self.weight_sum()
-        except ModelError as error:
-            raise ModelError(f"{folder} holds a prompt for a model that cannot be loaded. {error} {cure}") from error
-        if not math.isclose(found, about["base_weight_sum"], rel_tol=1e-10):
-            raise ModelError(f"{folder} holds a prompt for other weights than {self.source!r} has now. {cure}")
+        self.require_original(
+            lambda: math.isclose(self.weight_sum(), about["base_weight_sum"], rel_tol=1e-10), f"{folder} holds a prompt"
+        )
         tensors = {name: torch.tensor(value) for name, value in arrays.items()}
         if about["kind"] == "weights":
             return self.all_weights.restore(tensors)
