@@ -8,12 +8,11 @@ from pathlib import Path
 
 import nbformat
 from address import install_address
-from library import write_library
 from nbformat import NotebookNode
 from pages import CHAPTERS, is_chapter
 from sphinx.application import Sphinx
 
-from unconfound.course.wheel import WHEEL_NAME
+from unconfound.course.wheel import WHEEL_NAME, write_wheel
 
 _LINK_UPWARDS = re.compile(r"(?P<image>!?)\[(?P<text>[^\[\]]*)\]\(\.\./(?P<path>[^)#]*)[^)]*\)")
 
@@ -86,7 +85,7 @@ def write_downloads(app: Sphinx, error: Exception | None) -> None:
             (folder / chapter.name).write_text(text, encoding="utf-8")
             script = f"saveChapter({json.dumps(chapter.name)}, {json.dumps(text)});\n"  # for static/downloads.js
             (folder / f"{chapter.name}.js").write_text(script, encoding="utf-8")
-        write_library(folder, root / "results")
+        write_wheel(folder, root / "results")
 
 
 def setup(app: Sphinx) -> dict[str, bool]:

@@ -15,7 +15,7 @@ import nbformat
 import pip
 import pytest
 
-from unconfound.course.wheel import WHEEL_NAME
+from unconfound.course.wheel import WHEEL_NAME, write_wheel
 
 ROOT = Path(__file__).parents[2]
 ADDRESS = "https://example.org/owner/book.git"
@@ -27,7 +27,7 @@ def extension(name):
         return importlib.import_module(name)
 
 
-address, downloads, library = map(extension, ["address", "downloads", "library"])
+address, downloads = map(extension, ["address", "downloads"])
 
 
 @pytest.mark.parametrize("remote", [ADDRESS, "git@example.org:owner/book.git", "ssh://git@Example.org/owner/book.git/"])
@@ -99,7 +99,7 @@ def test_links_out_of_the_folder_say_where_they_led_and_pictures_come_along(tmp_
 
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):
-    return library.write_library(tmp_path_factory.mktemp("wheel"), ROOT / "results")
+    return write_wheel(tmp_path_factory.mktemp("wheel"), ROOT / "results")
 
 
 def test_the_wheel_lists_each_of_its_files_and_has_no_assignment(wheel):

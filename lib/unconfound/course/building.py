@@ -41,7 +41,7 @@ def _assign(master: Path, scratch: Path, wheel: Path) -> Built:
     return Built(scratch / "student" / notebook.name, scratch / "autograder" / notebook.name, bundle)
 
 
-def _publish(file: Path, target: Path) -> Path:
+def copy_whole(file: Path, target: Path) -> Path:
     with atomic(target) as scratch:
         shutil.copyfile(file, scratch)
     return target
@@ -60,13 +60,13 @@ def build_course(out: Path, masters: Path | None = None, *, execute: bool = Fals
         if execute:
             for name in progress(found, "running solutions", unit="solution"):
                 execute_solution(made[name].solution, found[name])
-        _publish(wheel, out / "student" / wheel.name)
+        copy_whole(wheel, out / "student" / wheel.name)
         write_handout(out / "student", [files.student for files in made.values()])
         return {
             name: Built(
-                _publish(files.student, out / "student" / f"{name}.ipynb"),
-                _publish(files.solution, out / "solutions" / f"{name}.ipynb"),
-                _publish(files.bundle, out / "gradescope" / f"{name}.zip"),
+                copy_whole(files.student, out / "student" / f"{name}.ipynb"),
+                copy_whole(files.solution, out / "solutions" / f"{name}.ipynb"),
+                copy_whole(files.bundle, out / "gradescope" / f"{name}.zip"),
             )
             for name, files in made.items()
         }

@@ -21,6 +21,12 @@ _failed = [name for name in {questions!r} if not grader.check(name, globals()).p
 assert not _failed, ", ".join(_failed)"""
 
 
+def kernel_environment(**settings: str) -> dict[str, str]:
+    environment = {**os.environ, "UNCONFOUND_CACHE": str(cache_dir()), "UNCONFOUND_PROGRESS": "off", **settings}
+    environment.pop("MPLBACKEND", None)  # any backend but the kernel's own would leave the figures out
+    return environment
+
+
 def _cause(error: Exception, cells: list[Any]) -> str:
     if not isinstance(error, CellExecutionError):
         return f"stopped ({first_line(error)})"
@@ -37,11 +43,9 @@ def execute_solution(solution: Path, master: Path) -> None:
     notebook = nbformat.read(solution, as_version=4)
     notebook.cells.append(nbformat.v4.new_code_cell(_ALL_TESTS.format(questions=list(notebook.metadata.otter.tests))))
     kernel = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))  # this Python, and no other
-    environment = {**os.environ, "UNCONFOUND_CACHE": str(cache_dir()), "UNCONFOUND_PROGRESS": "off"}
-    environment.pop("MPLBACKEND", None)  # any backend but the kernel's own would leave the figures out
     try:
         NotebookClient(notebook, kernel, record_timing=False).execute(
-            cwd=str(solution.parent), env=environment, stderr=subprocess.DEVNULL, cleanup_kc=True
+            cwd=str(solution.parent), env=kernel_environment(), stderr=subprocess.DEVNULL, cleanup_kc=True
         )
     except (CellExecutionError, RuntimeError) as error:  # the second is a kernel that died or never started
         raise InputError(

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -18,16 +17,15 @@ import pandas as pd
 import psutil
 
 from unconfound.backend.progress import progress
-from unconfound.backend.storage import atomic, cache_dir
-from unconfound.course.building import Built, build_course
+from unconfound.course.building import Built, build_course, copy_whole
+from unconfound.course.execution import kernel_environment
 from unconfound.course.masters import KERNEL
 from unconfound.course.submissions import find_submissions, read_submission
-from unconfound.course.written import written_answer
+from unconfound.course.written import as_cell, written_answer
 from unconfound.data.tables import check_output, write_table
 from unconfound.errors import InputError, StorageError, unknown
 
 Row = dict[str, Any]
-_FEEDBACK_CHARACTERS = 10_000  # a spreadsheet's cell holds about three times as many
 
 
 def _finishes(process: subprocess.Popen[bytes], timeout: float) -> bool:
@@ -71,13 +69,8 @@ def _run_otter(assignment: str, code: list[str], bundle: Path, timeout: float) -
         cells = [nbformat.v4.new_code_cell(source) for source in code]
         metadata = {"kernelspec": KERNEL, "otter": {"assignment_name": assignment}}
         nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=metadata), notebook)
-        environment = {
-            **os.environ,
-            "JUPYTER_PREFER_ENV_PATH": "1",  # this environment's kernel, not one that the user registered
-            "TMPDIR": folder,  # a killed run leaves nothing behind
-            "UNCONFOUND_CACHE": str(cache_dir()),
-            "UNCONFOUND_PROGRESS": "off",
-        }
+        # This environment's kernel, and not one that the user registered; and a killed run leaves nothing behind.
+        environment = kernel_environment(JUPYTER_PREFER_ENV_PATH="1", TMPDIR=folder)
         command = [sys.executable, "-m", "otter", "run", notebook.name, "--autograder", str(bundle), "--no-logo"]
         with log.open("wb") as output:
             process = subprocess.Popen(
@@ -111,17 +104,13 @@ def _grade(path: Path, course: Mapping[str, Built], timeout: float) -> Row:
     return {"assignment": submission.assignment, **marks, "written_answer": answer}
 
 
-def _printable(text: str) -> str:
-    return text.encode("utf-8", "backslashreplace").decode()
-
-
 def _table(folder: Path, rows: Mapping[Path, Row]) -> pd.DataFrame:
     """A folder's name ends in a slash, so that a spreadsheet does not take a student called 007 for the number 7."""
     table = pd.DataFrame(
         {
             **row,
-            "submission": _printable(path.relative_to(folder).as_posix()) + ("/" if os.path.isdir(path) else ""),
-            "feedback": _printable(row["feedback"])[:_FEEDBACK_CHARACTERS],
+            "submission": as_cell(path.relative_to(folder).as_posix()) + ("/" if os.path.isdir(path) else ""),
+            "feedback": as_cell(row["feedback"]),
         }
         for path, row in rows.items()
     )
@@ -134,8 +123,7 @@ def _keep_earlier(out: Path) -> None:
     """Copy an existing table aside: it may be another week's, or hold marks that a teacher typed in."""
     if out.is_file():
         names = (out.parent / f"{out.name}.earlier-{number}" for number in count(1))
-        with atomic(next(name for name in names if not name.exists())) as scratch:
-            shutil.copyfile(out, scratch)
+        copy_whole(out, next(name for name in names if not name.exists()))
 
 
 def grade_folder(folder: Path, out: Path, masters: Path | None = None, timeout: float = 900) -> pd.DataFrame:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import nbformat
 
-from unconfound.backend.storage import atomic
+from unconfound.backend.storage import write_text
 from unconfound.course.wheel import WHEEL_NAME
 
 _MARK = "Written by `unconfound assignments`. Delete this line, and the next build keeps your changes."
@@ -86,5 +86,4 @@ def write_handout(folder: Path, notebooks: Iterable[Path]) -> None:
     readme = _README.format(rows="\n".join(map(_row, notebooks)), mark=_MARK)
     for path, text in {folder / "README.md": readme, folder / "requirements.txt": _REQUIREMENTS}.items():
         if not path.is_file() or _MARK.encode() in path.read_bytes():
-            with atomic(path) as scratch:
-                scratch.write_text(text, encoding="utf-8")
+            write_text(path, text)

@@ -3,10 +3,16 @@
 import re
 from collections.abc import Sequence
 
-MAX_CHARACTERS = 10_000
+MAX_CHARACTERS = 10_000  # a spreadsheet's cell holds about three times as many
 _OPENING = "<!-- BEGIN QUESTION -->"  # otter starts each manually graded question with this
 _CUT = "\n[Cut short. The rest is in the notebook.]"
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+
+
+def as_cell(text: str) -> str:
+    """``text`` as a spreadsheet's cell can hold it."""
+    text = _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+    return text if len(text) <= MAX_CHARACTERS else text[: MAX_CHARACTERS - len(_CUT)] + _CUT
 
 
 def written_answer(handed_in: Sequence[str], handed_out: Sequence[str]) -> str:
@@ -25,5 +31,4 @@ def written_answer(handed_in: Sequence[str], handed_out: Sequence[str]) -> str:
         for text in given:
             cell = cell.replace(text, "")
         added.append(cell.strip())
-    answer = _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], "\n\n".join(filter(None, added)))
-    return answer if len(answer) <= MAX_CHARACTERS else answer[: MAX_CHARACTERS - len(_CUT)] + _CUT
+    return as_cell("\n\n".join(filter(None, added)))
