@@ -55,3 +55,11 @@ def test_the_tables_texts_have_a_hundred_words_and_a_shortcut():
     table = tables.table_of(500)
     assert set(table["text"].str.split().str.len()) == {100}
     assert 0.72 < (table["label"] == table["source"]).mean() < 0.88
+
+
+def test_a_whole_run_is_the_sum_of_its_passes():
+    steps = {"usual": [16, 48], "careful": [16, 16], "ours": [8, 8]}  # seconds for 8 rows, in each round
+    scores = {"usual": [6], "careful": [4], "ours": [2]}
+    costs = hypa._costs(steps, scores, 2, {"usual": [40], "careful": [24], "gradients": [56], "epochs": [400]})
+    row = hypa._run_row("work", costs, task=1, tangent=10, gradients=100, score=1000, tangent_score=10_000)
+    assert (row.usual, row.careful, row.ours) == (4 + 50 + 3000 + 30_000, 2 + 30 + 2000 + 20_000, 1 + 5 + 700 + 1000)

@@ -1,31 +1,33 @@
 """CFT's rows of the benchmark: the cost of a step, and the time to an equal validation loss."""
 
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from copy import deepcopy
+from dataclasses import replace
+from functools import cached_property
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from unconfound.backend.runtime import seeded
 from unconfound.baselines.sft import SftModel
-from unconfound.bench.timing import Bench, row_of
-from unconfound.bench.workloads import full_tokens
+from unconfound.bench.timing import Bench, Seconds, row_of, stepper
+from unconfound.bench.workloads import random_rows
 from unconfound.cft.encoder import sentence_vectors, wrap_encoder
-from unconfound.cft.model import CftModel
+from unconfound.cft.model import CftModel, Losses
 from unconfound.cft.reference import FourPassStep
-from unconfound.cft.tuning import same_label_rows
+from unconfound.cft.tokens import Tokens
+from unconfound.cft.tuning import tune_cft
 from unconfound.errors import InputError
 from unconfound.sweeps.cft_run import CftRun
-from unconfound.sweeps.run import schedule_of
-from unconfound.training import Rows, Schedule, fit, logistic_loss, make_optimiser, take_step
+from unconfound.training import Schedule, logistic_loss
 
-BATCH = 32
+BATCH, LENGTH = 32, 50  # 40 words with suffixes nearly always fill the 50 tokens, so there is no padding to save
 EPOCHS = 10  # the paper's: r0 is computed once for them all
+SCHEDULE = Schedule(EPOCHS, BATCH, 5e-5, weight_decay=0.01)
 
 
 def _gradient(model: CftModel, loss: Tensor) -> Tensor:
@@ -34,11 +36,11 @@ def _gradient(model: CftModel, loss: Tensor) -> Tensor:
 
 
 def run(bench: Bench) -> None:
-    put, schedule = bench.runtime.put, Schedule(EPOCHS, BATCH, 5e-5, weight_decay=0.01)
+    put = bench.runtime.put
     ours = CftModel(wrap_encoder(bench.model(causal=False), bench.runtime))
     usual, sft = FourPassStep(deepcopy(ours)), SftModel(deepcopy(ours.encoder))
-    tokens = full_tokens(3 * BATCH, ours.encoder.model.config.vocab_size)
-    x, x_tilde, x_bar = (tokens[rows] for rows in np.split(np.arange(3 * BATCH), 3))
+    ids = np.array(random_rows([LENGTH] * 3 * BATCH, ours.encoder.model.config.vocab_size))
+    x, x_tilde, x_bar = (Tokens(part, np.full(BATCH, LENGTH)) for part in np.split(ids, 3))
     y, order = put(np.arange(BATCH, dtype=np.float32) % 2), put(np.roll(np.arange(BATCH), 1))
     r0 = put(sentence_vectors(ours.encoder, x))
 
@@ -47,21 +49,12 @@ def run(bench: Bench) -> None:
     bench.require_agreement("cft_step loss", one, four)
     bench.require_agreement("cft_step gradient", _gradient(ours, one), _gradient(usual.model, four))
 
-    def stepper(model: torch.nn.Module, loss: Callable[[], Tensor]) -> Callable[[int], Tensor]:
-        optimiser = make_optimiser(list(model.parameters()), schedule)
-        for parameter in model.parameters():
-            parameter.grad = torch.zeros_like(parameter)
-        optimiser.step()  # allocates its moments, which a long run does only once
-        optimiser.zero_grad()
-        model.train()
-        return lambda _: take_step(optimiser, loss())
-
     frozen = wrap_encoder(usual.frozen.model, bench.runtime)
     rivals = {
-        "usual": stepper(usual.model, lambda: usual.loss(x, x_tilde, x_bar, y, order)),
-        "ours": stepper(ours, lambda: ours.losses(x, y, r0, order).total),
+        "usual": stepper(usual.model.train().parameters(), SCHEDULE, lambda _: usual.loss(x, x_tilde, x_bar, y, order)),
+        "ours": stepper(ours.train().parameters(), SCHEDULE, lambda _: ours.losses(x, y, r0, order).total),
         "r0": lambda _: sentence_vectors(frozen, x),
-        "sft": stepper(sft, lambda: F.binary_cross_entropy_with_logits(sft(x), y)),
+        "sft": stepper(sft.train().parameters(), SCHEDULE, lambda _: F.binary_cross_entropy_with_logits(sft(x), y)),
     }
     seconds = bench.in_turn("cft_step", rivals)
     seconds["ours"] = [step + once / EPOCHS for step, once in zip(seconds["ours"], seconds["r0"], strict=True)]
@@ -73,37 +66,37 @@ class _Reached(Exception):
     """Ends a training run that has got to its target."""
 
 
+class _Usual(CftModel):
+    """Trains by the four-pass step, which works out r0 itself and gives its losses as one sum."""
+
+    four_pass = cached_property(FourPassStep)
+
+    def losses(self, x: Tokens, y: Tensor, r0: Tensor, order: Tensor, others: Any = None) -> Losses:
+        x_tilde, x_bar = others
+        return Losses(self.four_pass.loss(x, x_tilde, x_bar, y, order), *y.new_zeros(3))
+
+
 def _loss_over_time(run: CftRun, literal: bool, target: float = 0.0) -> list[tuple[float, float]]:
     """(seconds of training, validation loss) after each quarter epoch, down to ``target``. Validating is free."""
-    model, put = CftModel(run.pretrained(), seed=run.seed), run.runtime.put
-    tokens, y, rng = run.tokens["train"], run.labels("train").astype(np.float32), np.random.default_rng(run.seed)
-    schedule = schedule_of(run.settings.tuning)
-    schedule = Schedule(**{**vars(schedule), "evaluate_every": max(1, round(len(y) / schedule.batch_size / 4))})
+    model = (_Usual if literal else CftModel)(run.pretrained(), seed=run.seed)
+    tokens, y = run.tokens["train"], run.labels("train")
+    usual: dict[str, Any] = {"step": "literal", "r0": torch.zeros(len(y))} if literal else {}
+    schedule = run.settings.tuning.schedule()
+    schedule = replace(schedule, patience=None, evaluate_every=max(1, round(len(y) / schedule.batch_size / 4)))
     curve: list[tuple[float, float]] = []
     started = time.perf_counter()
-    four_pass, r0 = (FourPassStep(model), None) if literal else (None, put(sentence_vectors(model.encoder, tokens)))
 
-    def batch_loss(batch: Rows) -> Tensor:
-        model.train()
-        order = put(rng.permutation(len(batch)))
-        if four_pass:
-            tilde, bar = (tokens[same_label_rows(y, batch, rng)] for _ in range(2))
-            return four_pass.loss(tokens[batch], tilde, bar, put(y[batch]), order)
-        assert r0 is not None
-        return model.losses(tokens[batch], put(y[batch]), r0[put(batch)], order).total
-
-    def validation_loss() -> float:
+    def validate() -> list[float]:
         nonlocal started
         paused = time.perf_counter()
-        model.fill_bank(tokens[np.arange(model.design.samples)])
         curve.append((paused - started, logistic_loss(model.score(run.tokens["validation"]), run.labels("validation"))))
         started += time.perf_counter() - paused
         if curve[-1][1] <= target:
             raise _Reached
-        return curve[-1][1]
+        return []
 
-    with seeded(run.seed), suppress(_Reached):
-        fit(model.parameters(), batch_loss, len(y), validation_loss, schedule, run.seed, "training CFT")
+    with suppress(_Reached):  # tune_cft's own validation is on the clock, so it gets one row
+        tune_cft(model, tokens, y, tokens[np.arange(1)], y[:1], schedule, run.seed, watch=validate, **usual)
     return curve
 
 
@@ -112,7 +105,7 @@ def run_convergence(bench: Bench) -> None:
     if bench.random_weights:
         raise InputError("The convergence part needs a pretrained encoder. Leave out --random-weights.")
     overrides = {"test_rows": "development", "precision": str(bench.runtime).partition("/")[2]}
-    seconds: dict[str, list[float]] = {"usual": [], "ours": []}
+    seconds: Seconds = {"usual": [], "ours": []}
     for seed in range(bench.repeats):
         run = CftRun("smoke" if bench.tiny else "quick", seed, str(bench.runtime.device), overrides)
         curves = {"ours": _loss_over_time(run, literal=False)}

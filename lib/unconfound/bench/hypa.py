@@ -1,29 +1,18 @@
 """HyPA's rows of the benchmark: Phase 1, scoring, Phase 2, and whole runs worked out from them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from statistics import fmean
-from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from unconfound.backend.products import suits_onednn
-from unconfound.bench.timing import Bench, Row, row_of
-from unconfound.bench.workloads import (
-    BATCH,
-    EPOCHS,
-    LARGE_BATCH,
-    PROMPT_LENGTH,
-    SCORING_BATCH,
-    in_batches,
-    random_rows,
-    review_lengths,
-    short_lengths,
-)
+from unconfound.bench.timing import Bench, Rival, Row, Seconds, row_of, stepper
+from unconfound.bench.workloads import BATCH, in_batches, random_rows, review_lengths, short_lengths
 from unconfound.hypa.dense import Dense
 from unconfound.hypa.packed import PackedBackbone
 from unconfound.hypa.reference import PeftPromptTuning, jvp_margins, two_row_margins
@@ -31,11 +20,11 @@ from unconfound.hypa.replay import training_margins
 from unconfound.hypa.tangent import linearise
 from unconfound.hypa.tokens import TokenRows
 from unconfound.sweeps.profiles import load_profile
-from unconfound.training import Schedule, make_optimiser, take_step
+from unconfound.training import Schedule
 
+PROMPT_LENGTH, SCORING_BATCH, EPOCHS, LARGE_BATCH = 100, 16, 100, 32  # the first three are HyPA's Table 4
 SCHEDULE = Schedule(EPOCHS, BATCH, 1e-3)
 RIVALS = ("usual", "careful", "ours")
-Seconds = dict[str, list[float]]
 
 
 def load_backbone(bench: Bench) -> tuple[PackedBackbone, Tensor]:
@@ -59,14 +48,8 @@ def useful_flops(backbone: PackedBackbone, rows: TokenRows) -> float:
     return 2 * (linear + backwards) * width**2 + 12 * (layers - 1) * pairs * width
 
 
-@dataclass(frozen=True)
-class Costs:
-    """Seconds per row, for each rival."""
-
-    step: dict[str, float]
-    score: dict[str, float]
-    tangent_step: dict[str, float]
-    gradients: float  # ours alone, paid once
+def _steps(prompt: Tensor, margins: Callable[[TokenRows], Tensor], batches: list[TokenRows]) -> Rival:
+    return stepper([prompt], SCHEDULE, lambda turn: label_loss(margins(batches[turn])))
 
 
 class Rivals:
@@ -89,7 +72,7 @@ class Rivals:
             for prompt in self.prompts.values():
                 prompt.copy_(self.start)
 
-    def _batches(self, rows: list[list[int]], size: int) -> dict[str, list[list[list[int]]]]:
+    def _batches(self, rows: list[list[int]], size: int) -> dict[str, list[TokenRows]]:
         batches = in_batches(rows, size)
         return {"usual": batches, "careful": in_batches(sorted(rows, key=len), size), "ours": batches}
 
@@ -103,16 +86,10 @@ class Rivals:
         for rival in RIVALS[1:]:
             self.bench.require_agreement(f"{name} margins ({rival})", found[rival][0], found["usual"][0])
             self.bench.require_agreement(f"{name} gradient ({rival})", found[rival][1], found["usual"][1])
+        steps = {rival: _steps(self.prompts[rival], self.margins[rival], batches[rival]) for rival in RIVALS}
+        return self._beside_a_product(name, steps, batches["ours"])
 
-        def stepper(rival: str) -> Callable[[int], Tensor]:
-            optimiser = make_optimiser([self.prompts[rival]], SCHEDULE)
-            return lambda turn: take_step(optimiser, label_loss(self.margins[rival](batches[rival][turn])))
-
-        return self._beside_a_product(name, {rival: stepper(rival) for rival in RIVALS}, batches["ours"])
-
-    def _beside_a_product(
-        self, name: str, rivals: dict[str, Callable[[int], Any]], batches: list[list[list[int]]]
-    ) -> Seconds:
+    def _beside_a_product(self, name: str, rivals: dict[str, Rival], batches: list[TokenRows]) -> Seconds:
         """Time steps on ``batches``, and record the share that ours reach of the fastest large product's rate."""
         size = 256 if self.bench.tiny else 3072 if self.start.device.type == "cpu" else 8192
         square = torch.ones(size, size, dtype=self.bench.runtime.dtype, device=self.start.device)
@@ -127,17 +104,15 @@ class Rivals:
 
     def large_batches(self, name: str, rows: list[list[int]]) -> None:
         """Our Phase 1 step alone at a batch of 32, and again without oneDNN where that path is taken."""
-        batches, optimiser = in_batches(rows, LARGE_BATCH), make_optimiser([self.prompts["ours"]], SCHEDULE)
-
-        def step(turn: int) -> None:
-            take_step(optimiser, label_loss(self.margins["ours"](batches[turn])))
+        batches = in_batches(rows, LARGE_BATCH)
+        step = _steps(self.prompts["ours"], self.margins["ours"], batches)
 
         def step_without_onednn(turn: int) -> None:
             with torch.backends.mkldnn.flags(enabled=False, allow_tf32=None, fp32_precision=None):
                 step(turn)
 
         step(0)  # takes the memory that a larger batch needs, as a long run does only once
-        rivals: dict[str, Callable[[int], Any]] = {"ours": step}
+        rivals = {"ours": step}
         if self.bench.runtime.dtype == torch.float32 and suits_onednn(self.start):
             rivals["without"] = step_without_onednn
         seconds = self._beside_a_product(name, rivals, batches)
@@ -150,22 +125,17 @@ class Rivals:
         """A round scores an equal share of the rows, in the paper's batches of 16."""
         self._reset()
         size = len(rows) // self.bench.repeats
-        shares, found = self._batches(rows, size), {rival: {} for rival in RIVALS}  # type: ignore[var-annotated]
+        shares, found = self._batches(rows, size), {rival: dict[tuple[int, ...], float]() for rival in RIVALS}
 
-        def scorer(rival: str) -> Callable[[int], None]:
-            def score(turn: int) -> None:
-                share = shares[rival][turn]
-                if rival == "ours":
-                    margins = self.backbone.score(self.start, share).tolist()
-                else:
-                    margins = torch.cat(
-                        [self.margins[rival](part) for part in in_batches(share, SCORING_BATCH)]
-                    ).tolist()
-                found[rival].update(zip(map(tuple, share), margins, strict=True))
+        def score(rival: str, turn: int) -> None:
+            share = shares[rival][turn]
+            if rival == "ours":
+                margins = self.backbone.score(self.start, share).tolist()
+            else:
+                margins = torch.cat([self.margins[rival](part) for part in in_batches(share, SCORING_BATCH)]).tolist()
+            found[rival].update(zip(map(tuple, share), margins, strict=True))
 
-            return score
-
-        seconds = self.bench.in_turn(name, {rival: scorer(rival) for rival in RIVALS})
+        seconds = self.bench.in_turn(name, {rival: partial(score, rival) for rival in RIVALS})
         for rival in RIVALS[1:]:
             ordered = [found[rival][row] for row in found["usual"]]
             self.bench.require_agreement(f"{name} margins ({rival})", ordered, list(found["usual"].values()))
@@ -182,65 +152,47 @@ class Rivals:
             f"{name} gradient", *(torch.autograd.grad(m.sum(), probe)[0] for m in (cached, forward))
         )
 
-        def stepper(rival: str) -> Callable[[int], Tensor]:
+        def baseline(rival: str) -> Rival:
             vector = torch.zeros_like(anchor, requires_grad=True)
-            optimiser, full_head = make_optimiser([vector], SCHEDULE), rival == "usual"
-            return lambda turn: take_step(
-                optimiser, label_loss(jvp_margins(backbone, anchor, vector, batches[rival][turn], full_head))
-            )
+            margins = partial(jvp_margins, backbone, anchor, vector, full_head=rival == "usual")
+            return _steps(vector, margins, batches[rival])
 
         vector, tangents = torch.zeros(anchor.shape, requires_grad=True), {}
-        optimiser = make_optimiser([vector], SCHEDULE)
 
         def gradients(turn: int) -> None:
             tangents[turn] = linearise(backbone, anchor, batches["ours"][turn])
 
-        def epochs(turn: int) -> None:
-            for _ in range(EPOCHS):
-                take_step(optimiser, label_loss(tangents[turn].margins(vector, np.arange(BATCH))))
-
-        rivals = {"usual": stepper("usual"), "careful": stepper("careful"), "gradients": gradients, "epochs": epochs}
-        return self.bench.in_turn(name, rivals)
+        step = stepper([vector], SCHEDULE, lambda turn: label_loss(tangents[turn].margins(vector, np.arange(BATCH))))
+        ours: dict[str, Rival] = {"gradients": gradients, "epochs": lambda turn: [step(turn) for _ in range(EPOCHS)]}
+        return self.bench.in_turn(name, {"usual": baseline("usual"), "careful": baseline("careful"), **ours})
 
 
-def _costs(steps: Seconds, scores: Seconds, scored: int, tangent: Seconds) -> Costs:
-    return Costs(
-        step={rival: fmean(steps[rival]) / BATCH for rival in RIVALS},
-        score={rival: fmean(scores[rival]) / scored for rival in RIVALS},
-        tangent_step={rival: fmean(tangent[rival]) / BATCH for rival in RIVALS[:2]}
-        | {"ours": fmean(tangent["epochs"]) / BATCH / EPOCHS},
-        gradients=fmean(tangent["gradients"]) / BATCH,
-    )
+def _costs(steps: Seconds, scores: Seconds, scored: int, phase2: Seconds) -> pd.DataFrame:
+    """Each rival's seconds for one row, by kind of pass. Only we take gradients, and so validate Phase 2 for free."""
+    step, score, tangent = (pd.DataFrame(seconds).mean() for seconds in (steps, scores, phase2))
+    tangent["ours"] = tangent["epochs"] / EPOCHS
+    costs = pd.DataFrame({"task": step / BATCH, "tangent": tangent / BATCH, "score": score / scored}, list(RIVALS))
+    ours = costs.index == "ours"
+    return costs.assign(gradients=ours * tangent["gradients"] / BATCH, tangent_score=~ours * costs["score"])
 
 
-def _run_row(work: str, costs: Costs, task_rows: int, tangent_rows: int, gradient_rows: int, scored_rows: int) -> Row:
-    """A run that passes so many rows through each kind of step."""
-    total = {
-        rival: task_rows * costs.step[rival]
-        + tangent_rows * costs.tangent_step[rival]
-        + scored_rows * costs.score[rival]
-        for rival in RIVALS
-    }
-    return Row(
-        work, total["usual"], total["ours"] + gradient_rows * costs.gradients, total["careful"], extrapolated=True
-    )
+def _run_row(work: str, costs: pd.DataFrame, **rows: int) -> Row:
+    """A run that puts so many rows through each kind of pass."""
+    return Row(work, **(costs[list(rows)] @ pd.Series(rows)).to_dict(), extrapolated=True)
 
 
-def _quick_run(work: str, costs: Costs) -> Row:
+def _quick_run(work: str, costs: pd.DataFrame) -> Row:
     """Every pass of one HyPA run under the quick profile's row counts, epochs and grid.
 
     The baselines' Phase 2 validation is charged as plain scoring, which is less than it costs them.
     """
     plan = load_profile("quick").hypa
     validation = 4 * plan.validation_per_cell if plan.validation_per_cell else plan.rows.validation
-    confounder, task_rows = plan.confounder_rows or plan.rows.train, plan.task.epochs * plan.rows.train
-    checks = (
-        task_rows // (plan.task.batch_size * plan.task.evaluate_every) if plan.task.evaluate_every else plan.task.epochs
-    )
+    confounder, task = plan.confounder_rows or plan.rows.train, plan.task.epochs * plan.rows.train
+    checks = task // (plan.task.batch_size * plan.task.evaluate_every) if plan.task.evaluate_every else plan.task.epochs
     scored = (checks + len(plan.lambdas)) * validation + plan.rows.test
-    row = _run_row(work, costs, task_rows, plan.confounder.epochs * confounder, confounder + validation, scored)
-    usual, careful = (plan.confounder.epochs * validation * costs.score[rival] for rival in RIVALS[:2])
-    return Row(work, row.usual + usual, row.ours, (row.careful or 0) + careful, extrapolated=True)
+    phase2 = {"tangent": plan.confounder.epochs * confounder, "tangent_score": plan.confounder.epochs * validation}
+    return _run_row(work, costs, task=task, score=scored, gradients=confounder + validation, **phase2)
 
 
 def run(bench: Bench) -> None:
@@ -256,15 +208,14 @@ def run(bench: Bench) -> None:
     short = _costs(steps, scores, scored, rivals.phase2("phase2", draw(short_lengths, BATCH)))
     rows["phase1_short"] = row_of("Phase 1 step, texts of mean 27 tokens", steps)
     rows["scoring"] = row_of(f"scoring {scored} such texts", scores)
-    passes = EPOCHS * BATCH
-    rows["phase2"] = _run_row("Phase 2, 100 epochs, per batch of 8", short, 0, passes, BATCH, 0)
-    rows["protocol"] = _run_row("both phases, 100 epochs, per batch of 8", short, passes, passes, BATCH, 0)
+    phase2 = {"tangent": EPOCHS * BATCH, "gradients": BATCH}
+    rows["phase2"] = _run_row("Phase 2, 100 epochs, per batch of 8", short, **phase2)
+    rows["protocol"] = _run_row("both phases, 100 epochs, per batch of 8", short, task=EPOCHS * BATCH, **phase2)
     rows["quick_run"] = _quick_run("a whole run, stopped early, on those texts", short)
-    bench.report.figures["phase2_step_ms"] = 1000 * BATCH * short.tangent_step["ours"]
-    bench.report.figures["phase2_gradients_seconds"] = BATCH * short.gradients
-    rows["phase1_long"] = row_of(
-        "Phase 1 step, reviews of up to 256 tokens", rivals.phase1("phase1_long", draw(review_lengths, BATCH))
-    )
+    bench.report.figures["phase2_step_ms"] = 1000 * BATCH * short["tangent"]["ours"]
+    bench.report.figures["phase2_gradients_seconds"] = BATCH * short["gradients"]["ours"]
+    steps = rivals.phase1("phase1_long", draw(review_lengths, BATCH))
+    rows["phase1_long"] = row_of("Phase 1 step, reviews of up to 256 tokens", steps)
 
 
 def run_corpus(bench: Bench) -> None:

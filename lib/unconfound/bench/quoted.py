@@ -3,14 +3,8 @@
 import json
 from pathlib import Path
 
-from unconfound.bench.report import ratio_table
+from unconfound.bench.report import ratio_table, shown
 from unconfound.bench.timing import Report, Row
-
-
-def _shown(name: str, value: float) -> str:
-    if name.endswith("_share"):
-        return f"{value:.0%}"
-    return f"{value:,.0f}" if value >= 12 else f"{value:.1f}" if value >= 1.2 else f"{value:.3g}"
 
 
 def quoted_benchmarks(folder: Path) -> dict[str, str]:
@@ -24,7 +18,7 @@ def quoted_benchmarks(folder: Path) -> dict[str, str]:
     machines = sorted({path.parent for path in folder.glob("*/*.json")})
     return {
         **{f"{each.name}/{name}": value for each in machines for name, value in quoted_benchmarks(each).items()},
-        **{name: _shown(name, value) for name, value in values.items()},
+        **{name: shown(value, name) for name, value in values.items()},
         "bench-table": ratio_table(Report(rows=rows)),
         "disagreement": f"{max(value for report in reports for value in report['disagreement'].values()):.0e}",
     }

@@ -37,17 +37,21 @@ def run_parts(bench: Bench, names: Sequence[str]) -> Report:
     return report
 
 
-def _number(value: float | None) -> str:
-    return "" if value is None else f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+def shown(value: float | None, name: str = "") -> str:
+    if value is None:
+        return ""
+    if name.endswith("_share"):
+        return f"{value:.0%}"
+    return f"{value:,.0f}" if value >= 12 else f"{value:.1f}" if value >= 1.2 else f"{value:.3g}"
 
 
 def ratio_table(report: Report) -> str:
     lines = [
         [
             row.work + " (extrapolated)" * row.extrapolated,
-            *map(_number, (row.usual, row.careful, row.ours)),
-            f"{_number(row.ratio)}×",
-            f"{_number(row.careful / row.ours)}×" if row.careful else "",
+            *map(shown, (row.usual, row.careful, row.ours)),
+            f"{shown(row.ratio)}×",
+            f"{shown(row.careful / row.ours)}×" if row.careful else "",
             "{:.1f} to {:.1f}".format(*row.spread) if row.spread else "",
         ]
         for row in report.rows.values()
@@ -65,7 +69,7 @@ def render(report: Report) -> str:
     ]
     if report.rows:
         parts.append(ratio_table(report))
-    parts.append(markdown(["figure", "value"], [[name, _number(value)] for name, value in report.figures.items()]))
+    parts.append(markdown(["figure", "value"], [[name, shown(each, name)] for name, each in report.figures.items()]))
     if report.disagreement:
         parts.append(f"Largest relative disagreement with a baseline: {max(report.disagreement.values()):.1e}")
     return "\n\n".join(parts)

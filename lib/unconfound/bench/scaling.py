@@ -1,15 +1,10 @@
 """Whether time and memory grow linearly, and Phase 2's memory at the paper's size."""
 
-import multiprocessing
-import sys
-from concurrent.futures import ProcessPoolExecutor
-from dataclasses import replace
-
 import numpy as np
 import torch
 
 from unconfound.bench.hypa import label_loss, load_backbone
-from unconfound.bench.timing import Bench
+from unconfound.bench.timing import Bench, in_new_process
 from unconfound.bench.workloads import BATCH, random_rows, short_lengths
 from unconfound.hypa.gradients import allocate
 from unconfound.hypa.tangent import Tangent, linearise, tune_vector
@@ -47,25 +42,18 @@ def run(bench: Bench) -> None:
         bench.report.figures[f"tenfold_{name}"] = sum(seconds["ten"]) / sum(seconds["one"])
 
 
-def _phase2_peak(bench: Bench, count: int) -> tuple[float, float]:
-    """Peak GB of this process, and seconds for an epoch. Real gradients of a few rows are repeated to fill the rest."""
-    import resource
-
+def _phase2_epoch(bench: Bench, count: int) -> float:
+    """Seconds for an epoch. Real gradients of a few rows are repeated to fill the rest."""
     backbone, prompt = load_backbone(bench)
     few = linearise(backbone, prompt, random_rows(short_lengths(40), backbone.embed.num_embeddings))
     gradients = allocate(count, prompt.numel())
     for rows in np.arange(count).reshape(-1, len(few)):
         gradients[rows] = few.gradients[np.arange(len(few))]
     tangent, z = Tangent(np.resize(few.anchor_margins, count), gradients, few.prompt_shape), np.arange(count) % 2
-    seconds = bench.seconds(lambda: tune_vector(tangent, z, few, z[: len(few)], Schedule(1, BATCH, 1e-3)))
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
-        1e9 if sys.platform == "darwin" else 1e9 / 1024
-    ), seconds
+    return bench.seconds(lambda: tune_vector(tangent, z, few, z[: len(few)], Schedule(1, BATCH, 1e-3)))
 
 
 def run_memory(bench: Bench) -> None:
     for count in (1000, 10_000):
-        # A fresh process, forked from a bare server: a peak is never reset, and even survives exec.
-        with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
-            peak, seconds = pool.submit(_phase2_peak, replace(bench), 40 if bench.tiny else count).result()
+        seconds, peak = in_new_process(_phase2_epoch, bench, 40 if bench.tiny else count)
         bench.report.figures |= {f"phase2_{count}_rows_peak_gb": peak, f"phase2_{count}_rows_epoch_seconds": seconds}

@@ -1,17 +1,15 @@
 """What a user with a table waits for: ``compare``'s cheap stage, and the words learner on a very long table."""
 
-import multiprocessing
 import subprocess
 import sys
 import time
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
 
-from unconfound.bench.timing import Bench
+from unconfound.bench.timing import Bench, in_new_process
 from unconfound.data.corpora.movies import movie_reviews
 from unconfound.estimators import RobustClassifier
 from unconfound.sweeps.tiny import locate_model
@@ -43,22 +41,15 @@ def run_compare(bench: Bench) -> None:
     bench.report.figures[f"compare_{rows}_rows_seconds"] = seconds
 
 
-def _fit_words(rows: int) -> tuple[float, float]:
-    import resource  # which Windows lacks
-
+def _fit_words(rows: int) -> float:
     table, started = table_of(rows), time.process_time()
     RobustClassifier("logit-adjusted", "words").fit(table["text"], table["label"], table["source"])
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return time.process_time() - started, peak / 1e9
+    return time.process_time() - started
 
 
 def run_words(bench: Bench) -> None:
     """Processor seconds and peak memory, each size in a new process. The memory includes the table."""
-    found = []
-    for rows in (200, 2000) if bench.tiny else (100_000, 1_000_000):
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            found.append(pool.submit(_fit_words, rows).result())
-        bench.report.figures |= dict(
-            zip([f"words_{rows}_rows_seconds", f"words_{rows}_rows_peak_gb"], found[-1], strict=True)
-        )
-    bench.report.figures["tenfold_words_time"] = found[1][0] / found[0][0]
+    figures, (few, many) = bench.report.figures, (200, 2000) if bench.tiny else (100_000, 1_000_000)
+    for rows in (few, many):
+        figures[f"words_{rows}_rows_seconds"], figures[f"words_{rows}_rows_peak_gb"] = in_new_process(_fit_words, rows)
+    figures["tenfold_words_time"] = figures[f"words_{many}_rows_seconds"] / figures[f"words_{few}_rows_seconds"]

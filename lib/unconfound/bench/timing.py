@@ -1,8 +1,11 @@
 """Timing rivals fairly, and refusing to when they disagree."""
 
+import multiprocessing
 import statistics
+import sys
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,6 +16,10 @@ from unconfound.backend.progress import progress
 from unconfound.backend.runtime import Runtime, seeded
 from unconfound.errors import UnconfoundError
 from unconfound.sweeps.tiny import locate_model
+from unconfound.training import Schedule, make_optimiser, take_step
+
+Rival = Callable[[int], Any]  # does the work of the round that it is given
+Seconds = dict[str, list[float]]  # of each rival, in each round
 
 
 @dataclass(frozen=True)
@@ -40,11 +47,30 @@ class Report:
     disagreement: dict[str, float] = field(default_factory=dict)
 
 
-def row_of(work: str, seconds: Mapping[str, list[float]]) -> Row:
+def row_of(work: str, seconds: Seconds) -> Row:
     """Means, since rounds differ in their batches and a run pays for all of them."""
     ratios = [usual / ours for usual, ours in zip(seconds["usual"], seconds["ours"], strict=True)]
     mean = {name: statistics.fmean(values) for name, values in seconds.items()}
     return Row(work, mean["usual"], mean["ours"], mean.get("careful"), (min(ratios), max(ratios)))
+
+
+def stepper(parameters: Iterable[torch.Tensor], schedule: Schedule, loss: Callable[[int], torch.Tensor]) -> Rival:
+    """One optimiser step a round. The optimiser's moments are allocated here, as a long run does that only once."""
+    optimiser = make_optimiser(tuned := list(parameters), schedule)
+    take_step(optimiser, 0 * torch.stack([parameter.sum() for parameter in tuned]).sum())
+    return lambda turn: take_step(optimiser, loss(turn))
+
+
+def _with_peak(work: Callable[..., float], *arguments: Any) -> tuple[float, float]:
+    from resource import RUSAGE_SELF, getrusage  # which Windows lacks
+
+    return work(*arguments), getrusage(RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+
+
+def in_new_process(work: Callable[..., float], *arguments: Any) -> tuple[float, float]:
+    """The result, and the peak memory in GB. A peak survives exec, so the process is forked from a bare server."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
+        return pool.submit(_with_peak, work, *arguments).result()
 
 
 @dataclass
@@ -78,15 +104,13 @@ class Bench:
         wait()
         return time.perf_counter() - started
 
-    def in_turn(
-        self, description: str, rivals: Mapping[str, Callable[[int], Any]], rounds: int | None = None
-    ) -> dict[str, list[float]]:
-        """Seconds of each rival in each round. Taking turns lets a change in the machine's speed hit all alike.
+    def in_turn(self, description: str, rivals: Mapping[str, Rival], rounds: int | None = None) -> Seconds:
+        """Taking turns lets a change in the machine's speed hit all rivals alike.
 
-        Rivals are given the round's number. On a CPU, checking agreement has warmed them up; elsewhere each new
-        shape picks its kernels first, so every round is run once untimed.
+        On a CPU, checking agreement has warmed them up; elsewhere each new shape picks its kernels first, so every
+        round is run once untimed.
         """
-        found: dict[str, list[float]] = {name: [] for name in rivals}
+        found: Seconds = {name: [] for name in rivals}
         for turn in progress(range(rounds or self.repeats), description, unit="round"):
             for name, rival in rivals.items():
                 if self.runtime.device.type != "cpu" or self.compiled:

@@ -3,11 +3,10 @@
 import numpy as np
 from scipy.stats import lognorm
 
-from unconfound.cft.tokens import Tokens
 from unconfound.data.corpora import load_corpus
+from unconfound.hypa.tokens import TokenRows
 
-PROMPT_LENGTH, BATCH, SCORING_BATCH, EPOCHS = 100, 8, 16, 100  # HyPA's Table 4
-LARGE_BATCH = 32
+BATCH = 8  # HyPA's Table 4
 TOKENS_PER_WORD = 1.3
 
 
@@ -31,10 +30,5 @@ def random_rows(lengths: list[int], vocabulary: int) -> list[list[int]]:
     return [rng.integers(5, vocabulary, size=length).tolist() for length in order]
 
 
-def in_batches(rows: list[list[int]], size: int) -> list[list[list[int]]]:
+def in_batches(rows: TokenRows, size: int) -> list[TokenRows]:
     return [rows[start : start + size] for start in range(0, len(rows), size)]
-
-
-def full_tokens(count: int, vocabulary: int, max_length: int = 50) -> Tokens:
-    """CFT's rows: 40 words with suffixes nearly always fill the 50 tokens, so there is no padding to save."""
-    return Tokens(np.array(random_rows([max_length] * count, vocabulary)), np.full(count, max_length))
