@@ -1,6 +1,7 @@
 """The device, the precision and torch's random state."""
 
 import os
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -13,6 +14,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from unconfound.errors import InputError, UnconfoundWarning, first_line, unknown
 
 PRECISIONS = ("auto", "float32", "bf16", "fastest")
+_EMBEDDED = (53, 62, 72, 87, 101)  # Jetson boards and their like, which run only kernels built for them
 
 
 @contextmanager
@@ -62,17 +64,47 @@ def _start_cuda() -> tuple[int, str | None]:
     return count, None
 
 
+def _runs(arch: str, capability: int) -> bool:
+    """Whether code built for ``arch``, such as ``sm_80``, runs on a card whose compute capability is, say, 86.
+
+    A binary (``sm``) serves the later cards of its generation, and PTX (``compute``) all later cards. The suffix ``f``
+    keeps PTX to its generation too, and ``a`` keeps either to one kind of card.
+    """
+    if not (named := re.fullmatch(r"(sm|compute)_(\d+)([af]?)", arch)):
+        return True  # ROCm, which has rules of its own
+    binary, built, suffix = named[1] == "sm", int(named[2]), named[3]
+    if suffix == "a" or (binary and (capability in _EMBEDDED or built in _EMBEDDED)):
+        return capability == built
+    return capability >= built and (capability // 10 == built // 10 or not (binary or suffix))
+
+
+def _lacks_kernels(card: int) -> str | None:
+    """Why torch cannot compute on a card that it can start, if it cannot."""
+    if not (built := torch.cuda.get_arch_list()):
+        return None
+    major, minor = torch.cuda.get_device_capability(card)
+    if any(_runs(arch, 10 * major + minor) for arch in built):
+        return None
+    return (
+        f"this build of torch has no kernels for the {torch.cuda.get_device_name(card)} (compute capability "
+        f"{major}.{minor}). Install a build that has, as docs/reproducing.md shows, or use device 'cpu'."
+    )
+
+
 def choose_device(name: str = "auto") -> torch.device:
-    """``auto`` is CUDA, then MPS, then the CPU. It warns if it passes over a card that cannot be used."""
+    """``auto`` is the first CUDA card that torch can use, then MPS, then the CPU. It warns if it can use no card."""
     kind, _, index = str(name).partition(":")
     if name != "auto" and (kind not in ("cuda", "mps", "cpu") or not (index or "0").isdecimal()):
         raise unknown("device", name, ["auto", "cpu", "cuda", "cuda:N", "mps"])
     cards, fault = _start_cuda() if kind in ("auto", "cuda") else (0, None)
     present = {"cuda": cards, "mps": int(torch.backends.mps.is_available()), "cpu": 1}
+    for card in range(cards):
+        if (not index or card == int(index)) and not (fault := _lacks_kernels(card)):
+            return torch.device("cuda", card) if card or index else torch.device("cuda")
     if name == "auto":
         if fault:
             warnings.warn(f"The GPU is not used, because {fault}", UnconfoundWarning, stacklevel=2)
-        return torch.device(next(kind for kind, count in present.items() if count))
+        return torch.device("mps" if present["mps"] else "cpu")
     if fault:
         raise InputError(f"Device {name!r} is not available, because {fault}")
     if int(index or 0) >= present[kind]:
@@ -83,7 +115,8 @@ def choose_device(name: str = "auto") -> torch.device:
 def has_native_bf16(device: torch.device) -> bool:
     """Whether the hardware multiplies bf16 itself; emulating it is slower than float32."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        with torch.cuda.device(device):
+            return torch.cuda.is_bf16_supported(including_emulation=False)
     return device.type == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())
 
 
