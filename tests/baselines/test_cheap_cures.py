@@ -155,7 +155,7 @@ def test_bad_input_is_named(cure):
         "finite": (h * np.nan, y, z),
         "matrix": (h[:, 0], y, z),
         "Lengths differ": (h, y[1:], z),
-        "neither 0 nor 1": (h, y, z + 1),
+        "neither 0 nor 1": (h, y, z + 0.5),
         "No rows have": (h, y, y),
         "C = 0": (h, y, z, 0),
     }

@@ -54,10 +54,11 @@ def checked(features: Features, labels: ArrayLike, confounder: ArrayLike) -> tup
     if h.ndim != 2 or not np.isfinite(h.data if sp.issparse(h) else h).all():
         raise InputError("The features are not a matrix of finite numbers. Give one row of numbers for each text.")
     require_same_length(features=range(h.shape[0]), labels=labels, confounder=confounder)
-    if not all(np.isin(codes, range(max(2, len(np.unique(codes))))).all() for codes in (labels, confounder)):
+    y, (names, z) = np.asarray(labels), np.unique(confounder, return_inverse=True)  # a source may have no row here
+    if not np.isin(y, range(max(2, len(np.unique(y))))).all() or names.dtype.kind not in "biuf" or (names % 1).any():
         raise InputError("Some label or confounder is neither 0 nor 1, nor the next code. Code both as 0, 1, ...")
-    cells.require_usable_cells(labels, confounder)
-    return h, np.asarray(labels, dtype=np.int64), np.asarray(confounder, dtype=np.int64)
+    cells.require_usable_cells(y, z)
+    return h, y.astype(np.int64), z
 
 
 def cell_members(labels: ArrayLike, confounder: ArrayLike) -> list[Integers]:

@@ -4,10 +4,12 @@ from unconfound.learners.base import Learner, Model
 from unconfound.learners.prompt import Prompt, PromptModel
 from unconfound.learners.task import Task
 from unconfound.methods.hypa import phase_2_rows
+from unconfound.methods.strays import without_strays
 from unconfound.objectives import Balanced
 
 
 def fit(learner: Learner, task: Task) -> Model:
+    task = without_strays(task)
     return learner.fit(task.validated_evenly(), Balanced(*task.train.cells, task.seed))
 
 

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from unconfound.learners.base import Learner
 from unconfound.learners.task import Task
 from unconfound.methods.base import Candidates
+from unconfound.methods.strays import without_strays
 from unconfound.objectives import Upweighted
 
 
@@ -15,5 +16,7 @@ def errors(learner: Learner, task: Task) -> NDArray[np.bool_]:
 
 def fit(learner: Learner, task: Task, weight: float = 6.0) -> Candidates:
     wrong = errors(learner, task)
-    model = learner.fit(task.validated_evenly(), Upweighted(task.train.labels, wrong, weight, task.seed))
+    model = learner.fit(
+        without_strays(task).validated_evenly(), Upweighted(task.train.labels, wrong, weight, task.seed)
+    )
     return Candidates(lambda _: model, details={"upweighted_rows": float(wrong.sum())})

@@ -13,6 +13,7 @@ from unconfound.learners.composed import NewHead, head_of
 from unconfound.learners.store import fingerprint
 from unconfound.learners.task import Task
 from unconfound.methods.base import Candidates
+from unconfound.methods.strays import without_strays
 
 L2_GRID = (1.0, 0.1, 0.01, 0.001)
 
@@ -28,7 +29,7 @@ def _with_head(learner: Learner, plain: Model, inputs: Any, fit_head: Callable[[
 def dfr(learner: Learner, task: Task) -> Candidates:
     """It is fitted on the choice rows, so a penalty is judged on each half of them after fitting on the other."""
     plain = learner.fit(task)
-    data = plain.features(task.choice.texts), *task.choice.cells
+    data = plain.features(task.choice.texts), *without_strays(task).choice.cells
     inputs = fingerprint(["DFR", data, task.seed])
 
     def judged(c: float) -> Floats:
@@ -56,4 +57,4 @@ def backdoor(learner: Learner, task: Task) -> Candidates:
 def leace(learner: Learner, task: Task) -> Candidates:
     from unconfound.baselines.leace import fit_leace
 
-    return _on_training_rows(fit_leace, learner, task)
+    return _on_training_rows(fit_leace, learner, without_strays(task))

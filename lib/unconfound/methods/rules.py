@@ -11,6 +11,7 @@ from unconfound.evaluation.logits import predicted_classes
 from unconfound.evaluation.selection import RULES, Choice, choose, warn_if_on_edge
 from unconfound.learners.task import Rows, Task
 from unconfound.methods.base import Candidates
+from unconfound.methods.strays import absorbed
 
 if TYPE_CHECKING:
     from unconfound.learners.base import Model
@@ -46,7 +47,7 @@ def _best_scored(found: Candidates, task: Task, rule: str, test: Rows | None) ->
     """With more than two classes or sources, ``reweighted`` is the cells' mean accuracy, ``worst_group`` the lowest."""
     if rule not in (RULES if test else VALIDATION_RULES):
         raise unknown("selection rule", rule, [*VALIDATION_RULES, SOURCE_GAP])
-    rows, judged = test or task.choice, None if test else found.judged
+    rows, judged = absorbed(test or task.choice), None if test else found.judged
     scores, (y, z) = {at: judged(at) if judged else found.model(at).scores(rows.texts) for at in found.grid}, rows.cells
     if task.two_by_two:
         return choose(rule, scores, y, z, task.alpha or 1.0, found.neutral, warn_on_edge=False)
