@@ -22,6 +22,7 @@ copybutton_selector = "div:not(.output) > div.highlight > pre"  # code, and not 
 
 # These are slow to import. torch is too, but a mock cannot stand in an annotation such as `Tensor | None`.
 autodoc_mock_imports = ["transformers", "peft", "datasets"]
+autodoc_default_options = {"undoc-members": True}
 autodoc_member_order = "bysource"
 autodoc_preserve_defaults = True
 autodoc_inherit_docstrings = False

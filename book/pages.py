@@ -11,8 +11,8 @@ FRONT_PAGE, CHAPTERS = "README", "notebooks"
 PARTS = {
     "Chapters": [f"{CHAPTERS}/*.ipynb"],
     "Look-up": ["docs/glossary.md", "docs/references.md"],
-    "Results": ["figures/*.md", "figures/*/*.md"],
-    "Manual": ["docs/*.md"],
+    "Results": ["docs/results.md", "docs/claims.md", "docs/deviations.md", "figures/*.md", "figures/*/*.md"],
+    "Manual": ["docs/own-data.md", "docs/files.md", "docs/reproducing.md", "docs/*.md", "CHANGELOG.md"],
     "API reference": ["book/api/index.rst", "book/api/*.rst"],
 }
 
@@ -32,7 +32,7 @@ def choose_pages(app: Sphinx, config: Config) -> None:
 
 
 def contents(root: Path) -> str:
-    """A page is listed once, in the first part that names it."""
+    """A page that exists is listed once, in the first part that names it."""
     trees, listed = [], set()
     for caption, patterns in PARTS.items():
         paths = dict.fromkeys(path for pattern in patterns for path in sorted(root.glob(pattern)) if path not in listed)

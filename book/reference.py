@@ -1,6 +1,5 @@
-"""The API reference: a page named after a package lists all of that package's modules."""
+"""Readable signatures and docstrings for the names that the pages in ``api`` list."""
 
-import inspect
 import re
 
 from numpy.typing import ArrayLike
@@ -11,22 +10,9 @@ ARRAY_LIKE = stringify_annotation(ArrayLike, "smart")
 ARRAY = re.compile(r"~?numpy\.ndarray\[[^\[\]]*(?:\[[^\[\]]*\])?, ~?numpy\.dtype\[([^\[\]]*)\]\]")
 
 
-def list_modules(app: Sphinx, page: str, source: list[str]) -> None:
-    folder, _, package = page.rpartition("/")
-    if folder != "book/api":
-        return
-    for path in sorted((app.srcdir / "lib" / "unconfound" / package).glob("[a-z]*.py")):
-        name = f"{package}.{path.stem}"
-        source[0] += f"\n{name}\n{'-' * len(name)}\n\n.. automodule:: unconfound.{name}\n"
-        source[0] += "   :members:\n   :undoc-members:\n"
-
-
 def skip_foreign(app: Sphinx, parent: str, name: str, member: object, skip: bool, options: object) -> bool | None:
-    """What other libraries put into our modules and classes. Sphinx would read it, and warn of its faults."""
-    imported = parent == "module" and (inspect.isfunction(member) or inspect.isclass(member))
-    if imported and not member.__module__.startswith("unconfound"):
-        return True
-    return True if re.fullmatch(r"set_\w+_request", name) else None  # scikit-learn adds these to every estimator
+    """The methods that scikit-learn adds to every estimator. Sphinx would read them, and warn of their faults."""
+    return True if re.fullmatch(r"set_\w+_request", name) else None
 
 
 def shorten_arrays(
@@ -46,7 +32,6 @@ def keep_mathematics(app: Sphinx, kind: str, name: str, member: object, options:
 
 
 def setup(app: Sphinx) -> dict[str, bool]:
-    app.connect("source-read", list_modules)
     app.connect("autodoc-skip-member", skip_foreign)
     app.connect("autodoc-process-signature", shorten_arrays)
     app.connect("autodoc-process-docstring", keep_mathematics)

@@ -63,9 +63,6 @@ def build(tmp_path_factory):
     (copy / "data").mkdir()
     shutil.copy(ROOT / "data" / "README.md", copy / "data")
     (copy / "docs" / "new.md").write_text(NEW_PAGE, encoding="utf-8")
-    for page in copy.glob("book/api/*.rst"):  # they are made alike, and take half of a full build
-        if page.stem not in ("index", "evaluation"):
-            page.unlink()
     command = [sys.executable, "-m", "sphinx", "--quiet", "--no-color", "--conf-dir", "book", ".", "build/html"]
     done = subprocess.run(command, cwd=copy, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
@@ -88,6 +85,7 @@ def test_the_only_warning_is_for_the_link_to_nothing(build):
 
 def test_the_front_page_leads_to_every_chapter_document_and_result(site, pages):
     sources = [*ROOT.glob("notebooks/*.py"), *ROOT.glob("docs/*.md"), *ROOT.glob("figures/*/tables.md")]
+    sources += ROOT.glob("CHANGELOG.md")
     wanted = {path.relative_to(ROOT).with_suffix(".html").as_posix() for path in sources} | {"docs/new.html"}
     assert wanted - set(pages[site / "index.html"].links) == set()
 
