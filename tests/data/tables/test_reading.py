@@ -14,7 +14,7 @@ import pytest
 import xlsxwriter
 
 from unconfound import UnconfoundWarning, read_table
-from unconfound.data.tables import decoding, limits, open_table, records, source, to_texts
+from unconfound.data.tables import limits, open_table, source, to_texts
 from unconfound.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("ignore::unconfound.errors.UnconfoundWarning")
@@ -86,6 +86,7 @@ SAVED = {
     "lines.json": JSONL,
     **{f"{form}.json": FRAME.to_json(orient=form, indent=1) for form in ("records", "columns", "index", "split")},
     "lists.json": json.dumps(EXPECTED),
+    "arrays.json": json.dumps(ROWS),
     "wrapped.json": json.dumps({"version": 1, "rows": FRAME.to_dict("records")}),
     "t.parquet": FRAME.to_parquet(),
     "t.parquet.gz": gzip.compress(FRAME.to_parquet()),
@@ -174,11 +175,17 @@ def test_short_and_odd_texts_keep_their_letters(text, encoding, save):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
 @pytest.mark.parametrize("shift", range(3))
-def test_the_first_accent_may_come_late_in_a_text_of_any_length(encoding, shift, save, monkeypatch):
-    for module in (source, decoding):
-        monkeypatch.setattr(module, "BLOCK_BYTES", 64)
+def test_the_first_accent_may_come_late_in_a_text_of_any_length(encoding, shift, save):
     texts = ["plain"] * 40 + ["x" * shift + "€uro café " * 50]
     assert read_table(save("t.csv", "\n".join(["a", *texts]).encode(encoding)))["a"].tolist() == texts
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-be"])
+@pytest.mark.parametrize("held", [64, 68, 72, 76])
+def test_a_file_too_large_to_hold_keeps_its_letters(encoding, held, save, monkeypatch):
+    monkeypatch.setattr(source, "HELD_BYTES", held)
+    texts = ["上不😀 café"] * 40
+    assert read_table(save("t.csv", "\n".join(["text", *texts]).encode(encoding)))["text"].tolist() == texts
 
 
 def test_the_user_overrules_each_guess(save):
@@ -187,11 +194,30 @@ def test_the_user_overrules_each_guess(save):
     assert len(read_table(save("t.xlsx", SAVED["sheets.xlsx"]), sheet="Old")) == 10
 
 
-@pytest.mark.parametrize("block", [1, 7, 64])
-def test_streamed_json_agrees_with_the_json_module(block, monkeypatch):
-    monkeypatch.setattr(records, "BLOCK_CHARACTERS", block)
-    text = json.dumps([{"a": '}],"\\' * i + "😀", "b": [-1.5e-7, None, {"c": True}]} for i in range(20)], indent=1)
-    assert list(records.scan(io.StringIO(text))) == json.loads(text)
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_an_array_too_long_to_hold_reads_as_the_json_module_reads_it(encoding, save, monkeypatch):
+    monkeypatch.setattr(limits, "ROW_CHARACTERS", 100)
+    rows = [{"a": '}],"\\' * i + "😀", "b": [-1.5e-7, None, {"c": True}]} for i in range(20)]
+    text = json.dumps(rows, indent=1, ensure_ascii=False)
+    assert read_table(save("t.json", text.encode(encoding))).to_dict("records") == rows
+    with pytest.raises(InputError, match="not strict JSON"):
+        read_table(save("t.json", text[:-9]))
+
+
+@pytest.mark.parametrize("test_rows", [1, 2])
+def test_of_several_arrays_in_one_object_the_user_chooses(test_rows, save):
+    document = {"train": [["good lamp", "yes"], ["bad lamp", "no"]], "test": [["fine box", "yes"]] * test_rows}
+    path = save("t.json", json.dumps(document))
+    with pytest.raises(InputError, match=f"'train' of 2, 'test' of {test_rows}. Choose one with --sheet"):
+        read_table(path)
+    chosen = read_table(path, sheet="train", header_row=0)
+    assert chosen.to_dict("list") == {"1": ["good lamp", "bad lamp"], "2": ["yes", "no"]}
+
+
+def test_a_column_of_lists_and_python_s_nan_are_cells(save):
+    columns = {"tokens": [["a"], ["b", "c"]], "label": [1, 0]}
+    assert read_table(save("t.json", json.dumps(columns))).to_dict("list") == columns
+    assert read_table(save("t.json", '[{"p": NaN}, {"p": 0.5}]'))["p"].fillna(-1).tolist() == [-1, 0.5]
 
 
 def test_a_late_key_is_a_column_and_half_an_emoji_is_mended(save):
@@ -212,10 +238,10 @@ REFUSED = {
     "ragged.csv": ("a,b\n1,2\n3,4\nx,y,z\n", "row 4 has 3 fields"),
     "quote.csv": ('a,b\n1,2\n"x,y\n3,4\n', "line 3 opens a quote"),
     "quote.tsv": ('a\tb\n1\t"x\ny"\n2\t"cut', "line 4 opens a quote"),
-    "mixed.csv": ("a,b\né,1\n".encode() + b"\xe9,2\n", "line 3 is not UTF-8"),
     "broken.jsonl": ('{"a": 1}\n{"a": }\n', "line 2 is not JSON"),
-    "cut.json": ('[{"a": 1},', "before its JSON array is closed"),
-    "texts.json": ('["a"]', "where a JSON object should start"),
+    "cut.json": ('[{"a": 1},', "line 1 is not JSON"),
+    "texts.json": ('["a"]', "record 1 is 'a', not a row"),
+    "uneven.json": ('{"a": [1, 2], "b": [1]}', "not the columns of one table: 'a' of 2, 'b' of 1"),
     "two.zip": (zipped({"a.csv": CSV, "b.csv": CSV}), "archive of 2 files"),
     "t.pkl": (pickle.dumps(EXPECTED, protocol=4), "a pickle"),
     "old.xls": (b"\xd0\xcf\x11\xe0" + bytes(60), "old Excel file"),
@@ -240,6 +266,7 @@ def test_a_bad_path_or_setting_is_named(save, tmp_path):
         ((tmp_path,), {}, "a folder"),
         ((path, ["LABLE"]), {}, "Did you mean 'label'"),
         ((path,), {"encoding": "zip"}, "not a text encoding"),
+        ((save("mixed.csv", "a,b\né,1\n".encode() + b"\xe9,2\n"),), {"encoding": "utf-8"}, "line 3 is not UTF-8"),
         ((path,), {"delimiter": "::"}, "cannot separate"),
         ((path,), {"header_row": -1}, "holds no column names"),
         ((path,), {"quote": "double"}, "cannot enclose"),

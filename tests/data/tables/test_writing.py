@@ -1,5 +1,7 @@
 import datetime
 import json
+import subprocess
+import sys
 import zipfile
 
 import pandas as pd
@@ -47,6 +49,47 @@ def test_a_workbook_holds_no_formula_and_no_link(tmp_path):
     assert "<t>=1+1</t>" in sheet
     assert "</f>" not in sheet
     assert "hyperlink" not in sheet
+
+
+@pytest.mark.parametrize("form", ["{}", "<r>{}</r>"])
+def test_a_workbook_s_cell_is_whole_or_refused(form, tmp_path):
+    fits = form.format("😀" * 16_380)
+    write_table({"text": [fits]}, tmp_path / "t.xlsx")
+    with pytest.raises(InputError, match="row 3, column 1, which is over 32,767 characters"):
+        write_table({"text": ["a", form.format("😀" * 16_384)]}, tmp_path / "t.xlsx")
+    assert texts_in(tmp_path / "t.xlsx", "text") == [fits]
+
+
+def test_a_column_past_a_workbook_s_last_is_refused(tmp_path):
+    with pytest.raises(InputError, match="row 1, column 16,385, which is past"):
+        write_table(pd.DataFrame([range(16_385)]), tmp_path / "t.xlsx")
+
+
+FULL_DISK = """
+import gc, random, resource, sys
+from unconfound.data.tables import write_table
+from unconfound.errors import StorageError
+
+for limit in (0, 10, 2_000, 6_000, 30_000):
+    resource.setrlimit(resource.RLIMIT_FSIZE, (limit, resource.RLIM_INFINITY))
+    for ending in sys.argv[1:]:
+        for rows in (1, 2_000):
+            try:
+                write_table({"text": [random.Random(i).randbytes(30).hex() for i in range(rows)]}, f"{rows}.{ending}")
+            except StorageError as error:
+                print(error)
+            gc.collect(1)
+gc.collect()
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot limit the size of a process's files")
+def test_a_full_disk_gives_one_line_and_leaves_no_part_of_a_file(tmp_path):
+    endings = [*FORMATS, "csv.gz", "csv.zip", "csv.zst"]
+    done = subprocess.run([sys.executable, "-c", FULL_DISK, *endings], cwd=tmp_path, capture_output=True, text=True)
+    assert done.stderr == ""
+    assert done.stdout.count("Cannot write 2000.") == 5 * len(endings)
+    assert sorted(path.name for path in tmp_path.iterdir()) == sorted(f"1.{ending}" for ending in endings)
 
 
 def test_csv_guards_formulas_aloud_and_leaves_numbers_alone(tmp_path):

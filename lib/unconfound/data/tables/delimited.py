@@ -6,16 +6,14 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from unconfound.data.tables import limits
-from unconfound.data.tables.decoding import open_text
 from unconfound.data.tables.formulas import GUARD, is_guarded, unguard, would_run
-from unconfound.data.tables.grid import grid_table
+from unconfound.data.tables.grid import grid_table, text_column
 from unconfound.data.tables.header import Row, commonest, find_header, is_blank, names_found
 from unconfound.data.tables.quoting import (
     NO_QUOTE,
@@ -27,6 +25,7 @@ from unconfound.data.tables.quoting import (
     quote_character,
     read_records,
 )
+from unconfound.data.tables.source import open_text
 from unconfound.data.tables.table import Layout, Table, counted, tell
 from unconfound.errors import InputError
 
@@ -88,7 +87,7 @@ def without_guards(name: str, table: Table) -> Table:
                 if pc.any(pc.starts_with(pa.array(column), GUARD)).as_py():
                     cells = column.tolist()
                     guards += sum(map(is_guarded, cells))
-                    chunk[key] = to_column(list(map(unguard, cells)))
+                    chunk[key] = text_column(list(map(unguard, cells)))
             yield chunk
         if guards:
             tell(
@@ -97,10 +96,6 @@ def without_guards(name: str, table: Table) -> Table:
             )
 
     return replace(table, header=list(map(unguard, table.header)), read=read)
-
-
-def to_column(cells: Sequence[str]) -> Any:
-    return pd.arrays.ArrowExtensionArray(pa.array(cells, pa.large_string()))
 
 
 def open_delimited(path: Path, encoding: str, usual: str, wanted: Sequence[str], layout: Layout) -> Table:
@@ -133,6 +128,6 @@ def open_delimited(path: Path, encoding: str, usual: str, wanted: Sequence[str],
 
     cure = "Put quotes round texts that hold the separator, or give --delimiter or --header-row."
     cure += f" {OTHER_QUOTES}" if dialect.quote == USUAL_QUOTE else " Or give another --quote."
-    table = grid_table(path.name, rows, to_column, wanted, layout.header_row, typed=False, long_row_cure=cure)
+    table = grid_table(path.name, rows, text_column, wanted, layout.header_row, typed=False, long_row_cure=cure)
     table = replace(table, advice=(*table.advice, *advice))
     return table if layout.verbatim or not is_as_we_write(start, dialect) else without_guards(path.name, table)

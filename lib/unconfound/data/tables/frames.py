@@ -15,12 +15,16 @@ def is_frame(table: object) -> bool:
     )
 
 
-def from_arrow(column: Any) -> Any:
-    """The column in the types that the file readers give."""
-    if pa.types.is_dictionary(column.type):
-        values = pa.array(column.to_pylist(), column.type.value_type)
-        column = pa.chunked_array([values])
-    return pd.arrays.ArrowExtensionArray(column.cast(pa.large_string()) if column.type == pa.string_view() else column)
+def from_arrow(table: Any) -> pd.DataFrame:
+    """An Arrow table or batch in the types that the other readers give: no dictionaries, and no views of strings."""
+
+    def plain(column: Any) -> Any:
+        if pa.types.is_dictionary(column.type):
+            column = pa.array(column.to_pylist(), column.type.value_type)
+        return column.cast(pa.large_string()) if column.type == pa.string_view() else column
+
+    columns = {i: pd.arrays.ArrowExtensionArray(plain(column)) for i, column in enumerate(table.columns)}
+    return pd.DataFrame(columns).set_axis(table.column_names, axis=1)
 
 
 def as_frame(table: Any) -> pd.DataFrame:
@@ -30,8 +34,7 @@ def as_frame(table: Any) -> pd.DataFrame:
         if isinstance(table, pd.DataFrame | pd.Series):
             pass
         elif hasattr(type(table), "__arrow_c_stream__"):
-            arrow = pa.table(table)
-            frame = pd.DataFrame(dict(enumerate(map(from_arrow, arrow.columns)))).set_axis(arrow.column_names, axis=1)
+            frame = from_arrow(pa.table(table))
         elif hasattr(type(table), "to_pandas"):
             frame = table.to_pandas()
         elif isinstance(table, Mapping) and not any(hasattr(each, "column_names") for each in table.values()):

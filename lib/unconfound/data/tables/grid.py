@@ -1,4 +1,4 @@
-"""Rows of cells as a table, without its titles and blank rows. Serves CSV and spreadsheets alike."""
+"""Rows of cells as a table, without its titles and blank rows. Serves CSV, spreadsheets and JSON arrays alike."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
 from unconfound.data.tables import limits
 from unconfound.data.tables.header import SAMPLE_ROWS, Row, commonest, find_header, is_blank, looks_like_data
@@ -13,6 +14,10 @@ from unconfound.data.tables.table import Table, counted, tell
 from unconfound.errors import InputError
 
 NO_HEADER = "If the table has no header, give --header-row 0, and its columns are named 1, 2 and so on."
+
+
+def text_column(cells: Sequence[str]) -> Any:
+    return pd.arrays.ArrowExtensionArray(pa.array(cells, pa.large_string()))
 
 
 def declares_separator(row: Row) -> bool:

@@ -13,8 +13,8 @@ from itertools import islice
 from pathlib import Path
 
 from unconfound.data.tables import limits
-from unconfound.data.tables.decoding import open_text
 from unconfound.data.tables.header import SAMPLE_ROWS, Row, as_number, commonest, is_blank
+from unconfound.data.tables.source import open_text
 from unconfound.errors import InputError
 
 USUAL_QUOTE, NO_QUOTE = '"', ""

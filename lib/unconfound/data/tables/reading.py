@@ -1,5 +1,6 @@
 """From a path to a table, in any format."""
 
+import io
 import lzma
 import tempfile
 import zipfile
@@ -17,16 +18,15 @@ import pyarrow.parquet as pq
 from python_calamine import CalamineError
 
 from unconfound.data.tables import limits
-from unconfound.data.tables.decoding import check_text, choose_encoding, open_text
 from unconfound.data.tables.delimited import open_delimited
+from unconfound.data.tables.frames import from_arrow
 from unconfound.data.tables.records import open_records
-from unconfound.data.tables.source import blocks, open_bytes, suffixes, zip_member
+from unconfound.data.tables.source import ZIP, blocks, checked_encoding, open_bytes, open_text, suffixes
 from unconfound.data.tables.table import UNNAMED, Layout, Table, as_path
 from unconfound.data.tables.values import holds_arrow_text, infer_type
 from unconfound.data.tables.workbook import open_workbook
 from unconfound.errors import InputError, first_line
 
-PARQUET, ZIP = b"PAR1", b"PK\x03\x04"
 OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old Excel file, or one with a password",
     b"%PDF-": "a PDF",
@@ -57,14 +57,13 @@ def reading(path: Path) -> Iterator[None]:
 @contextmanager
 def open_seekable(path: Path) -> Iterator[IO[bytes]]:
     """Parquet and xlsx are read from the end, so a compressed one is unpacked to a temporary file first."""
-    with path.open("rb") as raw:
-        start = raw.read(4)
-        if start == PARQUET or (start == ZIP and zip_member(path) is None):
-            yield raw
-            return
-    with tempfile.TemporaryFile() as copy:
-        copy.writelines(blocks(path))
-        yield copy
+    with open_bytes(path) as stream:
+        if isinstance(stream, io.BufferedReader):
+            yield stream
+        else:
+            with tempfile.TemporaryFile() as copy:
+                copy.writelines(blocks(path))
+                yield copy
 
 
 def open_parquet(path: Path) -> Table:
@@ -79,9 +78,7 @@ def open_parquet(path: Path) -> Table:
         repeated = len(set(header)) < len(header)  # then a name does not pick one column
         with open_seekable(path) as stream:
             for batch in pq.ParquetFile(stream).iter_batches(size, columns=None if repeated else sorted(set(names))):
-                columns = [batch.column(key) for key in (positions if repeated else names)]
-                plain = [each.dictionary_decode() if pa.types.is_dictionary(each.type) else each for each in columns]
-                frame = pd.DataFrame({i: pd.arrays.ArrowExtensionArray(each) for i, each in enumerate(plain)})
+                frame = from_arrow(batch.select(positions if repeated else names))
                 yield frame.set_axis(pd.RangeIndex(done + 1, done + len(frame) + 1, name="row"))
                 done += len(frame)
 
@@ -96,7 +93,7 @@ def open_format(path: Path, wanted: Sequence[str], layout: Layout, every_column:
         start = stream.read(512)
     if layout.header_row == 0:
         wanted = ()  # no row holds them
-    if start.startswith(PARQUET):
+    if start.startswith(b"PAR1"):
         return open_parquet(path)
     if start.startswith(ZIP):
         with open_seekable(path) as stream:
@@ -104,14 +101,12 @@ def open_format(path: Path, wanted: Sequence[str], layout: Layout, every_column:
     other = next((kind for mark, kind in OTHER_FORMATS.items() if start.startswith(mark)), None)
     if other or start[257:263] == b"ustar\0":
         raise InputError(f"it is {other or 'a tar archive'}. Save the table as CSV, JSON Lines, Parquet or xlsx.")
-    encoding = choose_encoding(path, layout.encoding)
-    check_text(path, encoding)
+    encoding = checked_encoding(path, layout.encoding)
     with open_text(path, encoding) as text:
         opening = "".join(text.read(4096).split())
     suffix = suffixes(path)[0]
     if suffix in (".json", ".jsonl", ".ndjson") or opening.startswith(('{"', "[{")):
-        may_be_wrapped = opening[:1] == "{" and suffix not in (".jsonl", ".ndjson")
-        return open_records(path, encoding, may_be_wrapped, enough=() if every_column else wanted)
+        return open_records(path, encoding, opening[:1], wanted, layout, every_column)
     return open_delimited(path, encoding, "\t" if suffix in (".tsv", ".tab") else ",", wanted, layout)
 
 

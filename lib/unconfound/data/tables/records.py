@@ -1,4 +1,4 @@
-"""JSON and JSON Lines, read one record at a time. Cells keep their JSON types."""
+"""JSON and JSON Lines. Cells keep their JSON types."""
 
 import json
 import re
@@ -7,125 +7,136 @@ from contextlib import suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from types import SimpleNamespace
+from typing import Any
 
+import ijson
 import pandas as pd
 import pyarrow as pa
 
 from unconfound.data.tables import limits
-from unconfound.data.tables.decoding import open_text
-from unconfound.data.tables.table import Table, counted, tell
-from unconfound.errors import InputError
+from unconfound.data.tables.grid import grid_table, text_column
+from unconfound.data.tables.source import open_text, suffixes
+from unconfound.data.tables.table import Layout, Table, tell
+from unconfound.errors import InputError, unknown
 
-BLOCK_CHARACTERS = 2**20
-BETWEEN_RECORDS = re.compile(r"[\s,\ufeff]*")
+DECODER = json.JSONDecoder(strict=False)
+OBJECT_A_LINE = re.compile(r"\s*\{.*\}[ \t]*[\r\n]\s*\{")
 HALF_CHARACTER = re.compile("[\ud800-\udfff]")
-Record = dict[str, Any]
 
 
-def scan(text: IO[str]) -> Iterator[Record]:
-    """The objects in ``text``, whether one follows another or an array holds them. ``json.load`` is the reference."""
-    decode = json.JSONDecoder(strict=False).raw_decode
-    buffer, at, lines_before, in_array = "", 0, 0, False
-
-    def read_more() -> bool:
-        nonlocal buffer, at, lines_before
-        if not (more := text.read(max(BLOCK_CHARACTERS, len(buffer) - at))):
-            return False
-        lines_before += buffer.count("\n", 0, at)
-        buffer, at = buffer[at:] + more, 0
-        return True
-
-    def line(position: int) -> str:
-        number = lines_before + buffer.count("\n", 0, position) + 1
-        return f"line {number:,}"
-
-    while True:
-        if gap := BETWEEN_RECORDS.match(buffer, at):
-            at = gap.end()
-        if at == len(buffer):
-            if not read_more():
-                break
-        elif buffer[at] == "{":
-            try:
-                record, at = decode(buffer, at)
-            except json.JSONDecodeError as error:
-                cut_off = error.msg.startswith("Unterminated") or len(buffer) - error.pos < 20
-                if cut_off and len(buffer) - at > limits.ROW_CHARACTERS:
-                    raise limits.long_row(f"the object on {line(at)}") from error
-                if not (cut_off and read_more()):
-                    raise InputError(f"{line(error.pos)} is not JSON ({error.msg}). Fix or remove it.") from error
-            else:
-                yield record
-        elif buffer[at] == ("]" if in_array else "["):
-            at, in_array = at + 1, not in_array
-        else:
-            raise InputError(f"{line(at)} has {buffer[at : at + 20]!r} where a JSON object should start. Remove it.")
-    if in_array:
-        raise InputError("it ends before its JSON array is closed. Export the table again.")
+def parse(text: str, line: int = 1) -> Any:
+    try:
+        return DECODER.decode(text)
+    except json.JSONDecodeError as error:
+        raise InputError(f"line {line + error.lineno - 1:,} is not JSON ({error.msg}). Fix or remove it.") from error
 
 
-def read_records(path: Path, encoding: str) -> Iterator[Record]:
+def read_lines(path: Path, encoding: str) -> Iterator[Any]:
     with open_text(path, encoding) as text:
-        yield from scan(text)
+        for number, line in enumerate(text, start=1):
+            if record := line.strip(" \t\r\n,\ufeff"):
+                yield parse(record, number)
 
 
-def unwrap(document: Record) -> list[Record]:
-    """The rows of a document that is one object: a list under some key, or pandas' layouts by column and split."""
-    values = list(document.values())
-    names, data = document.get("columns"), document.get("data")
-    if isinstance(names, list) and isinstance(data, list) and all(isinstance(row, list) for row in data):
-        return [dict(zip(map(str, names), row, strict=True)) for row in data]
-    tables = [each for each in values if isinstance(each, list) and each and all(isinstance(r, dict) for r in each)]
-    if len(tables) > 1:
-        raise InputError(f"it holds {len(tables)} lists of records. Save the one you need by itself.")
-    if tables:
-        return tables[0]
-    if values and all(isinstance(each, list) for each in values):
+def read_long_array(path: Path, encoding: str) -> Iterator[Any]:
+    """ijson streams, but refuses the ``NaN`` that Python writes. So it reads only what is too long to hold."""
+    with open_text(path, encoding) as text:
+        as_utf8 = SimpleNamespace(read=lambda size: text.read(size).encode())
+        try:
+            yield from ijson.items(as_utf8, "item", use_float=True)
+        except ijson.JSONError as error:
+            raise InputError("it is cut short, or not strict JSON (NaN is not). Save it as JSON Lines.") from error
+
+
+def all_are(kind: Any, values: object) -> bool:
+    return isinstance(values, list) and bool(values) and all(isinstance(each, kind) for each in values)
+
+
+def rows_in(document: Any, key: str | None) -> list[Any]:
+    """The rows of a document: an array, one under a key, or pandas' layouts by column, by index and split."""
+    if not isinstance(document, dict):
+        return document if isinstance(document, list) else [document]
+    if key is not None:
+        if key not in document:
+            raise unknown("key", key, document)
+        return rows_in(document[key], None)
+    values, names = list(document.values()), document.get("columns")
+    if isinstance(names, list) and all_are(list, document.get("data")):
+        return [dict(zip(map(str, names), row, strict=True)) for row in document["data"]]
+    tables = [name for name, each in document.items() if all_are(dict, each)]
+    nested = [name for name, each in document.items() if all_are(list, each)]
+    if all_are(list, values) and not tables and len(nested) < len(values) and len(set(map(len, values))) == 1:
         return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
-    if values and all(isinstance(each, dict) for each in values):
-        if all(key.isdigit() for key in document):
+    if len(tables := tables or nested) == 1:
+        return document[tables[0]]
+    if tables or all_are(list, values):
+        shown = ", ".join(f"{name!r:.40} of {len(document[name]):,}" for name in (tables or list(document))[:10])
+        raise InputError(f"it holds arrays that are not the columns of one table: {shown}. Choose one with --sheet.")
+    if all_are(dict, values):
+        if all(name.isdigit() for name in document):
             return values
-        index = dict.fromkeys(key for column in values for key in column)
-        return [{name: column.get(key) for name, column in document.items()} for key in index]
+        index = dict.fromkeys(row for column in values for row in column)
+        return [{name: column.get(row) for name, column in document.items()} for row in index]
     return [document]
 
 
-def to_column(cells: list[Any]) -> tuple[pd.Series, int]:
-    """The column, and how many of its texts held half a character, which no tokenizer or UTF-8 file accepts."""
+def find_rows(path: Path, encoding: str, opening: str, key: str | None) -> Callable[[], Iterator[Any]]:
+    """What gives the rows, from the first, each time that it is called."""
+    if opening == "{" and suffixes(path)[0] in (".jsonl", ".ndjson"):
+        return partial(read_lines, path, encoding)
+    with open_text(path, encoding) as text:
+        held = text.read(limits.ROW_CHARACTERS + 1)
+    if not opening or OBJECT_A_LINE.match(held):
+        return partial(read_lines, path, encoding)
+    if len(held) <= limits.ROW_CHARACTERS:
+        return rows_in(parse(held), key).__iter__
+    if opening != "[":
+        raise limits.long_row("its JSON object")
+    return partial(read_long_array, path, encoding)
+
+
+def to_column(name: str, cells: Sequence[Any]) -> pd.Series:
+    """Half a character is mended, since no tokenizer or UTF-8 file accepts it."""
     if isinstance(cells[0], str):
         with suppress(pa.ArrowException, UnicodeError):  # plain texts take far less time and room in Arrow
-            return pd.Series(pd.arrays.ArrowExtensionArray(pa.array(cells, pa.large_string()))), 0
-    broken = [i for i, cell in enumerate(cells) if isinstance(cell, str) and HALF_CHARACTER.search(cell)]
-    for i in broken:
-        cells[i] = HALF_CHARACTER.sub("\ufffd", cells[i])
-    return pd.Series(cells, dtype=object), len(broken)
+            return pd.Series(text_column(cells))
+    if any(isinstance(cell, str) and HALF_CHARACTER.search(cell) for cell in cells):
+        tell(f"{name}: half an emoji or other character became U+FFFD.")
+        cells = [HALF_CHARACTER.sub("\ufffd", cell) if isinstance(cell, str) else cell for cell in cells]
+    return pd.Series(cells, dtype=object)
 
 
-def open_records(path: Path, encoding: str, may_be_wrapped: bool, enough: Sequence[str]) -> Table:
-    """The search for column names reads the whole file, unless it meets all those in ``enough``."""
-    records: Callable[[], Iterator[Record]] = partial(read_records, path, encoding)
-    if may_be_wrapped and len(first := list(islice(records(), 2))) == 1:
-        records = unwrap(first[0]).__iter__
-    keys: Record = {}
-    for record in records():  # the last record may bring a new column
+def open_records(
+    path: Path, encoding: str, opening: str, wanted: Sequence[str], layout: Layout, every_column: bool
+) -> Table:
+    """The search for column names reads the whole file, unless only the ``wanted`` ones are needed."""
+    found, column = find_rows(path, encoding, opening, layout.sheet), partial(to_column, path.name)
+    kind = list if isinstance(next(found(), None), list) else dict
+
+    def rows() -> Iterator[Any]:
+        for number, row in enumerate(found(), start=1):
+            if not isinstance(row, kind):
+                raise InputError(f"record {number:,} is {row!r:.20}, not a row. Give one JSON object for each row.")
+            yield row
+
+    if kind is list:
+        return grid_table(path.name, rows, column, wanted, layout.header_row, typed=True)
+    keys: dict[str, Any] = {}
+    for record in rows():  # the last record may bring a new column
         keys.update(record)
         limits.check_columns(len(keys))
-        if enough and all(name in keys for name in enough):
+        if wanted and not every_column and all(name in keys for name in wanted):
             break
     if not keys:
         raise InputError("it is empty. Export the table again.")
     header = list(keys)
 
     def read(positions: Sequence[int], size: int) -> Iterator[pd.DataFrame]:
-        stream, done, mended = records(), 0, 0
+        stream, done = rows(), 0
         while batch := list(islice(stream, size)):
-            columns = [to_column([record.get(header[position]) for record in batch]) for position in positions]
-            mended += sum(count for _, count in columns)
-            frame = pd.DataFrame({i: column for i, (column, _) in enumerate(columns)})
+            frame = pd.DataFrame({i: column([row.get(header[at]) for row in batch]) for i, at in enumerate(positions)})
             yield frame.set_axis(pd.RangeIndex(done + 1, done + len(batch) + 1, name="row"))
             done += len(batch)
-        if mended:
-            tell(f"{path.name}: half an emoji or other character became U+FFFD in {counted(mended, 'cell')}.")
 
     return Table([HALF_CHARACTER.sub("\ufffd", name) for name in header], read)

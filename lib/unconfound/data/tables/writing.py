@@ -1,17 +1,14 @@
 """Tables written chunk by chunk, all or nothing, in the format their name asks for."""
 
-import bz2
 import csv
 import datetime
-import gzip
-import io
 import json
-import lzma
 import math
 import shutil
+import traceback
 import zipfile
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import suppress
 from decimal import Decimal
 from itertools import chain
 from pathlib import Path
@@ -22,18 +19,18 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import xlsxwriter
 from pyarrow import feather
-from xlsxwriter.exceptions import XlsxFileError
+from xlsxwriter.exceptions import FileCreateError
 
 from unconfound.backend.storage import atomic, scratch_beside
 from unconfound.data.tables.formulas import GUARD, needs_guard
 from unconfound.data.tables.frames import as_frame, is_frame
-from unconfound.data.tables.source import COMPRESSIONS, suffixes
+from unconfound.data.tables.source import COMPRESSIONS, PACKERS, suffixes
 from unconfound.data.tables.table import as_path, counted, tell
 from unconfound.data.tables.values import as_text, cells_of, is_missing
-from unconfound.errors import InputError, StorageError, first_line
+from unconfound.errors import InputError
 
 FORMATS = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet", ".xlsx")
-EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CHARACTERS = 1_048_576, 16_384, 32_767
+EXCEL_UNITS = 32_767  # of UTF-16 in a cell, so an emoji counts twice
 Chunks = Iterable[pd.DataFrame]
 
 
@@ -55,24 +52,13 @@ def rows_of(chunks: Chunks) -> Iterator[tuple[Any, ...]]:
         yield from zip(*(cells_of(column) for _, column in chunk.items()), strict=True)
 
 
-@contextmanager
-def compressed(scratch: Path, path: Path) -> Iterator[IO[bytes]]:
-    with ExitStack() as stack:
-        stream: Any = stack.enter_context(scratch.open("wb"))
-        match suffixes(path)[1]:
-            case ".gz":
-                stream = gzip.GzipFile(path.stem, "wb", compresslevel=6, fileobj=stream, mtime=0)
-            case ".bz2":
-                stream = bz2.BZ2File(stream, "wb")
-            case ".xz":
-                stream = lzma.LZMAFile(stream, "wb")  # noqa: SIM115 (closed below)
-            case ".zst":
-                stream = pa.CompressedOutputStream(stream, "zstd")
-            case ".zip":
-                archive = stack.enter_context(zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED))
-                stream = archive.open(path.stem, "w", force_zip64=True)
-        with stream:
-            yield stream
+def pack(file: Path, packed: Path) -> None:
+    if suffixes(packed)[1] == ".zip":
+        with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.write(file, file.name)
+    else:
+        with file.open("rb") as plain, PACKERS[suffixes(packed)[1]][1](packed, "wb") as stream:
+            shutil.copyfileobj(plain, stream)
 
 
 def write_delimited(names: list[str], chunks: Chunks, text: IO[str], delimiter: str, verbatim: bool) -> int:
@@ -155,33 +141,41 @@ def write_parquet(names: list[str], chunks: Chunks, file: Path) -> None:
             writer.write_table(pa.table(cast, schema=schema))
 
 
-def write_workbook(names: list[str], chunks: Chunks, file: Path) -> None:
-    def too_large(what: str) -> InputError:
-        return InputError(f"Excel cannot hold {what}. Write CSV or Parquet instead.")
+def write_cell(sheet: Any, r: int, c: int, cell: Any, day: Any, moment: Any) -> int:
+    """Returns XlsxWriter's code, which is 0 if the cell was written whole. No text becomes a formula or a link."""
+    if isinstance(cell, bool):
+        return sheet.write_boolean(r, c, cell)
+    if isinstance(cell, int | float | Decimal) and -1e15 < cell < 1e15:  # Excel keeps 15 digits
+        return sheet.write_number(r, c, cell)
+    if isinstance(cell, datetime.date) and cell.year > 1900 and not getattr(cell, "tzinfo", None):
+        return sheet.write_datetime(r, c, cell, moment if isinstance(cell, datetime.datetime) else day)
+    if len((text := as_text(cell)).encode("utf-16-le")) > 2 * EXCEL_UNITS:
+        return -2
+    if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter would take this for its own XML
+        return sheet.write_rich_string(r, c, text[0], text[1], text[2:])
+    return sheet.write_string(r, c, text) if text else 0
 
-    if len(names) > EXCEL_COLUMNS:
-        raise too_large(f"more than {EXCEL_COLUMNS:,} columns")
-    with xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": file.parent}) as book:
-        sheet = book.add_worksheet()
-        day, moment = (book.add_format({"num_format": form}) for form in ("yyyy-mm-dd", "yyyy-mm-dd hh:mm:ss"))
-        for r, row in enumerate(chain([names], rows_of(chunks))):
-            if r == EXCEL_ROWS:
-                raise too_large(f"more than {EXCEL_ROWS:,} rows")
-            for c, cell in enumerate(row):
-                if is_missing(cell):
-                    continue
-                if isinstance(cell, bool):
-                    sheet.write_boolean(r, c, cell)
-                elif isinstance(cell, int | float | Decimal) and -1e15 < cell < 1e15:  # Excel keeps 15 digits
-                    sheet.write_number(r, c, cell)
-                elif isinstance(cell, datetime.date) and cell.year > 1900 and not getattr(cell, "tzinfo", None):
-                    sheet.write_datetime(r, c, cell, moment if isinstance(cell, datetime.datetime) else day)
-                elif len(text := as_text(cell)) > EXCEL_CHARACTERS:
-                    raise too_large(f"the text in row {r + 1:,}, which is over {EXCEL_CHARACTERS:,} characters")
-                elif text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter would take this for its own XML
-                    sheet.write_rich_string(r, c, text[0], text[1], text[2:])
-                elif text:
-                    sheet.write_string(r, c, text)
+
+def write_workbook(names: list[str], chunks: Chunks, file: Path) -> None:
+    try:
+        with xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": file.parent, "use_zip64": True}) as book:
+            sheet = book.add_worksheet()
+            formats = [book.add_format({"num_format": form}) for form in ("yyyy-mm-dd", "yyyy-mm-dd hh:mm:ss")]
+            for r, row in enumerate(chain([names], rows_of(chunks))):
+                for c, cell in enumerate(row):
+                    if not is_missing(cell) and (code := write_cell(sheet, r, c, cell, *formats)):
+                        cause = "is past its last" if code == -1 else "is over 32,767 characters (an emoji is two)"
+                        raise InputError(
+                            f"Excel cannot hold the cell in row {r + 1:,}, column {c + 1:,}, which {cause}. "
+                            "Write CSV or Parquet instead."
+                        )
+    except FileCreateError as error:
+        # XlsxWriter leaves its archive open. On a full disk, Python's later try to close it would print a traceback.
+        for frame, _ in traceback.walk_tb(error.args[0].__traceback__):
+            for archive in (each for each in frame.f_locals.values() if isinstance(each, zipfile.ZipFile)):
+                with suppress(OSError):
+                    archive.close()
+        raise error.args[0] from None
 
 
 def write_table(table: Any, path: str | Path, *, source: str | Path | None = None, verbatim: bool = False) -> int:
@@ -193,8 +187,8 @@ def write_table(table: Any, path: str | Path, *, source: str | Path | None = Non
     path = check_output(path, source)
     suffix, compression = suffixes(path)
     rows, guarded = 0, 0
-    with atomic(path) as scratch:
-        scratch.touch()  # a place that cannot be written fails now, before the first chunk is computed
+    with atomic(path) as scratch, scratch_beside(path) as folder:
+        folder.mkdir(mode=0o700)  # a place that cannot be written fails now, before the first chunk is computed
         stream = map(as_frame, table if isinstance(table, Iterable) and not is_frame(table) else [table])
         if (first := next(stream, None)) is None:
             raise InputError(f"There is nothing to write to {path}. Give at least one chunk.")
@@ -210,28 +204,18 @@ def write_table(table: Any, path: str | Path, *, source: str | Path | None = Non
                 rows += len(chunk)
                 yield chunk
 
+        file = folder / (path.stem if compression else path.name)
         if suffix in (".parquet", ".xlsx"):
-            with scratch_beside(path) as folder:
-                folder.mkdir(mode=0o700)
-                file = folder / f"table{suffix}"
-                try:
-                    (write_parquet if suffix == ".parquet" else write_workbook)(names, chunks(), file)
-                except XlsxFileError as error:
-                    raise StorageError(f"Cannot write {path}: {first_line(error)}. Write Parquet instead.") from error
-                if compression:
-                    with file.open("rb") as plain, compressed(scratch, path) as packed:
-                        shutil.copyfileobj(plain, packed)
-                else:
-                    file.replace(scratch)
+            (write_parquet if suffix == ".parquet" else write_workbook)(names, chunks(), file)
         else:
-            with (
-                compressed(scratch, path) as packed,
-                io.TextIOWrapper(packed, encoding="utf-8", errors="backslashreplace", newline="") as text,
-            ):
+            with file.open("w", encoding="utf-8", errors="backslashreplace", newline="") as text:
                 if suffix in (".csv", ".tsv"):
                     guarded = write_delimited(names, chunks(), text, "," if suffix == ".csv" else "\t", verbatim)
                 else:
                     write_records(names, chunks(), text, array=suffix == ".json")
+        if compression:
+            pack(file, folder / path.name)
+        (folder / path.name).replace(scratch)
     if guarded:
         tell(
             f"{path.name}: put an apostrophe before {counted(guarded, 'text')} that a spreadsheet would run as a "
