@@ -12,10 +12,11 @@ from unconfound.data.corpora import (
     hate_speech,
     hatexplain,
     load_corpus,
+    polarity,
     prepare_corpus,
-    yelp_polarity,
 )
 from unconfound.data.corpora.prepared import read_record
+from unconfound.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*were expected")
 
@@ -87,6 +88,17 @@ def test_a_cut_connection_keeps_only_whole_files_and_a_rerun_ends_the_job(review
     assert server.requests == ["PRODUCTS", "REVIEWS", "REVIEWS"]
 
 
+@pytest.mark.parametrize(("sent", "said"), [(b"", "sent an empty file"), (b"<html>Sign in</html>", "is damaged")])
+def test_a_wrong_answer_is_not_kept_where_no_checksum_is_known(sent, said, reviews, server, tmp_path):
+    whole, server.files["REVIEWS"] = server.files["REVIEWS"], sent
+    with pytest.raises(InputError, match=said):
+        load_corpus("amazon_reviews")
+    assert cached_files(tmp_path) == [amazon_reviews.PRODUCTS.filename]
+    server.files["REVIEWS"] = whole
+    (tmp_path / "cache/downloads/amazon_reviews" / amazon_reviews.REVIEWS.filename).touch()  # as if one had been kept
+    assert len(load_corpus("amazon_reviews")) == 9
+
+
 def test_the_hash_of_a_file_with_no_known_checksum_is_recorded(reviews, server):
     seen = read_record(prepare_corpus("amazon_reviews"))["sources"]
     assert seen[amazon_reviews.REVIEWS.filename] == "sha256:" + hashlib.sha256(server.files["REVIEWS"]).hexdigest()
@@ -109,7 +121,7 @@ def test_hub_tables_go_through_datasets(upstream, monkeypatch):
     monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", True)
     monkeypatch.delenv("UNCONFOUND_OFFLINE")
     folder = upstream("yelp_polarity")
-    monkeypatch.setattr(yelp_polarity, "HUB", replace(yelp_polarity.HUB, repository=str(folder)))
+    monkeypatch.setattr(polarity, "YELP_HUB", replace(polarity.YELP_HUB, repository=str(folder)))
     with pytest.raises(CorpusAbsent, match=r"cannot be loaded .*--from PATH"):
         load_corpus("yelp_polarity")
     (folder / "README.md").write_text("---\nconfigs:\n- config_name: plain_text\n  data_dir: plain_text\n---\n")

@@ -1,4 +1,4 @@
-"""Tables that follow the authors' rules, and those made without them."""
+"""Tables that follow the authors' rules, and those made elsewhere."""
 
 import gzip
 import json
@@ -6,10 +6,10 @@ import json
 import pandas as pd
 import pytest
 
-from unconfound.data.corpora import load_corpus, prepare_corpus
-from unconfound.data.corpora.prepared import write_prepared
+from unconfound.data.corpora import load_corpus, prepare_corpus, source
+from unconfound.data.corpora.prepared import read_record, write_prepared
 from unconfound.data.sampling import distinct_rows
-from unconfound.errors import UnconfoundWarning
+from unconfound.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("error::unconfound.errors.UnconfoundWarning", "ignore:.*were expected")
 ROWS = pd.DataFrame({"text": ["one", "two"], "label": [0, 1], "confounder": [1, 0]})
@@ -26,31 +26,25 @@ def test_a_products_reviews_share_a_split_and_a_stock_phrase_joins_no_products(u
         assert (len(rows), rows["unit"].nunique(), len(rows.groupby(["group", "unit"]))) == (10, 2, 2)
 
 
-def test_a_mimic_folder_without_icu_stays_gives_admissions_and_says_so(upstream):
+def test_a_mimic_folder_without_icu_stays_is_refused(upstream):
     folder = upstream("mimic")
     (folder / "ICUSTAYS.csv").unlink()
-    pd.read_csv(folder / "patients.csv").drop(columns="dob").to_csv(folder / "patients.csv", index=False)
-    with pytest.warns(UnconfoundWarning, match="made without ICUSTAYS.*keeps newborns"):
+    with pytest.raises(InputError, match=r"Expected ICUSTAYS\.csv"):
         prepare_corpus("mimic", folder)
-    with pytest.warns(UnconfoundWarning, match="made without ICUSTAYS"):
-        texts = load_corpus("mimic")["text"]
-    assert (len(texts), {"PRIVATE on the ward", "PRIVATE newborn"} <= set(texts)) == (8, True)
 
 
-@pytest.mark.parametrize(
-    ("name", "record", "said"),
-    [
-        ("mimic", {"sources": {"NOTEEVENTS.csv": "", "ADMISSIONS.csv": "", "PATIENTS.csv": ""}}, "without ICUSTAYS"),
-        ("amazon_reviews", {"sources": {"Clothing_Shoes_and_Jewelry.json.gz": ""}}, "not grouped by product"),
-        ("amazon_reviews_sample", {"drawn_from": "amazon_reviews"}, "not grouped by product"),
-    ],
-)
-def test_an_earlier_table_opens_with_a_warning_whose_cure_works(name, record, said, upstream):
-    write_prepared(name, ROWS, record)
-    with pytest.warns(UnconfoundWarning, match=f"{said}.*`unconfound data {name} --from PATH`"):
-        pd.testing.assert_frame_equal(load_corpus(name), ROWS, check_dtype=False)
-    prepare_corpus(name, upstream(name.removesuffix("_sample")))
-    assert "group" in load_corpus(name)
+@pytest.mark.parametrize("prepared", [False, True])
+def test_the_content_sample_is_drawn_from_the_release_without_titles(prepared, upstream, monkeypatch):
+    folder = upstream("amazon_polarity")
+    write_prepared("amazon_polarity_sample", ROWS, {})  # another sample never stands in for it
+    if prepared:
+        prepare_corpus("amazon_polarity", folder)
+    else:
+        release = pd.concat(map(pd.read_parquet, folder.rglob("*.parquet")))
+        monkeypatch.setattr(source, "fetch_table", lambda hub, columns, _: [release[columns]])
+    sample = load_corpus("amazon_content_sample")
+    assert sorted(sample.to_numpy().tolist()) == [["it broke", 0], ["it lasts", 1], ["it works", 1]]
+    assert read_record(prepare_corpus("amazon_content_sample"))["drawn_from"] == "amazon_polarity"
 
 
 @pytest.mark.parametrize("name", ["mimic", "amazon_reviews_sample"])

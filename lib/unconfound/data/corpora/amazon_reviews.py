@@ -1,6 +1,6 @@
 """Amazon Reviews 2018 (Ni et al. 2019): Clothing, Shoes and Jewelry. Label 1 is positive; confounder 1 is apparel."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -44,10 +44,6 @@ def read(source: Source) -> Iterator[pd.DataFrame]:
             yield chunk.assign(label=coded(chunk["overall"], _STARS, path)).drop(columns="overall")
 
 
-def _flaw(_: Sequence[str], columns: Sequence[str]) -> str | None:
-    return None if "group" in columns else "is not grouped by product, so one product's reviews can span two splits"
-
-
 CORPUS = Corpus(
     "amazon_reviews",
     read,
@@ -55,5 +51,4 @@ CORPUS = Corpus(
     paper=Statistics(29_557_446, 0.8610, 0.3939),
     max_rows=1_000_000,
     sample_cell_rows=10_000,
-    flaw=_flaw,
 )

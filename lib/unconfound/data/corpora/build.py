@@ -1,6 +1,5 @@
 """From a loader's chunks to a prepared table in the cache."""
 
-import warnings
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -15,7 +14,7 @@ from unconfound.data.corpora.source import Source
 from unconfound.data.corpora.spec import Corpus, Statistics
 from unconfound.data.corpora.thinning import thin
 from unconfound.data.sampling import text_key
-from unconfound.errors import InputError, UnconfoundWarning
+from unconfound.errors import InputError, warn
 
 ROW_TOLERANCE = 0.001  # the papers do not say how they treat blank texts
 
@@ -47,7 +46,14 @@ def build(corpus: Corpus, local: Path | None) -> Path:
     source = Source(local, corpus.layout, cache_dir() / "downloads" / corpus.name)
     totals: Counter[str] = Counter()
     chunks = _usable_rows(corpus, source, totals)
-    table = thin(chunks, corpus.max_rows) if corpus.max_rows else pd.concat(list(chunks))
+    try:
+        table = thin(chunks, corpus.max_rows) if corpus.max_rows else pd.concat(list(chunks))
+    except InputError as error:
+        # Some downloads have no checksum, so only reading shows that a server sent a wrong page.
+        for path in () if local else source.downloads.glob("*"):
+            if path.name in source.seen and str(path) in str(error):
+                path.unlink()
+        raise
     if corpus.max_rows and "group" in table:
         # Splitting joins groups that share a text, and "Love it" beside "love it" would chain many products into one.
         table = table[~text_key(table["text"]).duplicated()]
@@ -57,6 +63,5 @@ def build(corpus: Corpus, local: Path | None) -> Path:
     release = Statistics(rows, *shares)
     path = write_prepared(corpus.name, table, {"sources": source.seen, "release": asdict(release)}, corpus.credentialed)
     if expected and abs(rows - expected) > ROW_TOLERANCE * expected:
-        message = f"{corpus.name} has {rows:,} rows where {expected:,} were expected. Check that the copy is whole."
-        warnings.warn(message, UnconfoundWarning, stacklevel=2)
+        warn(f"{corpus.name} has {rows:,} rows where {expected:,} were expected. Check that the copy is whole.")
     return path

@@ -1,7 +1,6 @@
 """Everything here that touches the network: pinned files through ``pooch``, Hub tables through ``datasets``."""
 
 import errno
-import logging
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -39,15 +38,15 @@ def _require_online() -> None:
         raise DownloadError("UNCONFOUND_OFFLINE forbids downloading it")
 
 
-def _cannot_store(folder: Path, error: OSError) -> StorageError:
+def cannot_store(folder: Path, error: OSError) -> StorageError:
     return StorageError(f"Cannot write to {folder}: {error.strerror}. Free some space or set UNCONFOUND_CACHE.")
 
 
 def fetch_file(download: Download, folder: Path) -> Path:
-    """The file, in ``folder``. One that is cut short or fails its checksum is not kept."""
+    """The file, in ``folder``. One that is empty, is cut short or fails its checksum is not kept."""
     path = folder / download.filename
-    if not path.exists():
-        _require_online()
+    if path.exists() and not path.stat().st_size:
+        path.unlink()
     import pooch
     from requests import HTTPError, RequestException
 
@@ -56,10 +55,10 @@ def fetch_file(download: Download, folder: Path) -> Path:
         with progress(None, download.filename, total=1, unit="B") as bar:
             bar.unit_scale = True
             pooch.HTTPDownloader(progressbar=bar, chunk_size=2**20, timeout=TIMEOUT_SECONDS)(url, scratch, None)
+        if not os.path.getsize(scratch):
+            raise DownloadError(f"{url} sent an empty file")
 
-    logger = pooch.get_logger()
-    level = logger.level
-    logger.setLevel(logging.WARNING)  # its advice is for programmers
+    pooch.get_logger().setLevel("WARNING")  # its advice is for programmers
     try:
         pooch.retrieve(download.url, download.sha256, download.filename, folder, downloader=downloader)
     except DownloadError:
@@ -69,11 +68,9 @@ def fetch_file(download: Download, folder: Path) -> Path:
     except RequestException as error:
         raise DownloadError(f"the connection to {download.url} failed or was cut ({type(error).__name__})") from error
     except OSError as error:
-        raise _cannot_store(folder, error) from error
+        raise cannot_store(folder, error) from error
     except ValueError as error:
         raise DownloadError(f"{download.url} does not have the checksum {download.sha256}") from error
-    finally:
-        logger.setLevel(level)
     return path
 
 
@@ -88,7 +85,7 @@ def fetch_table(hub: HubTable, columns: Sequence[str], folder: Path) -> Iterator
     except Exception as error:  # the Hub's clients share no base class
         cause = error.__cause__ or error
         if isinstance(cause, OSError) and cause.errno in (errno.ENOSPC, errno.EDQUOT, errno.EACCES, errno.EROFS):
-            raise _cannot_store(folder, cause) from error
+            raise cannot_store(folder, cause) from error
         raise DownloadError(f"the Hub's {hub.repository} cannot be loaded ({first_line(error)})") from error
     for table in tables:
         yield from table.to_pandas(batch_size=CHUNK_ROWS, batched=True)

@@ -18,7 +18,7 @@ from unconfound.errors import InputError, UnconfoundError
 
 CHUNK_ROWS = 50_000
 _DAMAGE = (ValueError, LookupError, TypeError, AttributeError, EOFError, OSError)
-_CURE = "Replace it with an unaltered copy of the release, or delete it if it is a download."
+_CURE = "Replace it with an unaltered copy of the release; a download is fetched again on the next run."
 
 
 @contextmanager

@@ -53,7 +53,7 @@ def _forum(source: Source) -> pd.DataFrame:
     with reading(path), zipfile.ZipFile(path) as archive:  # read in place: nothing is extracted
         indexes = [name for name in archive.namelist() if name.rpartition("/")[2] == _INDEX]
         if not indexes:
-            raise InputError(f"Expected {_INDEX} in {path}, but it is not there. Use the repository's own archive.")
+            raise source.missing(_INDEX, path)
         return _sentences(zipfile.Path(archive, min(indexes, key=len).removesuffix(_INDEX)))
 
 

@@ -1,29 +1,19 @@
 """A corpus by name: from ``UNCONFOUND_DATA``, else from the cache, and only then from its makers."""
 
 import os
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
-from filelock import FileLock
+from filelock import AcquireReturnProxy, FileLock
 
 from unconfound.data.corpora.build import build
-from unconfound.data.corpora.download import DownloadError
+from unconfound.data.corpora.download import DownloadError, cannot_store
 from unconfound.data.corpora.movies import movie_reviews
-from unconfound.data.corpora.prepared import (
-    cached_path,
-    find_prepared,
-    read_columns,
-    read_prepared,
-    read_record,
-    write_prepared,
-)
+from unconfound.data.corpora.prepared import cached_path, find_prepared, read_prepared, write_prepared
 from unconfound.data.corpora.registry import CORPORA, EMBEDDED, SAMPLES, corpus_names
 from unconfound.data.corpora.spec import Corpus
 from unconfound.data.corpora.thinning import draw_sample
-from unconfound.errors import InputError, StorageError, UnconfoundWarning, unknown
+from unconfound.errors import InputError, unknown, warn
 
 
 class CorpusAbsent(InputError):
@@ -46,20 +36,14 @@ def _absent(name: str, reason: str) -> CorpusAbsent:
     return CorpusAbsent(f"{name} is absent: {reason}. {how_to_get(name)}")
 
 
-@contextmanager
-def _only_writer(name: str) -> Iterator[None]:
+def _only_writer(name: str) -> AcquireReturnProxy:
     """Jobs that want one corpus at the same moment wait for the first to prepare it."""
     path = cached_path(name).with_suffix(".lock")
-    lock = FileLock(path)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        lock.acquire()
+        return FileLock(path).acquire()
     except OSError as error:
-        raise StorageError(f"Cannot write to {path.parent}: {error.strerror}. Set UNCONFOUND_CACHE.") from error
-    try:
-        yield
-    finally:
-        lock.release()
+        raise cannot_store(path.parent, error) from error
 
 
 def _obtain(name: str, local: Path | None, download: bool) -> Path:
@@ -81,19 +65,6 @@ def _obtain(name: str, local: Path | None, download: bool) -> Path:
         return write_prepared(name, sample, {"drawn_from": corpus.name}, corpus.credentialed)
 
 
-def _checked(name: str, path: Path) -> Path:
-    """Warn of a table that a loader made by other rules than the paper's. One made elsewhere is its maker's affair."""
-    corpus = SAMPLES.get(name) or CORPORA.get(name)
-    if not corpus or not corpus.flaw or not (record := read_record(path)):
-        return path
-    if flaw := corpus.flaw(list(record.get("sources", ())), read_columns(path)):
-        cure = f"Run `unconfound data {name} --from PATH`, where PATH is {corpus.layout}"
-        if not corpus.credentialed:
-            cure += f"; or remove every {corpus.name}*.parquet, and it is downloaded again"
-        warnings.warn(f"{path} {flaw}. {cure}.", UnconfoundWarning, stacklevel=3)
-    return path
-
-
 def load_corpus(name: str, *, download: bool = True) -> pd.DataFrame:
     """The table of ``text``, ``label``, and perhaps ``confounder`` and ``group``. It may hold duplicate texts.
 
@@ -101,7 +72,7 @@ def load_corpus(name: str, *, download: bool = True) -> pd.DataFrame:
     """
     if name == EMBEDDED and not find_prepared(name):
         return movie_reviews()
-    return read_prepared(_checked(name, _obtain(name, None, download)))
+    return read_prepared(_obtain(name, None, download))
 
 
 def corpus_present(name: str) -> bool:
@@ -115,15 +86,14 @@ def prepare_corpus(name: str, source: str | Path | None = None) -> Path | None:
     ``source`` is a local copy in the upstream layout. It replaces the cached table, and nothing is downloaded.
     """
     if source is None:
-        return find_prepared(name) if name == EMBEDDED else _checked(name, _obtain(name, None, download=True))
+        return find_prepared(name) if name == EMBEDDED else _obtain(name, None, download=True)
     if name == EMBEDDED:
         raise InputError(f"{name} is installed with the package and takes no local copy. Leave the path out.")
     layout = _corpus_of(name).layout
     local = Path(os.path.expanduser(source))
     if not str(source) or not os.path.exists(local):
         raise InputError(f"{str(source)!r} does not exist. Give {layout}.")
-    path = _checked(name, _obtain(name, local, download=False))
+    path = _obtain(name, local, download=False)
     if (first := find_prepared(name)) and not first.samefile(path):
-        message = f"{first} is found before the new {path}. Remove it, or unset UNCONFOUND_DATA, to use the new one."
-        warnings.warn(message, UnconfoundWarning, stacklevel=2)
+        warn(f"{first} is found before the new {path}. Remove it, or unset UNCONFOUND_DATA, to use the new one.")
     return path

@@ -3,7 +3,7 @@
 Label 1 is death in hospital; confounder 1 is male. The stays are chosen as in the toolkit of HyPA's authors.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
@@ -15,8 +15,7 @@ from unconfound.data.corpora.spec import Corpus, Statistics
 WINDOW = pd.Timedelta(hours=48)
 HIDDEN_AGE = 300  # the release moves the birth of anyone over 89 back this many years
 _CHILDRENS_UNITS = ("NICU", "PICU")
-_TABLES = ("NOTEEVENTS", "ADMISSIONS", "PATIENTS")
-_ICU = "ICUSTAYS"
+_TABLES = ("NOTEEVENTS", "ADMISSIONS", "PATIENTS", "ICUSTAYS")
 _NOTE_COLUMNS = ["SUBJECT_ID", "HADM_ID", "CHARTDATE", "CHARTTIME", "CATEGORY", "ISERROR", "TEXT"]
 
 
@@ -24,36 +23,23 @@ def _spellings(table: str) -> list[str]:
     return [name + suffix for name in (table, table.lower()) for suffix in (".csv", ".csv.gz")]
 
 
-def _admissions(path: Path) -> pd.DataFrame:
-    rows = whole_table(path, ["HADM_ID", "ADMITTIME", "HOSPITAL_EXPIRE_FLAG"])
-    admissions = {
-        "admission": numbers(rows["HADM_ID"], path),
-        "start": times(rows["ADMITTIME"], path),
-        "label": zero_or_one(rows["HOSPITAL_EXPIRE_FLAG"], path),
-    }
-    return pd.DataFrame(admissions).dropna().drop_duplicates("admission")
-
-
-def _patients(path: Path) -> pd.DataFrame:
-    rows = whole_table(path, ["SUBJECT_ID", "GENDER"])
-    patients = {
-        "patient": numbers(rows["SUBJECT_ID"], path),
-        "confounder": coded(rows["GENDER"], {"F": 0, "M": 1}, path),
-    }
-    return pd.DataFrame(patients).dropna().drop_duplicates("patient")
-
-
-def _icu_stays(path: Path, patients: Path) -> pd.DataFrame:
+def _stays(icu: Path, admissions: Path, patients: Path) -> pd.DataFrame:
     """The stays that outlast the window, outside the children's units, of patients whose age is not hidden."""
+    rows = whole_table(admissions, ["HADM_ID", "HOSPITAL_EXPIRE_FLAG"])
+    admission, label = numbers(rows["HADM_ID"], admissions), zero_or_one(rows["HOSPITAL_EXPIRE_FLAG"], admissions)
+    outcomes = pd.DataFrame({"admission": admission, "label": label}).dropna().drop_duplicates("admission")
+
+    rows = whole_table(patients, ["SUBJECT_ID", "GENDER", "DOB"])
+    patient, male = numbers(rows["SUBJECT_ID"], patients), coded(rows["GENDER"], {"F": 0, "M": 1}, patients)
+    people = pd.DataFrame({"patient": patient, "confounder": male, "born": times(rows["DOB"], patients).dt.year})
+
     units = ["FIRST_CAREUNIT", "LAST_CAREUNIT"]
-    rows = whole_table(path, ["SUBJECT_ID", "HADM_ID", *units, "INTIME", "OUTTIME"])
-    people = whole_table(patients, ["SUBJECT_ID", "DOB"])
-    born = dict(zip(numbers(people["SUBJECT_ID"], patients), times(people["DOB"], patients).dt.year, strict=True))
-    start = times(rows["INTIME"], path)
-    age = start.dt.year - numbers(rows["SUBJECT_ID"], path).map(born)  # in years, as 300 would overflow a Timedelta
-    lasting = times(rows["OUTTIME"], path) - start >= WINDOW
-    kept = lasting & (age < HIDDEN_AGE) & ~rows[units].isin(_CHILDRENS_UNITS).any(axis=1)
-    return pd.DataFrame({"admission": numbers(rows["HADM_ID"], path), "start": start})[kept].dropna().drop_duplicates()
+    rows = whole_table(icu, ["SUBJECT_ID", "HADM_ID", *units, "INTIME", "OUTTIME"])
+    patient, admission = numbers(rows["SUBJECT_ID"], icu), numbers(rows["HADM_ID"], icu)
+    stays = pd.DataFrame({"patient": patient, "admission": admission, "start": times(rows["INTIME"], icu)})
+    kept = (times(rows["OUTTIME"], icu) - stays["start"] >= WINDOW) & ~rows[units].isin(_CHILDRENS_UNITS).any(axis=1)
+    stays = stays[kept].dropna().drop_duplicates().merge(outcomes).merge(people.drop_duplicates("patient"))
+    return stays[stays["start"].dt.year - stays["born"] < HIDDEN_AGE]  # in years, as 300 would overflow a Timedelta
 
 
 def _early_notes(rows: pd.DataFrame, stays: pd.DataFrame, path: Path) -> pd.DataFrame:
@@ -68,35 +54,27 @@ def _early_notes(rows: pd.DataFrame, stays: pd.DataFrame, path: Path) -> pd.Data
             "written": time.fillna(day + pd.Timedelta(days=1, seconds=-1)),
             "text": rows["TEXT"],
         }
-    ).merge(stays, on="admission")
+    ).merge(stays, on=["patient", "admission"])
     return notes[(notes["written"] - notes["start"]).between(pd.Timedelta(0), WINDOW)]
 
 
 def read(source: Source) -> Iterator[pd.DataFrame]:
-    notes, admissions, patients = (source.file(*_spellings(name)) for name in _TABLES)
-    stays, sexes = _admissions(admissions), _patients(patients)
-    if source.matches(*_spellings(_ICU)):  # without it each admission stands for a stay, and _flaw says so
-        stays = _icu_stays(source.file(*_spellings(_ICU)), patients).merge(stays.drop(columns="start"), on="admission")
+    notes, admissions, patients, icu = (source.file(*_spellings(name)) for name in _TABLES)
+    stays = _stays(icu, admissions, patients)
     early = [_early_notes(rows, stays, notes) for rows in table_chunks(notes, _NOTE_COLUMNS) if len(rows)]
     if not early:
         return
     in_order = pd.concat(early).sort_values("written", kind="stable")
-    texts = in_order.groupby(["patient", "admission", "start", "label"])["text"].agg(" ".join)
-    table = texts.reset_index().merge(sexes, on="patient")
+    table = (
+        in_order.groupby(["patient", "admission", "start", "label", "confounder"])["text"].agg(" ".join).reset_index()
+    )
     yield table[["text", "label", "confounder"]].assign(group=table["patient"].map("patient-{:.0f}".format))
-
-
-def _flaw(sources: Sequence[str], _: Sequence[str]) -> str | None:
-    if not sources or set(sources) & set(_spellings(_ICU)):
-        return None
-    return f"was made without {_ICU}, so it is not the paper's cohort: it keeps newborns and deaths inside 48 hours"
 
 
 CORPUS = Corpus(
     "mimic",
     read,
-    f"your MIMIC-III folder, with {', '.join(_TABLES)} and {_ICU} as .csv or .csv.gz",
+    f"your MIMIC-III folder, with {', '.join(_TABLES)} as .csv or .csv.gz",
     paper=Statistics(25_880, 0.1381, 0.5720),
     credentialed=True,
-    flaw=_flaw,
 )

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,7 @@ import pyarrow.parquet as pq
 from unconfound.backend.storage import atomic, cache_dir
 from unconfound.data.corpora.files import reading
 from unconfound.data.corpora.registry import CORPORA
-from unconfound.errors import InputError, UnconfoundWarning
+from unconfound.errors import InputError, warn
 
 COLUMNS = ("text", "label", "confounder", "group")
 TWO_EACH = {"label": 2, "confounder": 2}
@@ -36,8 +35,7 @@ def find_prepared(name: str) -> Path | None:
     if chosen := os.environ.get("UNCONFOUND_DATA"):
         folder = Path(chosen).expanduser()
         if not os.path.isdir(folder):
-            message = f"UNCONFOUND_DATA is {chosen!r}, which is not a folder. Correct it or unset it."
-            warnings.warn(message, UnconfoundWarning, stacklevel=2)
+            warn(f"UNCONFOUND_DATA is {chosen!r}, which is not a folder. Correct it or unset it.")
         places.insert(0, folder / f"{name}.parquet")
     return next((path for path in places if os.path.isfile(path)), None)
 
@@ -81,11 +79,6 @@ def read_prepared(path: Path) -> pd.DataFrame:
         plain = [(f.name, f.type.value_type if pa.types.is_dictionary(f.type) else f.type) for f in table.schema]
         sizes = CORPORA[path.stem].codes if path.stem in CORPORA else TWO_EACH
         return validated(table.cast(pa.schema(plain)).to_pandas(ignore_metadata=True), path, sizes=sizes)
-
-
-def read_columns(path: Path) -> list[str]:
-    with reading(path, _CURE):
-        return list(pq.read_schema(path).names)
 
 
 def read_record(path: Path) -> dict[str, Any]:

@@ -1,15 +1,14 @@
 """Every corpus that can be prepared. A new one is a file beside this one and a line here."""
 
 from unconfound.data.corpora import (
-    amazon_polarity,
     amazon_reviews,
     civil_comments,
     hate_speech,
     hatexplain,
     mimic,
+    polarity,
     shac,
     vader,
-    yelp_polarity,
 )
 
 EMBEDDED = "movie_reviews"  # installed with the package, so it needs no preparing
@@ -23,12 +22,12 @@ CORPORA = {
         civil_comments.CORPUS,
         hatexplain.CORPUS,
         vader.CORPUS,
-        amazon_polarity.CORPUS,
-        yelp_polarity.CORPUS,
+        polarity.AMAZON,
+        polarity.YELP,
     )
 }
 SAMPLES = {f"{name}_sample": corpus for name, corpus in CORPORA.items() if corpus.sample_cell_rows}
-SAMPLES["amazon_content_sample"] = amazon_polarity.CORPUS  # by the column that it holds: the bodies, with no titles
+SAMPLES["amazon_content_sample"] = polarity.AMAZON  # by the column that it holds: the bodies, with no titles
 
 
 def corpus_names() -> list[str]:

@@ -35,8 +35,8 @@ class Source:
                 return found
         return []
 
-    def missing(self, expected: str) -> InputError:
-        return InputError(f"Expected {expected} in {self.local}, but it is not there. Give {self.layout}.")
+    def missing(self, expected: str, place: Path | None = None) -> InputError:
+        return InputError(f"Expected {expected} in {place or self.local}, but it is not there. Give {self.layout}.")
 
     def record(self, path: Path) -> Path:
         with reading(path), path.open("rb") as file:

@@ -1,6 +1,6 @@
 """What the project knows about a corpus."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import pandas as pd
@@ -25,8 +25,6 @@ class Corpus:
     max_rows: int | None = None  # a larger release is thinned at random, so that it fits in memory
     sample_cell_rows: int | None = None  # rows per cell of ``<name>_sample``, if the corpus has one
     credentialed: bool = False  # never downloaded, and stored for its owner's eyes only
-    # From the files that a table was made of and its columns: how it departs from the paper's rules, if it does.
-    flaw: Callable[[Sequence[str], Sequence[str]], str | None] | None = None
     classes: tuple[str, ...] = ("0", "1")  # what each label stands for; needed if there are more than two
     sources: tuple[str, ...] = ("0", "1")  # the same for the confounder
 

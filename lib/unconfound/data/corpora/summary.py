@@ -1,21 +1,21 @@
 """A corpus's statistics beside those of HyPA's Table 3."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from unconfound.data.cells import cell_table
-from unconfound.data.corpora.files import reading
 from unconfound.data.corpora.loading import load_corpus
 from unconfound.data.corpora.prepared import find_prepared, read_prepared, read_record
 from unconfound.data.corpora.registry import CORPORA, EMBEDDED, corpus_names
 from unconfound.data.corpora.spec import Statistics
 from unconfound.errors import unknown
 
-_MEASURES = [field.name for field in fields(Statistics)]
+_MEASURES = {"rows": "Int64", "p_label": "float64", "p_confounder": "float64"}
+_PAPER = {f"paper_{measure}": kind for measure, kind in _MEASURES.items()}
+_TYPES = _MEASURES | {"kept_rows": "Int64"} | _PAPER | {"classes": "Int64", "sources": "Int64"}
 
 
 def describe(name: str, path: Path | None) -> dict[str, Any]:
@@ -25,18 +25,12 @@ def describe(name: str, path: Path | None) -> dict[str, Any]:
         table = read_prepared(path) if path else load_corpus(name)
         sizes = {column: int(table[column].max()) + 1 for column in ("label", "confounder") if column in table}
         measured = Statistics(len(table), *(table[each].mean() if size == 2 else None for each, size in sizes.items()))
-        if path and (release := read_record(path).get("release")):
-            with reading(path):
-                measured = Statistics(**release)
-        row |= asdict(measured) | {
-            "kept_rows": len(table),
-            "classes": sizes["label"],
-            "sources": sizes.get("confounder"),
-        }
+        row |= vars(measured) | (read_record(path).get("release", {}) if path else {})
+        row |= {"kept_rows": len(table), "classes": sizes["label"], "sources": sizes.get("confounder")}
     elif name not in corpus_names():
         raise unknown("corpus", name, corpus_names())
     if name in CORPORA and (paper := CORPORA[name].paper):
-        row |= {f"paper_{measure}": value for measure, value in asdict(paper).items()}
+        row |= zip(_PAPER, vars(paper).values(), strict=True)
     return row
 
 
@@ -54,9 +48,5 @@ def corpus_statistics(names: Iterable[str] | None = None) -> pd.DataFrame:
     than two ``classes`` or ``sources`` there is no one probability to give.
     """
     names = corpus_names() if names is None else [names] if isinstance(names, str) else names
-    columns = ["corpus", "present", *_MEASURES, "kept_rows", *(f"paper_{measure}" for measure in _MEASURES)]
-    columns += ["classes", "sources"]
-    types = {
-        column: "Int64" if column.endswith(("rows", "classes", "sources")) else "float64" for column in columns[2:]
-    }
-    return pd.DataFrame([describe(name, find_prepared(name)) for name in names], columns=columns).astype(types)
+    rows = [describe(name, find_prepared(name)) for name in names]
+    return pd.DataFrame(rows, columns=["corpus", "present", *_TYPES]).astype(_TYPES)

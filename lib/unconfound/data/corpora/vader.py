@@ -12,7 +12,6 @@ from unconfound.data.corpora.download import Download
 from unconfound.data.corpora.files import reading
 from unconfound.data.corpora.source import Source
 from unconfound.data.corpora.spec import Corpus
-from unconfound.errors import InputError
 
 ARCHIVE = Download(
     "https://raw.githubusercontent.com/cjhutto/vaderSentiment/44fc044cd877310ee8278a0eadf34bcd50d41d06/"
@@ -36,14 +35,10 @@ def contents(source: Source) -> dict[str, bytes]:
     path = source.file(ARCHIVE.filename, download=ARCHIVE)
     # Unlike tarfile, gzip reads to the end, and so notices an archive that was cut short.
     with reading(path), tarfile.open(fileobj=io.BytesIO(gzip.decompress(path.read_bytes())), mode="r:") as archive:
-        members = {PurePosixPath(member.name).name: member for member in archive if member.isfile()}
-        found = {
-            name: file.read()
-            for name in members
-            if name in FILES.values() and (file := archive.extractfile(members[name]))
-        }
+        files = ((PurePosixPath(each.name).name, archive.extractfile(each)) for each in archive if each.isfile())
+        found = {name: file.read() for name, file in files if file and name in FILES.values()}
     if missing := [name for name in FILES.values() if name not in found]:
-        raise InputError(f"Expected {missing[0]} in {path}, but it is not there. Give {source.layout}.")
+        raise source.missing(missing[0], path)
     return found
 
 
