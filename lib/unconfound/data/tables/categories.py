@@ -1,35 +1,45 @@
-"""A label or confounder column as codes 0, 1, ..., and the values that they stand for."""
+"""A column of labels, sources or predicted labels as codes 0, 1, ..., and the values that they stand for."""
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from unconfound.data.binary import negates
-from unconfound.data.tables.cuts import Cut, parse_cut
-from unconfound.data.tables.pooling import FEW_VALUES, RANGES, source_codes
-from unconfound.data.tables.spelling import NO_VALUE, Key, Spellings, Tally, identity
+from unconfound.data.tables.pooling import FEW_VALUES, RANGES, Codes, range_starts, source_codes
+from unconfound.data.tables.spelling import NO_VALUE, Key, Mask, Spellings, Tally, identity
 from unconfound.data.tables.table import counted, tell
-from unconfound.data.tables.values import describe_rows, to_numbers
+from unconfound.data.tables.values import GROUPED, NUMBER, describe_rows, to_numbers
 from unconfound.errors import InputError
 
-MOST_VALUES = 200
+MOST_CLASSES = 200
 MOST_STEPS = 20  # a rating with fractions, such as half stars; with more it is a measurement
 LEAST_PER_CLASS = (5, 20)  # a hundredth of the largest class, within these bounds
 CODE = re.compile(r"[0+][0-9]+|[0-9]{16,}")
+TESTS = {">=": np.greater_equal, ">": np.greater, "<=": np.less_equal, "<": np.less}
+OPPOSITES = {">=": "<", ">": "<=", "<=": ">", "<": ">="}
+SIGNS = str.maketrans({"≥": ">=", "≤": "<=", "−": "-", " ": ""})
+Names = tuple[dict[Key, int], tuple[Any, ...]]  # each value's code, and each code's name
 
 
-@dataclass(frozen=True, eq=False)
-class Coding:
-    """``codes`` has one entry for each row kept. ``code_of`` has one for each value of the column."""
-
-    codes: NDArray[np.int64]
+class Coding(NamedTuple):
+    codes: Codes  # one for each row kept
+    code_of: dict[Key, int]
     values: tuple[Any, ...]
-    code_of: Mapping[Key, int]
+
+
+def parse_cut(value: object) -> tuple[str, str] | None:
+    """The sign and the bound, if ``value`` spells a comparison such as ``>=7``."""
+    if not (found := re.fullmatch(f"([<>]=?)({NUMBER})", str(value).translate(SIGNS))):
+        return None
+    if "," in found[2] and re.fullmatch(GROUPED, found[2]):
+        raise InputError(
+            f"In {value!r} the comma may separate decimals or thousands. "
+            f"Write {found[0].replace(',', '.')!r} or {found[0].replace(',', '')!r}."
+        )
+    return found[1], found[2].replace(",", ".")
 
 
 def of_one_type(values: dict[Key, Any]) -> dict[Key, Any]:
@@ -38,42 +48,53 @@ def of_one_type(values: dict[Key, Any]) -> dict[Key, Any]:
     return {key: kind(value) for key, value in values.items()}
 
 
-class Categories:
+def pair(tally: Tally, one: Key) -> Names:
+    (zero,), names = set(tally.values) - {one}, of_one_type(tally.values)
+    return {zero: 0, one: 1}, (names[zero], names[one])
+
+
+class Categories(Spellings):
     """``positives`` are the values, or the comparisons, that make a row 1. ``missing`` marks the rows with no value."""
 
     def __init__(self, column: pd.Series, role: str, positives: Sequence[object], drop_missing: bool) -> None:
-        self.column, self.role, self.spellings = column, role, Spellings(column)
-        self.title, self.flag = f"The {role} column {column.name!r}", f"--positive-{role}"
-        present = set(self.spellings.keys)
-        self.positives: dict[Key, Cut | None] = {
-            identity(each): None if identity(each) in present else parse_cut(each) for each in positives
-        }
+        super().__init__(column)
+        self.role, self.title, self.flag = role, f"The {role} column {column.name!r}", f"--positive-{role}"
+        present = set(self.keys)
+        self.positives = {identity(each): None if identity(each) in present else parse_cut(each) for each in positives}
         self.cuts = [cut for cut in self.positives.values() if cut]
         absent: set[Key] = {""}
         # Beside two real values, NA marks a gap. Among sites it may be a place, so there the user must ask.
         if len(present - NO_VALUE - absent) >= 2 and (role == "label" or self.cuts or (drop_missing and not positives)):
             absent |= NO_VALUE - set(self.positives)
-        self.missing = self.spellings.among(absent)
+        self.missing = self.among(absent)
         self.more_than_two = not positives and len(present - absent) > 2
 
-    def coding(self, keep: NDArray[np.bool_], many: bool) -> Coding:
-        """The codes of the rows kept. Each value has its commonest spelling."""
-        tally = Tally(self.spellings, keep)
+    def coding(self, keep: Mask, many: bool, labels: Codes | None = None, groups: Codes | None = None) -> Coding:
+        """The codes of the rows kept. Each value has its commonest spelling. A confounder needs the ``labels``."""
+        tally = Tally(self, keep)
         if len(tally.values) < 2:
             raise InputError(f"{self.title} has only one value: {tally.listed()}. Add rows with a second value.")
         if self.positives:
             code_of, values = self._chosen(tally, keep)
         elif len(tally.values) == 2:
-            code_of, values = self._pair(tally, self._second(tally))
-        elif many:
-            names = of_one_type(self._classes(tally))
-            values = tuple(sorted(set(names.values())))
-            code_of = {key: values.index(name) for key, name in names.items()}
+            code_of, values = pair(tally, self._second(tally))
+        elif self.role == "label" and many:
+            code_of, values = self._classes(tally)
+        elif self.role != "label" and ((amounts := self._amounts(tally)) or many):
+            cells = self.through(amounts or of_one_type(tally.values), object)[keep]
+            codes, names = source_codes(cells, labels, groups, column=self.column.name, ranges=RANGES if many else 2)
+            code_of = {self.keys[i]: code for i, code in dict(zip(self.codes[keep], codes, strict=True)).items()}
+            values = tuple(names.tolist())
         else:
-            raise self._not_two(tally)
-        self._tell_respelt(tally)
-        codes = np.array([code_of.get(key, -1) for key in self.spellings.keys], dtype=np.int64)
-        return Coding(codes[self.spellings.codes[keep]], values, code_of)
+            code_of, values = {}, tuple(tally.values)
+        if len(values) > 2 and not many:
+            raise InputError(
+                f"{self.title} has {len(tally.values):,} values, not two: {tally.listed()}. "
+                f"Correct any stray ones, or set one against the rest with {self.flag} VALUE."
+            )
+        if tally.respelt and not self.cuts:
+            tell(f"{self.title}: joined {counted(tally.respelt, 'stray spelling')} to the values {tally.listed()}.")
+        return Coding(self.through(code_of)[keep], code_of, values)
 
     def _second(self, tally: Tally) -> Key:
         """Which of two values is 1, when the user has not said."""
@@ -86,13 +107,7 @@ class Categories:
         )
         return first
 
-    @staticmethod
-    def _pair(tally: Tally, one: Key) -> tuple[dict[Key, int], tuple[Any, ...]]:
-        (zero,) = set(tally.values) - {one}
-        pair = (tally.values[zero], tally.values[one])
-        return {zero: 0, one: 1}, tuple(map(str, pair)) if isinstance(zero, str) != isinstance(one, str) else pair
-
-    def _chosen(self, tally: Tally, keep: NDArray[np.bool_]) -> tuple[dict[Key, int], tuple[Any, ...]]:
+    def _chosen(self, tally: Tally, keep: Mask) -> Names:
         """The ``positives`` against the rest."""
         ones = {key for key, cut in self.positives.items() if cut is None}
         if never := sorted(ones - set(tally.values), key=str):
@@ -100,82 +115,77 @@ class Categories:
                 f"{self.title} never has the value {never[0]!r}. Give {self.flag} one of: {tally.listed()}."
             )
         if self.cuts:
-            ones |= self._passing(keep & ~self.spellings.among(ones))
-        name = " or ".join(str(cut or tally.values[key]) for key, cut in self.positives.items())
+            ones |= self._passing(keep & ~self.among(ones))
+        name = " or ".join("".join(cut) if cut else str(tally.values[key]) for key, cut in self.positives.items())
         if len(ones) in (0, len(tally.values)):
             raise InputError(
                 f"{self.title} is {name!r} in {'every' if ones else 'no'} row: it has {tally.listed()}. "
                 f"Give a {self.flag} that leaves rows on both sides."
             )
         if len(tally.values) == 2:
-            return self._pair(tally, ones.pop())
+            return pair(tally, ones.pop())
         if not self.cuts:
             tell(f"{self.title} has {len(tally.values):,} values: {tally.listed()}. Set {name!r} against the rest.")
-        rest = str(self.cuts[0].opposite) if self.cuts and len(self.positives) == 1 else f"not {name}"
+        rest = OPPOSITES[self.cuts[0][0]] + self.cuts[0][1] if self.cuts and len(self.positives) == 1 else f"not {name}"
         return {key: int(key in ones) for key in tally.values}, (rest, name)
 
-    def _passing(self, rows: NDArray[np.bool_]) -> set[Key]:
+    def _passing(self, rows: Mask) -> set[Key]:
         """The values of these rows that pass any of the comparisons."""
         numbers = to_numbers(self.column)
         if (wrong := rows & np.isnan(numbers)).any():
             raise InputError(
-                f"{self.title} has no number to compare with {str(self.cuts[0])!r} in "
+                f"{self.title} has no number to compare with {''.join(self.cuts[0])!r} in "
                 f"{describe_rows(self.column, wrong)}. Correct them, or name each value with a {self.flag} of its own."
             )
-        passed = rows & np.any([cut.holds(numbers) for cut in self.cuts], axis=0)
-        return {self.spellings.keys[code] for code in np.unique(self.spellings.codes[passed]).tolist()}
+        passed = rows & np.any([TESTS[sign](numbers, float(bound)) for sign, bound in self.cuts], axis=0)
+        return {self.keys[code] for code in np.unique(self.codes[passed]).tolist()}
 
-    def _making_two(self, tally: Tally) -> str:
-        """The cure that leaves two values. Numbers get an example that cuts near their median."""
-        numbers = sorted(key for key in tally.rows if not isinstance(key, str))
-        if len(numbers) < max(3, len(tally.rows) / 2):
-            return f"set one value against the rest with {self.flag} VALUE"
-        below = np.cumsum([tally.rows[key] for key in numbers])
-        middle = numbers[int(abs(below[:-1] - below[-1] / 2).argmin()) + 1]
-        return f"cut the numbers in two, as in {self.flag} '>={middle}'"
-
-    def _classes(self, tally: Tally) -> dict[Key, Any]:
-        count, cure = len(tally.values), self._making_two(tally)
-        least = int(np.clip(max(tally.rows.values()) // 100, *LEAST_PER_CLASS))
-        if count > (MOST_STEPS if any(isinstance(key, float) for key in tally.rows) else MOST_VALUES):
+    def _classes(self, tally: Tally) -> Names:
+        count, cure = len(tally.values), f"set one value against the rest with {self.flag} VALUE"
+        if len(numbers := sorted(key for key in tally.rows if not isinstance(key, str))) >= max(3, count / 2):
+            middle = numbers[range_starts(np.array([tally.rows[key] for key in numbers]), 2)[1]]
+            cure = f"cut the numbers in two, as in {self.flag} '>={middle}'"
+        if count > (MOST_STEPS if any(isinstance(key, float) for key in tally.rows) else MOST_CLASSES):
             raise InputError(
                 f"{self.title} has {count:,} values, too many to be classes: {tally.listed()}. "
                 f"Choose another column, or {cure}."
             )
+        least = int(np.clip(max(tally.rows.values()) // 100, *LEAST_PER_CLASS))
         if rare := [key for key, rows in tally.rows.items() if rows < least]:
             raise InputError(
                 f"{self.title} has {count:,} values, and a class needs {least} rows or more, unlike "
                 f"{tally.listed(rare, 10)}. Correct or remove those rows, or {cure}."
             )
-        return tally.values
-
-    def sources(self, keep: NDArray[np.bool_], many: bool, labels: Coding, groups: Any) -> Coding:
-        """As ``coding``, with amounts cut into ranges and small sources pooled."""
-        tally = Tally(self.spellings, keep)
-        if self.positives or len(tally.values) <= (2 if many else FEW_VALUES):
-            return self.coding(keep, many)
-        names = self._amounts(tally) or of_one_type(tally.values)
-        cells = np.array([names.get(key) for key in self.spellings.keys], dtype=object)[self.spellings.codes[keep]]
-        codes, values = source_codes(cells, labels.codes, groups, column=self.column.name, ranges=RANGES if many else 2)
-        if len(values) > 2 and not many:
-            raise self._not_two(tally)
-        self._tell_respelt(tally)
-        return Coding(codes, tuple(values.tolist()), {})
+        names = of_one_type(tally.values)
+        values = tuple(sorted(set(names.values())))
+        return {key: values.index(name) for key, name in names.items()}, values
 
     def _amounts(self, tally: Tally) -> dict[Key, Any]:
         """Each value, as a number if it is one. Empty if numbers are few, or any is spelt as a code, like ``007``."""
         if len(tally.values) <= FEW_VALUES or any(CODE.fullmatch(key) for key in tally.values if isinstance(key, str)):
             return {}
-        numbers = to_numbers(self.column.iloc[np.unique(self.spellings.codes, return_index=True)[1]]).tolist()
-        found = {key: n for key, n in zip(self.spellings.keys, numbers, strict=True) if key in tally.rows and n == n}
+        numbers = to_numbers(self.column.iloc[np.unique(self.codes, return_index=True)[1]]).tolist()
+        found = {key: n for key, n in zip(self.keys, numbers, strict=True) if key in tally.rows and np.isfinite(n)}
         return tally.values | found if len(set(found.values())) > FEW_VALUES else {}
 
-    def _not_two(self, tally: Tally) -> InputError:
-        return InputError(
-            f"{self.title} has {len(tally.values):,} values, not two: {tally.listed()}. "
-            f"Correct any stray ones, or set one against the rest with {self.flag} VALUE."
-        )
 
-    def _tell_respelt(self, tally: Tally) -> None:
-        if tally.respelt and not self.cuts:
-            tell(f"{self.title}: joined {counted(tally.respelt, 'stray spelling')} to the values {tally.listed()}.")
+def predicted_codes(found: Spellings, keep: Mask, labels: Coding) -> Codes:
+    """A prediction is a value of the label column, or the name of a class made from them, such as ``>=7``; or -1."""
+    codes = found.through(labels.code_of | {identity(value): code for code, value in enumerate(labels.values)})
+    if not (stray := keep & (codes == -1)).any():
+        return codes[keep]
+    shown = ", ".join(repr(value)[:40] for value in labels.values[:5]) + (", ..." if len(labels.values) > 5 else "")
+    lacks = f"Column {found.column.name!r} has none of the labels {shown} in {describe_rows(found.column, stray)}."
+    strangers = pd.Series([found.keys[i] for i in np.unique(found.codes[stray])])
+    if pd.to_numeric(strangers, errors="coerce").mod(1).gt(0).any():
+        raise InputError(
+            f"{lacks} Give such numbers as --score."
+            if len(labels.values) == 2
+            else f"{lacks} One score cannot say which of {len(labels.values)} classes was predicted. Give the "
+            "predicted labels, as in --prediction prediction; or audit one class with --positive-label LABEL "
+            "--score score_LABEL."
+        )
+    if 2 * stray.sum() > keep.sum():
+        raise InputError(f"{lacks} Give a column of predicted labels, spelt as the true ones are.")
+    tell(f"{lacks} Those count as wrong.")
+    return codes[keep]

@@ -11,17 +11,15 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from unconfound.data.cells import cell_counts
-from unconfound.data.tables.categories import Categories
+from unconfound.data.tables.categories import Categories, predicted_codes
 from unconfound.data.tables.frames import as_frame
-from unconfound.data.tables.predictions import Predictions
 from unconfound.data.tables.reading import open_table
-from unconfound.data.tables.spelling import NO_VALUE
+from unconfound.data.tables.spelling import NO_VALUE, Mask, Spellings
 from unconfound.data.tables.table import Layout, find_column, tell
 from unconfound.data.tables.values import describe_rows, to_arrow_text, to_numbers, to_texts
 from unconfound.errors import InputError
 
 Names = str | Sequence[str] | None
-Mask = NDArray[np.bool_]
 
 
 def no_codes() -> NDArray[np.int64]:
@@ -156,10 +154,12 @@ def load_examples(
     if many and kinds["label"].more_than_two:
         columns["score"], columns["prediction"] = [], columns["score"] + columns["prediction"]
     scores = [(column, to_numbers(column)) for column in columns["score"]]
-    predictions = [Predictions(column, kinds["label"].spellings) for column in columns["prediction"]]
+    predictions = [Spellings(column) for column in columns["prediction"]]
     gaps = [(role, kind.column, kind.missing) for role, kind in kinds.items()]
     gaps += [("score", column, ~np.isfinite(numbers)) for column, numbers in scores]
-    gaps += [("prediction", each.column, each.missing) for each in predictions]
+    gaps += [
+        ("prediction", each.column, each.among({"", *NO_VALUE - set(kinds["label"].keys)})) for each in predictions
+    ]
     if columns["group"]:
         ids, missing = group_ids(columns["group"][0])
         gaps.append(("group", columns["group"][0], missing))
@@ -174,7 +174,11 @@ def load_examples(
     groups = pd.factorize(ids[keep])[0].astype(np.int64) if columns["group"] else no_codes()
     if columns["group"] and not groups.any():
         raise InputError(f"The group column {group!r} has one id in every row. Give a column such as the patient's id.")
-    z = kinds["confounder"].sources(keep, many, y, groups if len(groups) else None) if "confounder" in kinds else None
+    z = (
+        kinds["confounder"].coding(keep, many, y.codes, groups if len(groups) else None)
+        if "confounder" in kinds
+        else None
+    )
     if z and len(y.values) == len(z.values) == 2 and (counts := cell_counts(y.codes, z.codes)).min() == 0:
         cell = int(counts.argmin())
         raise InputError(
@@ -191,5 +195,5 @@ def load_examples(
         rows_left_out=int((~keep).sum()),
         groups=groups,
         score_columns={str(column.name): numbers[keep] for column, numbers in scores},
-        predictions={str(each.column.name): each.codes(keep, y) for each in predictions},
+        predictions={str(each.column.name): predicted_codes(each, keep, y) for each in predictions},
     )

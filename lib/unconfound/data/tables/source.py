@@ -82,7 +82,9 @@ def find_encoding(path: Path) -> str:
         held = bytearray(stream.read(HELD_BYTES))
         while not held[-2:].isascii() and len(held) < 2 * HELD_BYTES and (more := stream.read(2)):
             held += more  # to end on a whole character
-    found = from_bytes(held, threshold=3, preemptive_behaviour=False, **(WIDE if held[:256].count(0) > 1 else USUAL)).best()
+    found = from_bytes(
+        held, threshold=3, preemptive_behaviour=False, **(WIDE if held[:256].count(0) > 1 else USUAL)
+    ).best()
     if found is None:
         raise InputError("it is not text, Parquet or xlsx. Save the table as CSV, or give its --encoding.")
     if found.encoding == "cp1252":

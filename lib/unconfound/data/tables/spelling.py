@@ -15,6 +15,7 @@ from unconfound.data.tables.values import PLAIN_NUMBER, to_arrow_text
 
 NO_VALUE = {"na", "n/a", "#n/a", "<na>", "nan", "null"}
 Key = str | int | float
+Mask = NDArray[np.bool_]
 
 
 def identity(value: object) -> Key:
@@ -27,22 +28,27 @@ def identity(value: object) -> Key:
 
 
 class Spellings:
-    """Row i is spelt ``spelt[codes[i]]``, and that stands for the value ``keys[codes[i]]``."""
+    """Row i of ``column`` is spelt ``spelt[codes[i]]``, and that stands for the value ``keys[codes[i]]``."""
 
     def __init__(self, column: pd.Series) -> None:
+        self.column = column
         self.codes, found = pd.factorize(pd.arrays.ArrowExtensionArray(to_arrow_text(column)))
         self.spelt: list[str] = list(map(unguard, found.tolist()))
         self.keys = [identity(spelling) for spelling in found.tolist()]
 
-    def among(self, keys: Collection[Key]) -> NDArray[np.bool_]:
+    def among(self, keys: Collection[Key]) -> Mask:
         """The rows that have one of these values."""
         return np.array([key in keys for key in self.keys], dtype=bool)[self.codes]
+
+    def through(self, table: dict[Key, Any], dtype: Any = np.int64) -> NDArray[Any]:
+        """Each row's entry in ``table``, or -1."""
+        return np.array([table.get(key, -1) for key in self.keys], dtype=dtype)[self.codes]
 
 
 class Tally:
     """The values of some rows: how many ``rows`` have each, and its commonest spelling in ``values``."""
 
-    def __init__(self, spellings: Spellings, keep: NDArray[np.bool_]) -> None:
+    def __init__(self, spellings: Spellings, keep: Mask) -> None:
         rows = np.bincount(spellings.codes[keep], minlength=len(spellings.spelt))
         self.rows: Counter[Key] = Counter()
         self.values: dict[Key, Any] = {}

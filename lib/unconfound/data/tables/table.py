@@ -3,7 +3,6 @@
 import heapq
 import os
 import unicodedata
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -11,8 +10,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from unconfound.errors import InputError, UnconfoundWarning
+from unconfound.errors import InputError, warn
 
+tell = warn  # what was guessed, changed or left out is said aloud
 CHUNK_ROWS = 20_000
 UNNAMED = "Unnamed: "  # as pandas has it
 INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\u200e\u200f\u2060\ufeff"))
@@ -114,8 +114,3 @@ def listed(values: Sequence[object], rows: Iterable[int], most: int = 5) -> str:
     shown = pairs if len(pairs) <= most else heapq.nlargest(most, pairs, key=lambda pair: pair[1])
     more = ", ..." * (len(pairs) > most)
     return ", ".join(f"{value!r:.50} ({counted(count, 'row')})" for value, count in shown) + more
-
-
-def tell(message: str) -> None:
-    """Say aloud what was guessed, changed or left out."""
-    warnings.warn(message, UnconfoundWarning, stacklevel=2)
