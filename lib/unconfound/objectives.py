@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import torch.nn.functional as F
 from numpy.typing import ArrayLike, NDArray
-from torch import Tensor
+from torch import Tensor, nn
 
-from unconfound.backend.runtime import Runtime
+from unconfound.backend.runtime import Runtime, seeded
 from unconfound.backend.seeds import derive_seed
 from unconfound.data.binary import require_same_length
 from unconfound.data.cells import cell_members, cell_numbers, require_usable_cells
@@ -28,34 +28,66 @@ def cross_entropy(scores: Tensor, targets: Tensor, reduction: str = "mean") -> T
 
 
 class Objective:
-    """Cross-entropy on the batch as it comes. A step calls ``draw``, runs the model on those rows, then ``loss``.
+    """Cross-entropy. A step calls ``draw``, runs the model on those rows, and adds ``loss`` and ``feature_loss``.
 
-    A learner that takes no steps reads ``weights`` and ``offsets`` instead.
+    A learner that takes no steps reads ``weights`` and ``offsets`` instead, and refuses an objective that needs more.
     """
 
     weights: NDArray[np.float64] | None = None  # each row's chance of being drawn, if they differ
     offsets: NDArray[np.float32] | None = None  # [rows, classes], added to the logits in the loss
+    seed = 0  # of the draws
+    network: nn.Module  # what ``build`` gave for this training run
 
     def __init__(self, targets: ArrayLike) -> None:
         self.targets = np.asarray(targets, dtype=np.float32)
-        self.carry: dict[str, Any] = {}  # what changes from step to step, for checkpoints
+        self.carry: dict[str, Any] = {}  # what else changes from step to step, for checkpoints
+
+    def draw(self, batch: Rows) -> Rows:
+        if self.weights is None:
+            return batch
+        rng = np.random.default_rng([self.seed, *batch])  # no state, so a resumed run draws the same rows
+        return rng.choice(len(self.targets), len(batch), p=self.weights / np.sum(self.weights))
+
+    def loss(self, margins: Tensor, rows: Rows) -> Tensor:
+        if self.offsets is not None:
+            margins = margins + Runtime(margins.device).put(as_scores(self.offsets[rows]))
+        return cross_entropy(margins, self._targets_for(margins, rows))
+
+    def feature_loss(self, features: Tensor, rows: Rows) -> Tensor | float:
+        """Of what the last layer reads, [rows, width]."""
+        return 0.0
+
+    def build(self, width: int) -> nn.Module:
+        """The objective's own parameters, for features of this width. They are tuned, and are no part of the model."""
+        return nn.Module()
+
+    def uses(self) -> set[str]:
+        """The abilities that a learner needs to follow this objective."""
+        stepwise = any(map(self._has_own, ("loss", "build"))) or (self._has_own("draw") and self.weights is None)
+        found = {"weights": self.weights is not None, "offsets": self.offsets is not None}
+        found |= {"steps": stepwise or bool((self.targets % 1).any()), "tuned-features": self._has_own("feature_loss")}
+        return {name for name, used in found.items() if used}
+
+    def identity(self) -> dict[str, Any]:
+        """All that decides what it does, for a cache key."""
+        given = {name: value for name, value in vars(self).items() if name not in ("carry", "network")}
+        return {"kind": type(self).__name__, **given}
 
     def restart(self) -> dict[str, Any]:
         """Forget any earlier training run, and give the ``carry`` of the next."""
         self.carry = {}
         return self.carry
 
-    def identity(self) -> dict[str, Any]:
-        """All that decides what it does, for a cache key."""
-        return {"kind": type(self).__name__, **{name: value for name, value in vars(self).items() if name != "carry"}}
+    def own_parameters(self, width: int, runtime: Runtime, seed: int) -> list[Tensor]:
+        """Those of a fresh ``network``, for the training loop to tune and to checkpoint with the model's."""
+        if not self._has_own("build"):
+            return []
+        with seeded(derive_seed(seed, "objective")):
+            self.network = self.build(width).to(runtime.device)
+        return list(self.network.parameters())
 
-    def draw(self, batch: Rows) -> Rows:
-        return batch
-
-    def loss(self, margins: Tensor, rows: Rows) -> Tensor:
-        if self.offsets is not None:
-            margins = margins + Runtime(margins.device).put(as_scores(self.offsets[rows]))
-        return cross_entropy(margins, self._targets_for(margins, rows))
+    def _has_own(self, method: str) -> bool:
+        return getattr(type(self), method) is not getattr(Objective, method)
 
     def _targets_for(self, margins: Tensor, rows: Rows) -> Tensor:
         return Runtime(margins.device).put(self.targets[rows])
@@ -80,9 +112,19 @@ class _Stratified(Objective):
         self.least, self.seed = least, derive_seed(seed, "stratified batches")
 
     def draw(self, batch: Rows) -> Rows:
-        rng = np.random.default_rng([self.seed, *batch])  # no state, so a resumed run draws the same rows
+        rng = np.random.default_rng([self.seed, *batch])
         each = max(self.least, len(batch) // len(self.members))
         return np.concatenate([rng.choice(rows, each) for rows in self.members])
+
+    def _losses_by_stratum(self, margins: Tensor, rows: Rows) -> Tensor:
+        losses = cross_entropy(margins, self._targets_for(margins, rows), reduction="none")
+        return losses.view(len(self.members), -1).mean(dim=1)
+
+
+def _checked(value: float, name: str, example: float) -> float:
+    if not 0 <= value < math.inf:
+        raise InputError(f"{name} of {value!r} is impossible. Give 0 or more, such as {example}.")
+    return value
 
 
 def _cells(labels: ArrayLike, confounder: ArrayLike) -> NDArray[np.int64]:
@@ -102,14 +144,11 @@ class GroupDro(Balanced):
     """Sagawa et al. 2020. The cells' weights q grow by exp(step × loss), so the worst cell comes to dominate."""
 
     def __init__(self, labels: ArrayLike, confounder: ArrayLike, step: float = 0.01, seed: int = 0) -> None:
-        if not 0 <= step < math.inf:
-            raise InputError(f"GroupDRO's step of {step!r} is impossible. Give 0 or more, such as 0.01.")
         super().__init__(labels, confounder, seed)
-        self.step = step
+        self.step = _checked(step, "GroupDRO's step", 0.01)
 
     def loss(self, margins: Tensor, rows: Rows) -> Tensor:
-        losses = cross_entropy(margins, self._targets_for(margins, rows), reduction="none")
-        by_cell = losses.view(len(self.members), -1).mean(dim=1)
+        by_cell = self._losses_by_stratum(margins, rows)
         log_q = self.carry["log_q"] = self.carry.get("log_q", 0) + self.step * by_cell.detach()
         return log_q.softmax(dim=0) @ by_cell
 
@@ -122,16 +161,32 @@ class Irm(_Stratified):
     """
 
     def __init__(self, labels: ArrayLike, confounder: ArrayLike, penalty: float = 1.0, seed: int = 0) -> None:
-        if not 0 <= penalty < math.inf:
-            raise InputError(f"IRM's penalty weight of {penalty!r} is impossible. Give 0 or more, such as 1.")
         super().__init__(labels, _cells(labels, confounder) % 2, 2, seed)
-        self.penalty = penalty
+        self.penalty = _checked(penalty, "IRM's penalty weight", 1)
 
     def loss(self, margins: Tensor, rows: Rows) -> Tensor:
         targets = self._targets_for(margins, rows)
         slopes = ((margins.sigmoid() - targets) * margins).view(2, -1)  # [environment, row]: d loss / d w
         squared = slopes[:, 0::2].mean(dim=1) * slopes[:, 1::2].mean(dim=1)
         return super().loss(margins, rows) + self.penalty * squared.mean()
+
+
+class Aligning(_Stratified):
+    """For a ``feature_loss`` of some ``strength`` that compares the sources inside each class.
+
+    A batch holds equally many rows of every cell, cell after cell. The cross-entropy gives each cell its share of the
+    training rows back, so at strength 0 this is no cure.
+    """
+
+    def __init__(self, labels: ArrayLike, confounder: ArrayLike, strength: float, seed: int = 0) -> None:
+        super().__init__(labels, _cells(labels, confounder), 2, seed)
+        self.strength = _checked(strength, "A strength", 1)
+        classes = self.targets[[rows[0] for rows in self.members]]
+        self.same_class = classes[:, None] == classes  # [cells, cells]
+        self.shares = np.array([len(rows) / len(self.targets) for rows in self.members], dtype=np.float32)
+
+    def loss(self, margins: Tensor, rows: Rows) -> Tensor:
+        return self._losses_by_stratum(margins, rows) @ Runtime(margins.device).put(self.shares)
 
 
 class Upweighted(Objective):
@@ -144,6 +199,3 @@ class Upweighted(Objective):
         super().__init__(labels)
         weights = np.where(np.asarray(wrong, dtype=bool), weight, 1.0)
         self.weights, self.seed = weights / weights.sum(), derive_seed(seed, "upweighted batches")
-
-    def draw(self, batch: Rows) -> Rows:
-        return np.random.default_rng([self.seed, *batch]).choice(len(self.targets), len(batch), p=self.weights)

@@ -15,6 +15,7 @@ from unconfound.hypa.loading import load_backbone
 from unconfound.hypa.reference import jvp_margins
 from unconfound.hypa.tangent import linearise, tune_vector
 from unconfound.hypa.tuning import tune_prompt
+from unconfound.learners.all_weights import WeightsModel, weight_vector
 from unconfound.methods import linpa, pa
 from unconfound.methods.hypa import phase_2_rows
 from unconfound.methods.registry import METHODS
@@ -105,10 +106,13 @@ def plain_margins(run, weights, split):
     return (logits[:, run.label_ids[1]] - logits[:, run.label_ids[0]]).numpy()
 
 
+def tuned_weights(run, task, anchor=None):
+    return WeightsModel(run.learner, [(weight_vector(run.learner, task, anchor=anchor), 1.0)]).weights()
+
+
 def test_ta_adds_two_vectors_tuned_from_the_pretrained_weights(run):
-    full, before = run.learner.all_weights, deepcopy(run.backbone.model.state_dict())
-    start = full.model.pretrained
-    task, confounder = (full.weights([(full.vector(each), 1.0)]) for each in (run.problem, run.problem.about_source()))
+    before, start = deepcopy(run.backbone.model.state_dict()), WeightsModel(run.learner, []).weights()
+    task, confounder = (tuned_weights(run, each) for each in (run.problem, run.problem.about_source()))
     for weights, own, other in ((task, "label", "confounder"), (confounder, "confounder", "label")):
         margins = plain_margins(run, weights, "train")
         assert loss(run, margins, own) < min(np.log(2), loss(run, margins, other))
@@ -119,14 +123,13 @@ def test_ta_adds_two_vectors_tuned_from_the_pretrained_weights(run):
 
 
 def test_hyta_tunes_its_vector_in_the_model_linearised_at_the_task_weights(run):
-    full, rows = run.learner.all_weights, phase_2_rows(run.learner, run.problem).about_source()
-    task = full.vector(run.problem)
-    anchor, start = full.weights([(task, 1.0)]), full.model.pretrained
-    vector = add(full.weights([(full.vector(rows, anchor=task), 1.0)]), start, -1)
+    full, rows = FullModel(run.backbone), phase_2_rows(run.learner, run.problem).about_source()
+    anchor, start = tuned_weights(run, run.problem), full.pretrained
+    vector = add(tuned_weights(run, rows, weight_vector(run.learner, run.problem)), start, -1)
     up, here, down = (plain_margins(run, add(anchor, vector, step), "confounder") for step in (0.01, 0, -0.01))
-    linear = full.model.linear_margins(anchor, vector, run.tokens["confounder"]).numpy()
+    linear = full.linear_margins(anchor, vector, run.tokens["confounder"]).numpy()
     assert close(linear, here + (up - down) / 0.02, atol=0.05)
-    elsewhere = full.model.linear_margins(start, vector, run.tokens["confounder"]).numpy()
+    elsewhere = full.linear_margins(start, vector, run.tokens["confounder"]).numpy()
     losses = [loss(run, margins, "confounder", "confounder") for margins in (linear, here, elsewhere)]
     assert losses[0] < 0.7 * min(losses[1:])
     assert close(run.margins(run.candidates("HyTA").model(0.5)), plain_margins(run, add(anchor, vector, 0.5), "test"))

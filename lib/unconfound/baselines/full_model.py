@@ -85,7 +85,8 @@ class FullModel:
             return logistic_loss(found, validation_targets, validation_weights)
 
         description, carry = "tuning every weight", objective.restart()
-        history = fit(tuned.values(), batch_loss, len(rows), validation_loss, schedule, seed, description, carry)
+        every = [*tuned.values(), *objective.own_parameters(self.backbone.width, self.backbone.runtime, seed)]
+        history = fit(every, batch_loss, len(rows), validation_loss, schedule, seed, description, carry)
         found = {name: value.detach() for name, value in tuned.items()}
         return (add(found, self.pretrained, -1) if anchor is None else found), history
 

@@ -59,13 +59,15 @@ def tune_sft(
 
     def batch_loss(batch: Rows) -> Tensor:
         batch = goal.draw(batch)
-        return goal.loss(model.train()(tokens[batch]), batch)
+        with model.encoder.runtime.autocast():
+            r = model.train().encoder(tokens[batch])
+        return goal.loss(scores_of(model.classifier(r)), batch) + goal.feature_loss(r.float(), batch)
 
     def validation_loss() -> float:
         return logistic_loss(model.score(validation_tokens), validation_labels, validation_weights, validation_offsets)
 
     with seeded(derive_seed(seed, "dropout")):
-        tuned = model.parameters()
+        tuned = [*model.parameters(), *goal.own_parameters(model.encoder.width, model.encoder.runtime, seed)]
         return fit(
             tuned, batch_loss, len(tokens), validation_loss, schedule, seed, "training SFT", carry, follow, watch
         )

@@ -71,7 +71,6 @@ def tune_prompt(
         return logistic_loss(margins, validation_targets, validation_weights, validation_offsets)
 
     look, carry = (lambda: watch(prompt.detach())) if watch else None, goal.restart()
-    history = fit(
-        [prompt], batch_loss, len(rows), validation_loss, schedule, seed, "tuning the prompt", carry, None, look
-    )
+    tuned = [prompt, *goal.own_parameters(backbone.width, backbone.runtime, seed)]
+    history = fit(tuned, batch_loss, len(rows), validation_loss, schedule, seed, "tuning the prompt", carry, None, look)
     return Tuned(prompt.detach().cpu(), history)

@@ -11,9 +11,10 @@ import numpy as np
 from unconfound.backend.coverage import unknown_shares
 from unconfound.backend.runtime import Runtime, choose_runtime
 from unconfound.baselines.heads import Features
-from unconfound.errors import ModelError
+from unconfound.errors import InputError, ModelError
 from unconfound.evaluation.logits import Floats, as_scores
 from unconfound.learners.rates import Rates
+from unconfound.learners.registry import ABILITIES, LEARNERS, learner_named
 from unconfound.learners.store import Arrays, Compute, Stage, Store
 from unconfound.learners.task import Rows, Task, Texts
 from unconfound.objectives import Objective
@@ -42,7 +43,7 @@ class Model(ABC):
 
     @abstractmethod
     def save(self, folder: Path) -> Saved:
-        """For ``Learner.restore``. What is neither JSON nor an array goes into ``folder``."""
+        """For ``composed.restore``. What is neither JSON nor an array goes into ``folder``."""
 
     def settled(self) -> "Model":
         """This model, no longer in need of the store that it was trained with."""
@@ -53,6 +54,7 @@ class Learner(ABC):
     """``source`` is where the pretrained model is, if that is more exact than ``settings.model``."""
 
     NAME: ClassVar[str]
+    KINDS: ClassVar[tuple[str, ...]] = ()  # of saved model that ``restore`` opens, besides the one called ``NAME``
     settings: Any
     on_trained: Callable[[str, History, Rows, float], None] | None = None  # told a name, the rows judged on, the rate
 
@@ -64,7 +66,19 @@ class Learner(ABC):
 
     @abstractmethod
     def fit(self, task: Task, objective: Objective | None = None) -> Model:
-        """Minimise ``objective``, by default the cross-entropy, and keep what does best on the validation rows."""
+        """Minimise ``objective``, by default the cross-entropy, and keep what does best on the validation rows.
+
+        It begins with ``require_usable(objective)``.
+        """
+
+    def require_usable(self, objective: Objective | None) -> None:
+        """Refuse an objective that this learner would not follow in full."""
+        if objective and (lacking := sorted(objective.uses() - learner_named(self.NAME).can)):
+            able = " or ".join(name for name, kind in LEARNERS.items() if objective.uses() <= kind.can)
+            raise InputError(
+                f"The objective {type(objective).__name__} needs a learner that can {ABILITIES[lacking[0]]}, and "
+                f"{self.NAME} cannot. Use {able}."
+            )
 
     @abstractmethod
     def restore(self, about: Mapping[str, Any], arrays: Arrays, folder: Path) -> Model:

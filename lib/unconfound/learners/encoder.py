@@ -113,6 +113,7 @@ class TunedEncoder(Learner):
 
     def fit(self, task: Task, objective: Objective | None = None, times: int = 1) -> "EncoderModel":
         """For ``times`` the usual epochs. The plain run also keeps its weights ``last.*`` and ``average.*``."""
+        self.require_usable(objective)
         training = self.settings.tuning.model_copy(update={"epochs": times * self.settings.tuning.epochs})
         data, held, plain = self._data(task), task.validation, objective is None and times == 1
 

@@ -29,13 +29,14 @@ class LinearLearner(Learner):
 
     def fit(self, task: Task, objective: Objective | None = None) -> "LinearModel":
         """From the strongest penalty on, for as long as the validation loss falls."""
+        self.require_usable(objective)
         reader, goal, held = self.reader(task.train.texts), objective or Objective(task.train.labels), task.validation
         h, held_h = reader.features(task.train.texts), reader.features(held.texts)
 
         def compute(_: Path | None) -> Arrays:
             best, lowest = None, 0.0
             for c in sorted(self.settings.penalties):
-                head = fit_regression(h, task.train.labels, task.classes, c, goal.weights, goal.offsets, best)
+                head = fit_regression(h, goal.targets.astype(int), task.classes, c, goal.weights, goal.offsets, best)
                 loss = logistic_loss(head.score(held_h), held.labels, held.weights, held.offsets)
                 if best and loss >= lowest:
                     break

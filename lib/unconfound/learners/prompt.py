@@ -21,7 +21,6 @@ from unconfound.hypa.loading import load_backbone, require_trainable
 from unconfound.hypa.tangent import Tangent, linearise, tune_vector
 from unconfound.hypa.tokens import Encoded, TokenRows, encode, label_token_ids
 from unconfound.hypa.tuning import Tuned, start_prompt, tune_prompt
-from unconfound.learners.all_weights import AllWeights
 from unconfound.learners.base import Learner, Model, Saved, history_arrays, history_of
 from unconfound.learners.rates import Rates, seconds_per_row, typical_lengths
 from unconfound.learners.settings import PromptSettings, Training
@@ -36,6 +35,7 @@ class Prompt(Learner):
     """The language model is loaded only when a stage is missing from the store."""
 
     NAME = "prompt"
+    KINDS = ("linearised",)
     settings: PromptSettings
     analysed: Texts = ()  # texts whose states will be read as well as their margins, so that one pass can give both
 
@@ -50,10 +50,6 @@ class Prompt(Learner):
     @cached_property
     def backbone(self) -> Backbone:
         return load_backbone(self.source, self.settings.label_words, self.runtime)
-
-    @cached_property
-    def all_weights(self) -> AllWeights:
-        return AllWeights(self)
 
     def prepare(self, texts: Texts) -> None:
         require_trainable(self.backbone, self.settings.prompt_length, self.settings.max_length)
@@ -102,6 +98,7 @@ class Prompt(Learner):
 
     def tuned_prompt(self, task: Task, objective: Objective | None = None) -> Tuned:
         """A prompt tuned from P0 through the whole model."""
+        self.require_usable(objective)
         if task.classes != 2:
             raise InputError(f"A prompt tells two classes apart, and there are {task.classes}. Use another learner.")
         start, training, train, held = self.start(task.seed), self.settings.task, task.train, task.validation
@@ -195,13 +192,15 @@ class Prompt(Learner):
         weights = self.backbone.model.parameters()
         return math.fsum(np.abs(weight.cpu().numpy()).sum(dtype=np.float64) for weight in weights)
 
-    def restore(self, about: Mapping[str, Any], arrays: Arrays, folder: Path) -> Model:
+    def saved_tensors(self, about: Mapping[str, Any], arrays: Arrays, folder: Path) -> dict[str, Tensor]:
+        """Once the frozen model is known to be the one that they were tuned for."""
         self.require_original(
             lambda: math.isclose(self.weight_sum(), about["base_weight_sum"], rel_tol=1e-10), f"{folder} holds a prompt"
         )
-        tensors = {name: torch.tensor(value) for name, value in arrays.items()}
-        if about["kind"] == "weights":
-            return self.all_weights.restore(tensors)
+        return {name: torch.tensor(value) for name, value in arrays.items()}
+
+    def restore(self, about: Mapping[str, Any], arrays: Arrays, folder: Path) -> Model:
+        tensors = self.saved_tensors(about, arrays, folder)
         if about["kind"] == "linearised":
             return LinearisedModel(self, tensors["anchor"], tensors["vectors"], about["strength"])
         return PromptModel(self, tensors["prompt"])

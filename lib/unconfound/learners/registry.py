@@ -1,5 +1,6 @@
 """The learners by name. Listing them imports none."""
 
+from collections.abc import Iterable, Set
 from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
@@ -10,13 +11,35 @@ from unconfound.learners import settings
 if TYPE_CHECKING:
     from unconfound.learners.base import Learner
 
+ABILITIES = {
+    "weights": "weigh its training rows",
+    "offsets": "add offsets to its logits in training",
+    "steps": "train step by step, on a loss or on batches of one's own",
+    "tuned-features": "tune its features on a loss that reads them",
+    "features": "give the features that its last layer reads",
+    "dense": "give its features as a dense array",
+    "prompt": "do all that the class Prompt does",
+    "encoder": "do all that the class TunedEncoder does",
+}
+LINEAR = frozenset({"weights", "offsets", "features"})  # what every ``LinearLearner`` can do
+STEPPING = LINEAR | {"steps", "dense"}
+
+
+def require_abilities(names: Iterable[str]) -> None:
+    for name in set(names) - ABILITIES.keys():
+        raise unknown("ability", name, ABILITIES)
+
 
 @dataclass(frozen=True)
 class Kind:
-    place: str  # module:class
+    place: "str | type[Learner]"  # ``module:class`` in this package, or any class
     settings: type[settings.LearnerSettings]
     about: str
     two_classes: bool = False
+    can: Set[str] = LINEAR
+
+    def __post_init__(self) -> None:
+        require_abilities(self.can)
 
     @property
     def cheap(self) -> bool:
@@ -24,17 +47,26 @@ class Kind:
         return self.settings.SCHEDULE is None
 
     def __call__(self, *arguments: Any, **named: Any) -> "Learner":
-        return resolve_name(f"{__package__}.{self.place}")(*arguments, **named)
+        made = resolve_name(f"{__package__}.{self.place}") if isinstance(self.place, str) else self.place
+        return made(*arguments, **named)
 
 
+# fmt: off
 LEARNERS = {
     "words": Kind("words:Words", settings.WordsSettings, "a logistic regression on counts of words and word pairs"),
-    "embeddings": Kind(
-        "embeddings:Embeddings", settings.EmbeddingsSettings, "a logistic regression on a frozen sentence encoder"
-    ),
-    "encoder": Kind("encoder:TunedEncoder", settings.EncoderSettings, "a BERT-like encoder, with every weight tuned"),
-    "prompt": Kind("prompt:Prompt", settings.PromptSettings, "a tuned prompt for a frozen language model", True),
+    "embeddings": Kind("embeddings:Embeddings", settings.EmbeddingsSettings,
+                       "a logistic regression on a frozen sentence encoder", can=LINEAR | {"dense"}),
+    "encoder": Kind("encoder:TunedEncoder", settings.EncoderSettings,
+                    "a BERT-like encoder, with every weight tuned", can=STEPPING | {"tuned-features", "encoder"}),
+    "prompt": Kind("prompt:Prompt", settings.PromptSettings,
+                   "a tuned prompt for a frozen language model", two_classes=True, can=STEPPING | {"prompt"}),
 }
+# fmt: on
+
+
+def register(learner: "type[Learner]", *fields: Any, **named: Any) -> None:
+    """Under its ``NAME``. The other arguments are a ``Kind``'s."""
+    LEARNERS[learner.NAME] = Kind(learner, *fields, **named)
 
 
 def learner_named(name: str) -> Kind:

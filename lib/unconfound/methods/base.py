@@ -1,6 +1,6 @@
 """What a method is, and what it returns."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import dataclass, field
 from inspect import signature
 from pkgutil import resolve_name
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from unconfound.errors import InputError, unknown
 from unconfound.evaluation.logits import Floats
-from unconfound.learners.registry import LEARNERS
+from unconfound.learners.registry import LEARNERS, require_abilities
 from unconfound.methods.cost import Cost
 
 if TYPE_CHECKING:
@@ -32,6 +32,18 @@ class Candidates:
     details: Mapping[str, float] = field(default_factory=dict)  # recorded beside the metrics
 
 
+class _Learners:
+    """``Method.learners``: those that it was given, or else all that can now do what it ``uses``."""
+
+    def __get__(self, method: "Method | None", _: type) -> tuple[str, ...]:
+        if method is None:
+            return ()
+        return vars(method)["learners"] or tuple(name for name, kind in LEARNERS.items() if method.uses <= kind.can)
+
+    def __set__(self, method: "Method", names: Iterable[str]) -> None:
+        vars(method)["learners"] = tuple(names)
+
+
 @dataclass(frozen=True)
 class Method:
     """``recipe`` is ``file:function`` in this package, or any function. It is called with a learner, a task and the
@@ -44,12 +56,16 @@ class Method:
     about: str
     cost: Cost
     needs: Need = "never"
-    learners: tuple[str, ...] = tuple(LEARNERS)
+    learners: _Learners = _Learners()
     entrant: bool = False  # it is in the head to head, and ``compare`` tries it unasked
     cure: bool = True  # or else it is a plain model, or a control
     controls: tuple[str, ...] = ()  # that it has to beat; by default its learner's plain model
     two_by_two: bool = False  # it takes only two classes and two sources
     options: Mapping[str, Any] = field(default_factory=dict)
+    uses: Set[str] = frozenset()  # the abilities that its learner must have
+
+    def __post_init__(self) -> None:
+        require_abilities(self.uses)
 
     def check(self, learner: str, classes: int = 2, sources: int | None = 2) -> None:
         """Refuse what this method cannot be fitted on. ``sources`` is None if they are not known."""

@@ -40,9 +40,10 @@ def _causal(variant: str) -> Cost:
 
 
 PLAIN = {"prompt": "task-only", "encoder": "SFT"}  # the papers' names for the plain model
-_prompt = partial(Method, learners=("prompt",))
+_prompt = partial(Method, uses={"prompt"})
 _known = partial(_prompt, needs="training", two_by_two=True)
-_encoder = partial(Method, learners=("encoder",))
+_encoder = partial(Method, uses={"encoder"})
+_last_layer = partial(Method, uses={"features"}, entrant=True)
 _PROMPT_CONTROLS = ("zero-shot", "task-only", "shrunk-task")
 _EVERY_WEIGHT = {"every_weight": True}
 
@@ -97,23 +98,27 @@ for _method in (
            Cost(gradients="task"), entrant=True),
     Method("plain", "plain:plain", "#882255", "no cure", Cost(), cure=False),
     Method("balanced", "balanced:fit", "#000000", "trained with every class counting equally in every source",
-           Cost(("balanced",)), "training", entrant=True),
+           Cost(("balanced",)), "training", entrant=True, uses={"weights"}),
     Method("JTT", "jtt:fit", "#AA4499", "trained again, with the plain model's errors counted six times",
-           Cost(("plain", "JTT"), reads="plain"), "validation", entrant=True),
-    Method("DFR", "last_layer:dfr", "#8C510A", "a new last layer, fitted on held-out rows with equal cells",
-           Cost(reads="plain"), "validation", entrant=True),
-    Method("back-door", "last_layer:backdoor", "#6699CC", "a last layer that is told the source, and averaged over it",
-           Cost(reads="plain"), "training", entrant=True),
+           Cost(("plain", "JTT"), reads="plain"), "validation", entrant=True, uses={"weights"}),
+    _last_layer("DFR", "last_layer:dfr", "#8C510A", "a new last layer, fitted on held-out rows with equal cells",
+                Cost(reads="plain"), "validation"),
+    _last_layer("back-door", "last_layer:backdoor", "#6699CC",
+                "a last layer that is told the source, and averaged over it", Cost(reads="plain"), "training"),
     Method("LEACE", "last_layer:leace", "#CC6677", "a new last layer, on features from which the source was erased",
-           Cost(reads="plain"), "training", ("embeddings", "encoder", "prompt"), entrant=True),
+           Cost(reads="plain"), "training", entrant=True, uses={"features", "dense"}),
     Method("logit-adjusted", "logit_adjusted:fit", "#117733",
            "trained with what the source says of the class given for free, so that it learns only the rest",
-           Cost(("logit-adjusted",)), "training", entrant=True),
+           Cost(("logit-adjusted",)), "training", entrant=True, uses={"offsets"}),
     Method("style-adjusted", "style_adjusted:fit", "#EE7733",
            "logit-adjusted, with the commonest words standing in for a source that is not known",
-           Cost(("style-adjusted",))),
-    Method("AFR", "afr:fit", "#999933", "the last layer refitted, with more weight on held-out rows that it finds hard",
-           Cost(reads="plain"), entrant=True),
+           Cost(("style-adjusted",)), uses={"offsets"}),
+    _last_layer("AFR", "afr:fit", "#999933",
+                "the last layer refitted, with more weight on held-out rows that it finds hard", Cost(reads="plain")),
+    Method("CDANN", "cdann:fit", "#225555", "tuned until an adversary that knows the class cannot tell the source",
+           Cost(("CDANN",)), "training", uses={"tuned-features"}),
+    Method("CORAL", "coral:fit", "#663333", "tuned until the sources' features have one mean and covariance in a class",
+           Cost(("CORAL",)), "training", uses={"tuned-features"}),
 ):
     register(_method)
 # fmt: on
