@@ -9,7 +9,9 @@ File = Annotated[
     Path, typer.Argument(metavar="FILE", help="CSV, TSV, JSON, JSON Lines, Parquet or xlsx; may be compressed.")
 ]
 
-_CONFOUNDER = typer.Option("--confounder", metavar="COL", help="The column of sources, such as the site.")
+_CONFOUNDER = typer.Option(
+    "--confounder", metavar="COL", help="The column of sources, such as the site. Amounts are cut into ranges."
+)
 Text = Annotated[
     list[str], typer.Option("--text", metavar="COL", help="The column of texts. Repeat it to join several.")
 ]
@@ -55,7 +57,10 @@ Encoding = Annotated[str | None, typer.Option("--encoding", metavar="NAME", help
 Delimiter = Annotated[
     str | None, typer.Option("--delimiter", metavar="CHAR", help="Such as ';' or tab. Default: found.")
 ]
-Sheet = Annotated[str | None, typer.Option("--sheet", metavar="NAME", help="The workbook's sheet. Default: found.")]
+Sheet = Annotated[
+    str | None,
+    typer.Option("--sheet", metavar="NAME", help="The workbook's sheet, or the table's key in JSON. Default: found."),
+]
 HeaderRow = Annotated[
     int | None,
     typer.Option(

@@ -46,6 +46,7 @@ def test_a_file_and_a_frame_with_any_index_give_the_same_examples(load):
     [
         (["no", " NO", "Yes", "Yes\u00a0", "ｙｅｓ", "no"], ("no", "Yes")),
         (["0", "0.0", "1", " 1", "1,0", "0"], (0, 1)),
+        (["no", "No.", "yes", "yes", "yes.", "no"], ("no", "yes")),
         (["2", "2", "10", "10", "10", "2"], (2, 10)),
         (["caf\u00e9", "cafe\u0301", "tea", "tea", "tea", "caf\u00e9"], ("caf\u00e9", "tea")),
     ],

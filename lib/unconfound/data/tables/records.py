@@ -25,9 +25,11 @@ OBJECT_A_LINE = re.compile(r"\s*\{.*\}[ \t]*[\r\n]\s*\{")
 HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 
 
-def parse(text: str, line: int = 1) -> Any:
+def parse(text: str, line: int) -> Any:
+    """The value that ``text`` spells. It has no outer spaces, and starts on this ``line`` of its file."""
     try:
-        return DECODER.decode(text)
+        value, end = DECODER.raw_decode(text)  # quicker than ``decode``, which is left to word the error
+        return value if end == len(text) else DECODER.decode(text)
     except json.JSONDecodeError as error:
         raise InputError(f"line {line + error.lineno - 1:,} is not JSON ({error.msg}). Fix or remove it.") from error
 
@@ -90,7 +92,7 @@ def find_rows(path: Path, encoding: str, opening: str, key: str | None) -> Calla
     if not opening or OBJECT_A_LINE.match(held):
         return partial(read_lines, path, encoding)
     if len(held) <= limits.ROW_CHARACTERS:
-        return rows_in(parse(held), key).__iter__
+        return rows_in(parse(held.strip(), held.count("\n", 0, held.find(opening)) + 1), key).__iter__
     if opening != "[":
         raise limits.long_row("its JSON object")
     return partial(read_long_array, path, encoding)

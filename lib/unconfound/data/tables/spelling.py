@@ -14,13 +14,14 @@ from unconfound.data.tables.table import fold, listed
 from unconfound.data.tables.values import PLAIN_NUMBER, to_arrow_text
 
 NO_VALUE = {"na", "n/a", "#n/a", "<na>", "nan", "null"}
+FULL_STOP = re.compile(r"(?<=\w)\.$")
 Key = str | int | float
 Mask = NDArray[np.bool_]
 
 
 def identity(value: object) -> Key:
-    """What two spellings of one label share: ``" Yes"`` is ``"yes"``, and ``"1.0"`` is 1."""
-    text = fold(unguard(str(value)))
+    """What two spellings of one label share: ``" Yes."`` is ``"yes"``, and ``"1.0"`` is 1."""
+    text = FULL_STOP.sub("", fold(unguard(str(value))))
     if len(text) > 15 or not re.fullmatch(PLAIN_NUMBER, text):
         return text
     number = float(text.replace(",", "."))
