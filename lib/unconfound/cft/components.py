@@ -20,9 +20,8 @@ class Logits(nn.Linear):
             return super().forward(input.float())
 
 
-def mlp(*widths: int, last: type[nn.Linear] = nn.Linear) -> nn.Sequential:
-    """Linear layers with ReLU between them."""
-    hidden = [layer for pair in pairwise(widths[:-1]) for layer in (nn.Linear(*pair), nn.ReLU())]
+def mlp(*widths: int, last: type[nn.Linear] = nn.Linear, between: type[nn.Module] = nn.ReLU) -> nn.Sequential:
+    hidden = [layer for pair in pairwise(widths[:-1]) for layer in (nn.Linear(*pair), between())]
     return nn.Sequential(*hidden, last(widths[-2], widths[-1]))
 
 

@@ -1,7 +1,8 @@
 """A BERT-like encoder that gives a sentence vector r, and the embeddings that Φ is made from."""
 
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -27,16 +28,13 @@ from unconfound.errors import InputError, ModelError, unknown
 
 Sentence = Literal["pooler", "cls"]
 EXAMPLE = "google-bert/bert-base-uncased"
+_on_trial = partial(on_trial, job="a BERT-like encoder of texts", example=EXAMPLE)
 
 
 def _not_an_encoder(model: Any, reason: str) -> ModelError:
     return ModelError(
         f"This {model.config.model_type} model is not a BERT-like encoder: {reason}. Give one such as {EXAMPLE}."
     )
-
-
-def _on_trial(model: Any) -> AbstractContextManager[None]:
-    return on_trial(model, "a BERT-like encoder of texts", EXAMPLE)
 
 
 class Encoder(nn.Module):
@@ -75,7 +73,7 @@ class Encoder(nn.Module):
             self.has_embedding_layer = self.model.embeddings(input_ids=self._ids(sample, 12)).dim() == 3
         bare, padded = (self._run(sample, positions).last_hidden_state[:, :9] for positions in (9, 12))
         self.sees_padding = differ(bare, padded, 1e-4)
-        widths = self(sample).shape[1], self.embeddings(sample, 12).shape[2]
+        widths = self(sample).shape[1], self.layer_states(sample, 12, 0).shape[2]
         self.model.train(was_training)
         return widths
 
@@ -123,13 +121,9 @@ class Encoder(nn.Module):
         """r of each batch. A GPU takes them together, since starting its kernels costs more than running them."""
         return self.together(*batches) if self.runtime.device.type == "cuda" else [self(each) for each in batches]
 
-    def embeddings(self, tokens: Tokens, positions: int) -> Tensor:
-        """The embedding layer's output at the first ``positions``, padding included. No gradient flows back."""
-        return self.layer_states(tokens, positions, 0)
-
     @torch.no_grad()
     def layer_states(self, tokens: Tokens, positions: int, layer: int) -> Tensor:
-        """As ``embeddings``, which is layer 0, from the output of any layer."""
+        """A layer's output at the first ``positions``, padding included. Layer 0 is the embeddings."""
         if layer == 0 and self.has_embedding_layer:
             return self.model.embeddings(input_ids=self._ids(tokens, positions))
         return self._run(tokens, tokens.ids.shape[1], output_hidden_states=True).hidden_states[layer][:, :positions]

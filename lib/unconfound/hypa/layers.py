@@ -1,43 +1,26 @@
 """GPT-2 and Llama-style blocks, cut at the attention so that tokens of many texts can go through as one matrix.
 
+A stack's ``place`` gives the first hidden states, and whatever its blocks need to know of positions. A block's
+``project`` gives queries, keys and values, and its ``finish`` does everything after the attention.
+
 Shapes: hidden states are [..., tokens, width]; queries, keys and values are [..., tokens, heads, head width].
 """
 
-from collections.abc import Callable
-from typing import Any, Protocol
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from unconfound.hypa.dense import Dense
 
-MakeDense = Callable[[Tensor, Tensor | None], Dense]
 Rotation = tuple[Tensor, Tensor] | None
 
 
-class Block(Protocol):
-    scale: float
-
-    def project(self, hidden: Tensor, rotation: Rotation) -> tuple[Tensor, Tensor, Tensor]:
-        """Queries, keys and values."""
-
-    def finish(self, hidden: Tensor, attended: Tensor) -> Tensor:
-        """Everything after the attention."""
-
-
-class Stack(Protocol):
-    blocks: list[Block]
-    norm: Callable[[Tensor], Tensor]
-
-    def place(self, embeddings: Tensor, positions: Tensor) -> tuple[Tensor, Rotation]:
-        """The first hidden states, and whatever the blocks need to know of positions."""
-
-
 class Gpt2Block:
-    def __init__(self, block: Any, config: Any, index: int, dense: MakeDense) -> None:
+    def __init__(self, block: Any, config: Any, index: int, dtype: torch.dtype) -> None:
         self.norm1, self.norm2, self.heads = block.ln_1, block.ln_2, config.n_head
         layers = (block.attn.c_attn, block.attn.c_proj, block.mlp.c_fc, block.mlp.c_proj)
-        self.qkv, self.out, self.up, self.down = (dense(layer.weight.T, layer.bias) for layer in layers)
+        self.qkv, self.out, self.up, self.down = (Dense(layer.weight.T, layer.bias, dtype) for layer in layers)
         fusable = config.activation_function == "gelu_new"  # the same formula, which transformers spells in 8 ops
         self.activation = None if fusable else block.mlp.act
         self.scale = (config.n_embd // config.n_head) ** -0.5 if config.scale_attn_weights else 1.0
@@ -54,9 +37,9 @@ class Gpt2Block:
 
 
 class Gpt2Stack:
-    def __init__(self, model: Any, dense: MakeDense) -> None:
+    def __init__(self, model: Any, dtype: torch.dtype) -> None:
         base = model.base_model
-        self.blocks: list[Block] = [Gpt2Block(block, model.config, i, dense) for i, block in enumerate(base.h)]
+        self.blocks = [Gpt2Block(block, model.config, i, dtype) for i, block in enumerate(base.h)]
         self.norm, self.position_table = base.ln_f, base.wpe
 
     def place(self, embeddings: Tensor, positions: Tensor) -> tuple[Tensor, Rotation]:
@@ -64,15 +47,15 @@ class Gpt2Stack:
 
 
 class LlamaBlock:
-    def __init__(self, block: Any, dense: MakeDense) -> None:
+    def __init__(self, block: Any, dtype: torch.dtype) -> None:
         attention, mlp = block.self_attn, block.mlp
         self.norm1, self.norm2, self.activation = block.input_layernorm, block.post_attention_layernorm, mlp.act_fn
         self.q_norm, self.k_norm = (getattr(attention, name, torch.nn.Identity()) for name in ("q_norm", "k_norm"))
         self.head_width, self.scale = attention.head_dim, attention.scaling
         layers = (attention.q_proj, attention.k_proj, attention.v_proj, attention.o_proj)
-        self.q, self.k, self.v, self.out = (dense(layer.weight, layer.bias) for layer in layers)
+        self.q, self.k, self.v, self.out = (Dense(layer.weight, layer.bias, dtype) for layer in layers)
         layers_after = (mlp.gate_proj, mlp.up_proj, mlp.down_proj)
-        self.gate, self.up, self.down = (dense(layer.weight, layer.bias) for layer in layers_after)
+        self.gate, self.up, self.down = (Dense(layer.weight, layer.bias, dtype) for layer in layers_after)
 
     def project(self, hidden: Tensor, rotation: Rotation) -> tuple[Tensor, Tensor, Tensor]:
         assert rotation is not None
@@ -93,9 +76,9 @@ class LlamaBlock:
 
 
 class LlamaStack:
-    def __init__(self, model: Any, dense: MakeDense) -> None:
+    def __init__(self, model: Any, dtype: torch.dtype) -> None:
         base = model.base_model
-        self.blocks: list[Block] = [LlamaBlock(block, dense) for block in base.layers]
+        self.blocks = [LlamaBlock(block, dtype) for block in base.layers]
         self.norm, self.rotary = base.norm, base.rotary_emb
 
     def place(self, embeddings: Tensor, positions: Tensor) -> tuple[Tensor, Rotation]:
@@ -103,13 +86,7 @@ class LlamaStack:
         return embeddings, (cos[0, :, None], sin[0, :, None])
 
 
-STACKS: dict[str, Callable[[Any, MakeDense], Stack]] = {
-    "gpt2": Gpt2Stack,
-    "llama": LlamaStack,
-    "mistral": LlamaStack,
-    "qwen2": LlamaStack,
-    "qwen3": LlamaStack,
-}
+STACKS: dict[str, Any] = {"gpt2": Gpt2Stack, **dict.fromkeys(("llama", "mistral", "qwen2", "qwen3"), LlamaStack)}
 
 
 def has_stack(config: Any) -> bool:

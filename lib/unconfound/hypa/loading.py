@@ -1,7 +1,7 @@
 """The right backbone for a model."""
 
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +13,7 @@ from unconfound.hypa.layers import has_stack
 from unconfound.hypa.packed import PackedBackbone
 from unconfound.hypa.tokens import label_token_ids
 
-
-def _on_trial(model: Any) -> AbstractContextManager[None]:
-    return on_trial(model, "a decoder with a soft prompt", "openai-community/gpt2")
+_on_trial = partial(on_trial, job="a decoder with a soft prompt", example="openai-community/gpt2")
 
 
 def wrap_model(model: Any, label_ids: tuple[int, int], runtime: Runtime, tokenizer: Any = None) -> Backbone:

@@ -15,7 +15,6 @@ from torch import Tensor
 from unconfound.backend.runtime import Runtime
 from unconfound.hypa.attention import GroupedPack, KeysValues, Pack, PaddedPack, attend_within_prompt
 from unconfound.hypa.backbone import Backbone
-from unconfound.hypa.dense import Dense
 from unconfound.hypa.layers import STACKS
 from unconfound.hypa.tokens import TokenRows
 
@@ -25,7 +24,7 @@ class PackedBackbone(Backbone):
 
     def __init__(self, model: Any, label_ids: tuple[int, int], runtime: Runtime, tokenizer: Any = None) -> None:
         super().__init__(model, label_ids, runtime, tokenizer)
-        self.stack = STACKS[model.config.model_type](model, lambda w, b: Dense(w, b, runtime.dtype))
+        self.stack = STACKS[model.config.model_type](model, runtime.dtype)
         self.pack: Callable[..., Pack] = GroupedPack if runtime.device.type == "cpu" else PaddedPack
         self.direction = self.task_direction()
 

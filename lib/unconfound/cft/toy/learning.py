@@ -1,7 +1,6 @@
 """CFT's learnt parts at toy size: the encoder of C, a head for the label, and Eq. 1."""
 
 from collections.abc import Callable
-from itertools import pairwise
 from typing import Any
 
 import torch
@@ -10,7 +9,9 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.optim.adam import adam
 
+from unconfound.backend.runtime import seeded
 from unconfound.backend.seeds import derive_seed
+from unconfound.cft.components import mlp
 from unconfound.errors import InputError
 
 _NEIGHBOURS = 10
@@ -98,12 +99,8 @@ def recovery(code: Tensor, target: Tensor) -> float:
 
 
 def _network(widths: list[int], seed: int) -> nn.Module:
-    layers: list[nn.Module] = []
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(derive_seed(seed, "toy weights"))
-        for inputs, outputs in pairwise(widths):
-            layers += [nn.Linear(inputs, outputs), nn.SiLU()]
-    return nn.Sequential(*layers[:-1])
+    with seeded(derive_seed(seed, "toy weights")):
+        return mlp(*widths, between=nn.SiLU)
 
 
 def _descend(
