@@ -43,7 +43,8 @@ def source_codes(
         if all(float(each).is_integer() for each in numbers) and (
             NAMES_IDS.search(str(column)) or hides_link(cut, np.where(is_small(rows)[codes], -1, codes), labels, groups)
         ):
-            tell(f"{title_and_count}, taken as ids. If they are amounts, cut them, as in --positive-confounder '>=7'.")
+            if not is_small(rows).all():  # or else ``pool`` refuses them
+                tell(f"{title_and_count}, taken as ids. If they are amounts, give a cut: --positive-confounder '>=7'.")
         else:
             spans = zip(starts, [*starts[1:], len(names)], strict=True)
             codes, names = cut, [" to ".join(dict.fromkeys([names[start], names[end - 1]])) for start, end in spans]
