@@ -54,7 +54,8 @@ class PackedBackbone(Backbone):
         with self.runtime.autocast():
             for block, prompt in zip(self.stack.blocks, known, strict=True):
                 last = block is self.stack.blocks[-1]
-                attended = pack.attend(*block.project(hidden, rotation), prompt, block.scale, last)
+                q, k, v = block.project(hidden, rotation)
+                attended = pack.attend(q, k, v, prompt, block.scale, last)
                 hidden = block.finish(hidden.index_select(0, pack.last) if last else hidden, attended)
         return self.stack.norm(hidden.float())
 

@@ -36,7 +36,7 @@ def weight_vector(
 
     def compute(_: Path | None) -> Arrays:
         at = WeightsModel(learner, [(anchor, 1.0)]).weights() if anchor else None
-        how = training.schedule(), task.seed, held.weights, at
+        how: Any = training.schedule(), task.seed, held.weights, at
         vector, history = FullModel(learner.backbone).tune(rows, goal, *held_out, *how)
         if not anchor:
             learner.report("The tuned model", history, held, training.learning_rate)

@@ -3,13 +3,10 @@
 from collections.abc import Iterable, Set
 from dataclasses import dataclass
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from unconfound.errors import unknown
 from unconfound.learners import settings
-
-if TYPE_CHECKING:
-    from unconfound.learners.base import Learner
 
 ABILITIES = {
     "weights": "weigh its training rows",
@@ -32,7 +29,7 @@ def require_abilities(names: Iterable[str]) -> None:
 
 @dataclass(frozen=True)
 class Kind:
-    place: "str | type[Learner]"  # ``module:class`` in this package, or any class
+    place: str | type  # ``module:class`` in this package, or any subclass of ``Learner``
     settings: type[settings.LearnerSettings]
     about: str
     two_classes: bool = False
@@ -46,7 +43,7 @@ class Kind:
         """Whether it trains only a last layer."""
         return self.settings.SCHEDULE is None
 
-    def __call__(self, *arguments: Any, **named: Any) -> "Learner":
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
         made = resolve_name(f"{__package__}.{self.place}") if isinstance(self.place, str) else self.place
         return made(*arguments, **named)
 
@@ -64,7 +61,7 @@ LEARNERS = {
 # fmt: on
 
 
-def register(learner: "type[Learner]", *fields: Any, **named: Any) -> None:
+def register(learner: Any, *fields: Any, **named: Any) -> None:
     """Under its ``NAME``. The other arguments are a ``Kind``'s."""
     LEARNERS[learner.NAME] = Kind(learner, *fields, **named)
 
