@@ -38,7 +38,6 @@ if find_spec("unconfound") is None:
 
 # %%
 import json
-import re
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -50,24 +49,33 @@ from scipy import stats
 
 from unconfound.errors import InputError, unknown
 from unconfound.evaluation.statistics import Interval, holm, student_interval
-from unconfound.findings.claims import CLAIMS, VERDICTS, claims_table, decide, decide_largest, recorded_evidence
+from unconfound.findings.claims import CLAIMS
+from unconfound.findings.claims.engine import both_readings, decide, decide_largest
+from unconfound.findings.claims.evidence import recorded_evidence
 from unconfound.findings.claims.model import Criterion
+from unconfound.findings.claims.report import claims_table, overview, plainly, tally
 from unconfound.findings.gains import headline_points, paired_gains, recorded_study
-from unconfound.findings.published import paper_benchmark, published_means, read_published, recorded_folder
-from unconfound.findings.study_tables.layout import escape_markdown, heading, listed_seeds, mean_cell
+from unconfound.findings.published import (
+    paper_benchmark,
+    published_means,
+    read_published,
+    recorded_folder,
+)
+from unconfound.findings.quoted import cft_table, headline, hypa_table
+from unconfound.findings.study_tables.layout import caveats_note, heading
 from unconfound.methods.registry import METHODS
 from unconfound.notebook import begin, say
 from unconfound.plots.claims import SHADE, plot_all_verdicts, plot_beside_published
 from unconfound.plots.names import backbone_name, cell_name, corpus_name, shift_name
 from unconfound.plots.theme import BLUE, GREEN, GREY, ORANGE, RED
 from unconfound.sweeps.profiles import load_profile
-from unconfound.sweeps.results import read_results, study_of
+from unconfound.sweeps.results import study_of
 
 begin()
 folder, rng = Path(results) if results else recorded_folder(), np.random.default_rng(seed)
 if not (profiles := recorded_evidence(folder)):
     raise InputError(f"{folder} has no results of a built-in profile. Run 'make reproduce', then 'make record'.")
-recorded = {each.profile: read_results(folder / each.profile / "results.csv") for each in profiles}
+recorded = {each.profile: each.rows for each in profiles}
 for kind, name, known in [("recorded profile", tables_of, recorded), ("claim", claim, CLAIMS)]:
     if name is not None and name not in known:
         raise unknown(kind, name, known)
@@ -76,7 +84,7 @@ say(f"Made from the recorded results of: {', '.join(f'**{name}**' for name in re
 # %% [markdown]
 # ## What was run
 #
-# A *profile* fixes the models and sizes: `quick` takes minutes, `laptop` hours, `workstation` a day, and `gpu` and
+# A *profile* fixes the models and sizes: `quick` takes minutes, `laptop` hours, `workstation` days, and `gpu` and
 # `paper` need GPUs. A *study* is what one chapter records. In this chapter a *cell* is a cell of a paper's table, that
 # is, one benchmark at one training shift. The table lists each cell's studies, with the number of recorded seeds in
 # brackets. Whatever is missing from it was not recorded, and no verdict can speak for it.
@@ -304,21 +312,14 @@ errors.round(3)
 # - If the task model is near chance inside a group (AUROC below 0.6), or that was not recorded, the claim is
 #   `inconclusive`. Such a model has learnt little but the shortcut, so there is nothing for a repair to keep.
 # - A claim is decided by the largest profile that has a result for it, even if a smaller one has more seeds. Profiles
-#   are different experiments, and are never pooled.
+#   are different experiments, and are never pooled. One exception came later: our Amazon sample with titles proved
+#   easier than the paper's benchmark, so it gives way to any profile that has three seeds on the review bodies alone.
 #
 # ## One claim by hand
 #
 # Here are the differences behind the first part of one claim, with a column for each seed that ran in all its cells.
 
-
 # %%
-def plainly(text):
-    """The engine's wording, with the corpora and the measures under their usual names."""
-    text = re.sub(r"([\w+]+) (\w+=[\d.]+)", lambda found: cell_name(*found.groups()), text)
-    text = re.sub(r"[\w-]+/[\w.-]*\w", lambda found: f"with {backbone_name(found[0])}", text)
-    return re.sub(r"\w+", lambda found: heading(found[0]) if "_" in found[0] else found[0], text)
-
-
 decisions = {name: decide_largest(each, profiles) for name, each in CLAIMS.items()}
 chosen = decisions[claim]
 say(f"`{claim}`: {chosen.claim.text}. Source: {chosen.claim.paper.name}, {chosen.claim.source}.")
@@ -343,69 +344,58 @@ say(f"The verdict is **{chosen.verdict}**. {plainly(chosen.reason)}")
 # %% [markdown]
 # ## Our tables beside the papers'
 #
-# `published.csv` holds the papers' tables. Bars below are their means over five seeds, and dots are our single seeds.
-# Read the *order* of the methods, and not their height: a reduced run trains less, perhaps with another backbone or on
-# a sample of the corpus. A benchmark with only dots is a stand-in that the paper never ran. One with only bars is one
-# that we have not recorded. We show the two largest profiles: one is nearer to the paper, and the other has room for
-# more benchmarks or more methods.
-#
-# HyPA's rivals are chapter 06's. *PA* (prompt arithmetic) adds a multiple of a second prompt's change to the task
-# prompt, and *LinPA* does all its tuning in a linear approximation of the model. `task-only` is the task prompt alone.
+# A cure cannot be judged against a paper where the *baseline* already differs, so we look at that first. For CFT it is
+# ordinary fine-tuning, scored by macro-F1 at 10%. HyPA's paper prints no uncorrected model, so there we take its rival
+# PA, scored by AUSC. `published.csv` holds the papers' tables.
 
 # %%
 published = read_published()
 means = published.query("statistic == 'mean'")
 
 
-def main_study(study):
+def main_study(study, most=2):
     """The profiles to show, each with its rows of one paper's main study."""
-    found = {name: rows[study_of(rows) == study] for name, rows in recorded.items()}
-    names = [tables_of] if tables_of else [name for name, rows in found.items() if len(rows)][:2]
-    return [(name, found[name]) for name in names or [profiles[0].profile]]
+    found = {name: rows[study_of(rows) == study] for name, rows in recorded.items() if tables_of in (None, name)}
+    return [(name, rows) for name, rows in found.items() if len(rows)][:most]
 
 
-RULES = {"worst_group": " (paper's rule)", "reweighted": " (our rule)"}
+if largest := [rows for _, rows in main_study("hypa", 1) + main_study("cft")]:
+    say(headline(largest := pd.concat(largest)))
+    say(caveats_note(largest))
 
-
-def show_table(name, rows, metrics):
-    """One experiment beside the paper's: if possible, one with a published counterpart."""
-    if rows.empty:
-        return say(f"The {name} profile has no result of this paper.")
-    first = rows.loc[rows["benchmark"].map(paper_benchmark).isin(means["benchmark"]).idxmax()]
-    own = rows[(rows["benchmark"] == first["benchmark"]) & (rows["setting"] == first["setting"])]
-    theirs = published_means()
-    theirs = theirs[
-        (theirs["benchmark"] == paper_benchmark(first["benchmark"])) & (theirs["setting"] == first["setting"])
-    ]
-    lines, columns = {}, []
-    for metric in metrics:
-        for source, table, seeds in [("ours", own, own["seed"].nunique()), ("paper", theirs, 0)]:
-            columns.append(f"{heading(metric)}, {source}")
-            for (method, rule), found in table[table["metric"] == metric].groupby(["method", "selection"], sort=False):
-                label = method + RULES.get(rule, " (λ = 0)" if method == "LinPA" else "")
-                lines.setdefault(label, {})[columns[-1]] = mean_cell(list(found["value"]), metric, seeds)
-    say(
-        f"**{cell_name(first['benchmark'], first['setting'])}.** Ours are from {listed_seeds(own['seed'])} of the "
-        f"**{name}** profile, with {backbone_name(first['backbone'])}. Several seeds give a mean ± sd."
-    )
-    return say(pd.DataFrame(lines, columns).T.fillna("").rename_axis("method").to_markdown(disable_numparse=True))
-
+# %% [markdown]
+# Where our baseline is far above the paper's, our benchmark leaves less to repair, and a small gain says little about
+# the paper's. A line marked *undertrained* or *with titles* has a known fault in our set-up, and is not a failure to
+# reproduce. [The results page](../docs/results.md#two-attempts) says how we found those faults.
+#
+# Bars below are the papers' means over five seeds, and dots are our single seeds. Read the *order* of the methods, and
+# not their height: a reduced run trains less, perhaps with another backbone or on a sample of the corpus. A benchmark
+# with only dots is one that the paper never ran. One with only bars is one that we have not recorded. We show the two
+# largest profiles: one is nearer to the paper, and the other has room for more benchmarks or more methods.
+#
+# HyPA's rivals are chapter 06's. *PA* (prompt arithmetic) adds a multiple of a second prompt's change to the task
+# prompt, and *LinPA* does all its tuning in a linear approximation of the model. `task-only` is the task prompt alone.
+#
+# The paper does not say which model scores LinPA's prompt, and LinPA's place in the order depends on that. Our `LinPA`
+# is scored by the approximation. `LinPA-plugged` is the same prompt scored by the real model. We added it after a pilot
+# showed that it fits the paper's table, and it appears below wherever it has been recorded.
 
 # %%
 for name, rows in main_study("hypa"):
-    ours = rows.assign(benchmark=rows["benchmark"].map(paper_benchmark)).query("selection in ['none', 'worst_group']")
-    ours = ours[(ours["metric"] == "ausc") & ((ours["method"] != "LinPA") | (ours["selection"] != "none"))]
+    ours = rows.query("metric == 'ausc' and (selection == 'worst_group' or method == 'task-only')")
     theirs = means.query("paper == 'HyPA' and table == 1 and metric == 'ausc'")
     corpora = list(dict.fromkeys([*theirs["benchmark"], *ours["benchmark"]]))
-    fig, axes = plt.subplots(2, figsize=(9, 6.2), sharey=True)
+    methods = [each for each in ("task-only", "PA", "LinPA", "LinPA-plugged", "HyPA") if each in set(ours["method"])]
+    fig, axes = plt.subplots(2, figsize=(9.6, 6.2), sharey=True)
     for ax, setting in zip(axes, ["alpha=0.2", "alpha=5"], strict=True):
         panel = [table[table["setting"] == setting] for table in (ours, theirs)]
-        plot_beside_published(*panel, ["task-only", "PA", "LinPA", "HyPA"], ax, corpora)
+        plot_beside_published(*panel, methods, ax, corpora)
         ax.set(ylabel="AUSC", title=f"Trained at {shift_name(setting)}")
     axes[1].get_legend().remove()
-    fig.suptitle(f"HyPA's Table 1 and our {name} profile, both with the paper's rule for λ", size="medium")
+    fault = " (undertrained)" * bool(rows["undertrained"].any())
+    fig.suptitle(f"HyPA's Table 1 and our {name} profile{fault}, both with the paper's rule for λ", size="medium")
     plt.show()
-    show_table(name, rows[rows["selection"] != "oracle"], ["ood", "ausc"])
+    say(hypa_table(rows))
 
 # %% [markdown]
 # The paper's table has no row for the task prompt alone, nor for the other two controls of chapter 06. Beating PA and
@@ -415,17 +405,17 @@ for name, rows in main_study("hypa"):
 # alone carry chapter 02's suffix, and their pool carries its source tag. The rivals are chapter 11's. *SFT* is ordinary
 # fine-tuning, and *SFT0* tunes only a last layer. *SWA* averages the weights over a run, and *WISE* mixes the tuned
 # weights with the pretrained ones. *CFT-N*, *CFT-C* and *CFT-Phi* change what CFT's last layer sees. *CFT-adjusted* is
-# our own variant, so it has no published figure.
+# our own variant, so it has no published figure. In the tables, *SFT-last* is SFT's last epoch, and brackets hold the
+# 95% interval of CFT's lead.
 
 # %%
 for name, rows in main_study("cft"):
-    ours = rows.assign(benchmark=rows["benchmark"].map(paper_benchmark))
-    panel = [table[table["metric"] == "f1_10"] for table in (ours, means)]
+    panel = [table[table["metric"] == "f1_10"] for table in (rows, means)]
     methods = ["SFT0", "SFT", "SWA", "WISE", "CFT", "CFT-N", "CFT-C", "CFT-Phi", "CFT-adjusted"]
     ax = plot_beside_published(*panel, methods, plt.subplots(figsize=(9, 3.8))[1])
     ax.set(ylabel="macro-F1 at 10%", ylim=(0, None), title=f"CFT's Tables 1 and 2 and our {name} profile")
     plt.show()
-    show_table(name, rows, ["f1_90", "f1_10"])
+    say(cft_table(rows))
 
 # %% [markdown]
 # ## Cheap learners beside the published figures
@@ -436,8 +426,9 @@ for name, rows in main_study("cft"):
 # training rows, and CFT is not, so we give the best cheap cure of each kind.
 #
 # **The leaderboard's backbones differ from the papers', which are GPT-2 and BERT.** It also reads each text whole, and
-# for Amazon and Yelp it draws on a sample of the corpus. So this compares whole systems, and does not show that one
-# cure is better than another. Our best is picked on the test rows, which flatters it a little.
+# for Amazon and Yelp it draws on a sample of the corpus, which with titles is easier than the paper's. So this
+# compares whole systems, and does not show that one cure is better than another.
+# Our best is picked on the test rows, which flatters it a little.
 
 # %%
 scores = board.groupby(["benchmark", "setting", "backbone", "method"], as_index=False)["value"].mean()
@@ -474,25 +465,21 @@ else:
 #
 # Each claim has a line for every part of it that was run. Its verdict needs them all, and the rules above, so one
 # blue line does not make it supported. A point with no bar has one seed, or seeds that nearly agree.
-# Under each verdict is its *scale*: `paper` means the papers' corpora, backbones, sizes and five seeds, `reduced` means
-# their corpora with less of something, and `stand-in` means other corpora.
+# Beside each verdict is its *scale*: `paper` means the papers' corpora, backbones, sizes and five seeds, `reduced`
+# means their corpora with less of something, and `stand-in` means other corpora.
 
 # %%
-plot_all_verdicts(list(decisions.values()), plt.figure())
+plot_all_verdicts(both_readings(decisions.values()), plt.figure())
 plt.show()
 verdicts = claims_table(decisions.values()).set_index("id")
-counts = verdicts["verdict"].value_counts().reindex(VERDICTS, fill_value=0)
-say(f"Of {len(verdicts)} claims: {', '.join(f'**{count}** {verdict}' for verdict, count in counts.items())}.")
+say(f"Of {len(verdicts)} claims: **{tally(verdicts['verdict'])}**.")
 
 # %% [markdown]
-# Many claims share a reason, so the table gives each reason a number, and the list under it spells them out. The name
-# in a claim's second column is what the `claim` parameter takes.
+# The table gives each verdict its reason. A claim links to its details, under the name that the `claim` parameter
+# takes. A *second reading*, where one is recorded, repeats a fixed test with LinPA-plugged and changes no verdict.
 
 # %%
-numbers, reasons = pd.factorize(verdicts["reason"])
-table = verdicts.assign(name="`" + verdicts.index + "`", reason=numbers + 1)[["claim", "name", "verdict", "reason"]]
-say(table.to_markdown(index=False))
-say("\n".join(f"{number}. {escape_markdown(plainly(reason))}" for number, reason in enumerate(reasons, 1)))
+say(overview(decisions.values(), "../figures/claims.md"))
 
 # %% [markdown]
 # A smaller profile does not change a verdict. But where it would have said something else, the answer depends on the
@@ -602,6 +589,7 @@ say(f"Verdicts by scale: {', '.join(f'{count} `{scale}`' for scale, count in at.
 # - "No worse" and "hardly matters" need a bound. Fix it, and the test, before looking.
 # - A few seeds see only large effects, so `inconclusive` is no evidence against a claim.
 # - Needing every part to hold is safe. Letting any part fail needs a correction.
+# - Compare your baseline with the paper's before you judge its cure.
 # - A paper's sentences can be stronger than its tables, and a reduced run can settle neither.
 #
 # ## Things to try

@@ -8,6 +8,7 @@ import jupytext
 import papermill
 import pytest
 
+from unconfound.findings.published import flagged_rows
 from unconfound.learners.registry import LEARNERS
 from unconfound.sweeps.profiles import load_profile
 from unconfound.sweeps.results import read_results
@@ -15,6 +16,20 @@ from unconfound.sweeps.results import read_results
 ROOT = Path(__file__).parents[2]
 CHAPTERS = sorted({path.with_suffix("") for path in ROOT.glob("notebooks/*.*") if path.suffix in (".py", ".ipynb")})
 PAGES = [ROOT / "README.md", ROOT / "data" / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+# Where the first attempt's settings differ from today's. They pass only while the results page says that it shows them.
+FIRST_ATTEMPT = {
+    "hypa.rows.test": 1517,
+    "hypa.task.epochs": 3,
+    **{f"hypa.task.{name}": None for name in ("max_steps", "evaluate_every", "patience")},
+    "hypa.confounder.batch_size": 16,
+    "hypa.confounder.patience": 5,
+    "hypa.confounder.keep_last": False,
+    "hypa.lambdas": [-2, -1, -0.5, -0.3, -0.2, -0.15, -0.1, -0.05, 0, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5, 1, 2],
+    "hypa.both_codings": True,
+    "cft.corpus": "amazon_polarity_sample",
+}
+DISCLOSURE = "the figures shown are still the first attempt's"
 
 
 def text(path):
@@ -40,7 +55,9 @@ def test_a_chapter_is_in_step_with_its_source_and_was_executed(chapter):
 
 @pytest.mark.parametrize("name", sorted(path.parent.name for path in ROOT.glob("results/*/results.csv")))
 def test_the_recorded_results_were_made_with_todays_profile(name):
-    benchmarks = [None, *load_profile(name).benchmarks]
+    benchmarks, attempts = [None, *load_profile(name).benchmarks], [{}]
+    if name in ("workstation", "gpu") and DISCLOSURE in " ".join(text("docs/results.md").split()):
+        attempts.append(FIRST_ATTEMPT)
     for run in read_results(ROOT / f"results/{name}/results.csv")["run"].unique():
         record = json.loads(text(f"results/{name}/records/{run}.json"))
         if run.startswith("leaderboard"):
@@ -56,8 +73,19 @@ def test_the_recorded_results_were_made_with_todays_profile(name):
         recorded = {
             key: value for key, value in record["settings"].items() if key not in {"methods", "cures", *borrowed}
         }
-        current = (getattr(load_profile(name, record["overrides"], each), section) for each in benchmarks)
+        current = (
+            getattr(load_profile(name, attempt | record["overrides"], each), section)
+            for attempt in attempts
+            for each in benchmarks
+        )
         assert any(recorded.items() <= settings.model_dump(mode="json").items() for settings in current), run
+
+
+def test_the_pages_stop_speaking_of_the_first_attempt_once_it_is_replaced():
+    rows = flagged_rows("workstation", ROOT / "results")
+    remains = rows["undertrained"].any() or rows["benchmark"].str.contains(FIRST_ATTEMPT["cft.corpus"]).any()
+    for page in ("README.md", "docs/results.md"):
+        assert ("still the first attempt's" in " ".join(text(page).split())) == remains, page
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)

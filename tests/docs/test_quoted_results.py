@@ -3,13 +3,12 @@
 import re
 from pathlib import Path
 
-import pandas as pd
 import pytest
 
 from unconfound.cli.figures import quoted
 from unconfound.errors import InputError
+from unconfound.findings.gains import paired_gains, recorded_study
 from unconfound.findings.marks import PLACE, fill_pages, filled, marked_pages
-from unconfound.findings.quoted.papers import head_to_head
 from unconfound.sweeps.results import read_results
 
 ROOT = Path(__file__).parents[2]
@@ -22,7 +21,7 @@ def text(path):
 
 def test_every_marked_place_is_current():
     values, pages = quoted(ROOT), marked_pages(ROOT)
-    assert {"README.md", "results.md", "aims.md", "performance.md"} <= {page.name for page in pages}
+    assert {"README.md", "results.md", "performance.md"} <= {page.name for page in pages}
     assert [page.name for page in pages if filled(text(page), values) != text(page)] == [], "Run 'make figures'."
 
 
@@ -32,24 +31,28 @@ def test_no_result_is_typed_outside_a_marked_place(page):
     assert re.findall(r".{,30}\d*\.\d+", rest) == []
 
 
-def test_the_aims_page_names_every_recipe():
+def test_every_recorded_recipe_is_disclosed():
     recipes = read_results(ROOT / "results/trials.csv")["recipe"].unique()
-    assert [recipe for recipe in recipes if f"`{recipe}`" not in text("docs/aims.md")] == []
+    assert [recipe for recipe in recipes if f"`{recipe}`" not in text("docs/deviations.md")] == []
 
 
-def test_the_advice_follows_the_results_and_what_is_known():
-    def advice(rows):
-        lines = [[cell.strip() for cell in line.split("|")] for line in head_to_head(rows)["advice"].splitlines()]
-        return {line[1]: line[3] for line in lines if line[2] == "MiniLM"}
-
-    def with_ausc_raised(method):
-        rows = read_results(ROOT / "results/laptop/results.csv")
-        return rows.assign(value=rows["value"] + ((rows["method"] == method) & (rows["metric"] == "ausc")))
-
-    assert set(advice(with_ausc_raised("CFT")).values()) == {"CFT"}
-    assert set(advice(with_ausc_raised("SFT")).values()) == {"the plain model"}
-    uses = pd.Series(advice(with_ausc_raised("LEACE")))
-    assert uses.index[uses == "LEACE"].tolist() == ["all rows"]
+@pytest.mark.parametrize(
+    ("known", "lacking"),
+    [
+        ("all rows", []),
+        ("the validation rows", ["needs_z_in_training"]),
+        ("no row", ["needs_z_in_training", "needs_z"]),
+    ],
+)
+def test_the_guide_to_cures_follows_from_the_head_to_head(known, lacking):
+    rows = recorded_study("laptop", "contest", ROOT / "results").query("selection in ['none', 'reweighted']")
+    barred = rows.loc[rows["metric"].isin(lacking) & (rows["value"] > 0), "method"]
+    gains, best = paired_gains(rows[(rows["metric"] == "ausc") & ~rows["method"].isin(barred)]), []
+    for model in ("gpt2", "MiniLM"):
+        own = gains[gains["backbone"].str.contains(model)]
+        clear = own[own["method"].isin(own.loc[own["outcome"] == "ahead", "method"])]
+        best.append(clear.groupby("method")["gain"].mean().idxmax() if len(clear) else "the plain model")
+    assert f"| {known} | {best[0]} | {best[1]}" in text("docs/results.md")
 
 
 def test_places_are_filled_and_the_rest_is_kept(tmp_path):

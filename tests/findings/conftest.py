@@ -109,14 +109,27 @@ def invented_rows(strengths=(0.9, 1, 1.1), hypa=("shac", "mimic", "hate_speech")
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
-def save_results(rows, folder):
+def save_results(rows, folder, epochs=100):
     write_text(folder / "results.csv", rows.to_csv(index=False))
     for setting, run in rows[["setting", "run"]].drop_duplicates().to_numpy():
         varied = dict(each.split("=") for each in setting.split(","))
         sizes = {"prompt_length": varied.get("prompt_length", 100), "train": varied.get("rows.train", 8000)}
         settings = {"prompt_length": int(sizes["prompt_length"]), "rows": {"train": int(sizes["train"])}}
-        write_json(folder / "records" / f"{run}.json", {"settings": settings})
+        write_json(folder / "records" / f"{run}.json", {"settings": settings | {"task": {"epochs": epochs}}})
     return folder
+
+
+def with_later_methods(rows):
+    """LinPA-plugged, 0.1 above LinPA in every measure; and the source_gap rule, 0.01 above the paper's."""
+    plugged = rows[rows["method"] == "LinPA"]
+    rows = pd.concat([rows, plugged.assign(method="LinPA-plugged", value=plugged["value"] + 0.1)])
+    closed = rows[rows["selection"] == "worst_group"]
+    return pd.concat([rows, closed.assign(selection="source_gap", value=closed["value"] + 0.01)], ignore_index=True)
+
+
+@pytest.fixture(scope="session")
+def extend():
+    return with_later_methods
 
 
 @pytest.fixture(scope="session")

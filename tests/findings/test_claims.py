@@ -10,17 +10,16 @@ from matplotlib.figure import Figure
 
 from unconfound.cli import main
 from unconfound.errors import InputError, UnconfoundWarning
-from unconfound.findings.claims import (
-    CLAIMS,
+from unconfound.findings.claims import CLAIMS
+from unconfound.findings.claims.engine import decide, decide_each_cell, decide_largest
+from unconfound.findings.claims.evidence import (
+    MILLIONS_OF_PARAMETERS,
+    PROFILES,
     Evidence,
-    claims_table,
-    decide,
-    decide_each_cell,
-    decide_largest,
+    model_name,
     recorded_evidence,
-    write_claims,
 )
-from unconfound.findings.claims.evidence import MILLIONS_OF_PARAMETERS, PROFILES, model_name
+from unconfound.findings.claims.report import claims_table, plainly, write_claims
 from unconfound.plots.claims import plot_verdicts
 from unconfound.plots.theme import BLUE, RED
 from unconfound.sweeps.profiles import load_profile
@@ -121,7 +120,7 @@ def test_each_cell_is_also_judged_alone(invent, evidence, tmp_path):
     ]
     table, page = write_claims([whole], tmp_path / "claims.csv", tmp_path / "claims.md", alone)
     assert pd.read_csv(table)["verdict"].tolist() == ["inconclusive"]
-    assert re.search(r"\| shac alpha=0.2 +\| supported +\| \+0.066", page.read_text(encoding="utf-8"))
+    assert re.search(r"\| SHAC, α = 0.2 +\| supported +\| \+0.066", page.read_text(encoding="utf-8"))
 
 
 def test_the_page_has_narrow_tables_and_every_fact_under_its_claim(invent, evidence, tmp_path):
@@ -129,16 +128,17 @@ def test_the_page_has_narrow_tables_and_every_fact_under_its_claim(invent, evide
     decisions = [decide_largest(claim, profiles) for claim in list(CLAIMS.values())[::6]]
     alone = decide_each_cell(decisions, profiles)
     _, path = write_claims(decisions, tmp_path / "claims.csv", tmp_path / "claims.md", alone)
-    page = path.read_text(encoding="utf-8").replace("\\", "").replace(" + ", "+")
+    page = path.read_text(encoding="utf-8")
     assert max(line.count("|") - 1 for line in page.splitlines()) == 6
     overview, *sections = page.split("\n### ")
     for decision, section in zip(decisions, sections, strict=True):
         claim = decision.claim
-        assert f"[{claim.text}](#{claim.id})" in overview
+        (line,) = (line for line in overview.splitlines() if f"[{claim.text}](#{claim.id})" in line)
+        assert f"| {plainly(decision.reason)} " in line
         assert section.startswith(f"{claim.id}\n")
         facts = [claim.source, decision.reason, decision.profile, decision.scale, *decision.cells]
         facts += [part.name for part in claim.parts] + [each.reason for each in alone if each.claim is claim]
-        assert [fact for fact in facts if fact not in section] == []
+        assert [fact for fact in facts if plainly(fact) not in section] == []
 
 
 @pytest.fixture
@@ -151,14 +151,78 @@ def ahead_of_one_baseline(invent, evidence):
 
 def test_the_overview_counts_the_parts_that_hold(ahead_of_one_baseline, tmp_path):
     _, path = write_claims([ahead_of_one_baseline], tmp_path / "claims.csv", tmp_path / "claims.md")
-    assert "| contradicted (1 of 2) | +0.072" in " ".join(path.read_text(encoding="utf-8").split())
+    line = "| contradicted | 1 hold, 1 fail, of 2 | Ruled out: above(0.005) for OOD: HyPA − LinPA. |"
+    assert line in " ".join(path.read_text(encoding="utf-8").split())
 
 
-def test_the_overview_shows_the_part_that_contradicts_a_claim(ahead_of_one_baseline, invent, evidence, tmp_path):
-    supported = decide(CLAIMS["hypa-beats-pa"], evidence(invent((1, 1, 1))))
-    _, path = write_claims([ahead_of_one_baseline, supported], tmp_path / "claims.csv", tmp_path / "claims.md")
-    shown = re.findall(r"a later part fails with (\S+)", path.read_text(encoding="utf-8"))
-    assert shown == [f"{ahead_of_one_baseline.parts[1].interval.mean:+.3f}"]
+def test_the_second_reading_of_linpa_stands_beside_the_fixed_verdict(invent, extend, evidence, tmp_path):
+    rows = invent(hypa=["hate_speech"])
+    before, after = ([decide(claim, evidence(each)) for claim in CLAIMS.values()] for each in (rows, extend(rows)))
+    assert (
+        claims_table(before).drop(columns="second_reading").equals(claims_table(after).drop(columns="second_reading"))
+    )
+    assert [each.second for each in before] == [None] * len(CLAIMS)
+    seconds = {each.claim.id: each.second for each in after if each.second}
+    assert list(seconds) == [name for name, claim in CLAIMS.items() if any("LinPA" in at.name for at in claim.parts)]
+    assert [part.interval.mean for part in seconds["hypa-best-ood"].parts] == pytest.approx([0.072, 0.108 - 0.1])
+    assert seconds["hypa-nonlinear"].parts[0].interval.mean == pytest.approx(EFFECTS["hypa-nonlinear"][0] - 0.1)
+    alone = decide_each_cell(after, [evidence(extend(rows))])
+    table, page = write_claims(after, tmp_path / "claims.csv", tmp_path / "claims.md", alone)
+    found = pd.read_csv(table, index_col="id").loc["hypa-linpa-flat"]
+    assert (found["verdict"], found["second_reading"]) == ("supported", "contradicted")
+    text = " ".join(page.read_text(encoding="utf-8").split())
+    assert "**25 claims: " in text
+    assert "(second reading: LinPA-plugged)](#hypa-linpa-flat-plugged) | contradicted |" in text
+    section = text.partition("### hypa-best-ood-plugged")[2].partition("###")[0]
+    assert re.search(r"HyPA − LinPA-plugged \|[^|]+\|[^|]+\| \+0\.008 [^|]+\| 3 \| \+0\.\d+, above", section)
+    assert "cell alone" in section
+
+
+def test_the_second_reading_keeps_to_the_cells_that_ran_it(invent, extend, evidence):
+    rows = extend(invent(hypa=["shac"])).query("method != 'LinPA-plugged' or setting == 'alpha=0.2'")
+    decision = decide(CLAIMS["hypa-tradeoff"], evidence(rows))
+    assert (len(decision.cells), decision.second.cells) == (2, ("shac alpha=0.2",))
+
+
+@pytest.fixture
+def amazon(invent):
+    """CFT's runs on the sample with titles, where every claim is reversed, and on the bodies, less two methods."""
+    titled, true = (invent(strengths, hypa=[]) for strengths in [(-4,) * 5, (1,) * 5])
+    bodies = true.replace("amazon_polarity", "amazon_content", regex=True).query("~run.str.contains('ablation')")
+    lacking = bodies["benchmark"].str.contains("amazon") & bodies["method"].isin(["CFT-C", "CFT-Phi"])
+    return titled, bodies[~lacking]
+
+
+def test_amazons_bodies_decide_what_they_can_before_any_profile_with_titles(amazon, evidence):
+    titled, bodies = amazon
+    profiles = [evidence(titled, "gpu"), evidence(bodies, "workstation")]
+    found = {name: decide_largest(claim, profiles) for name, claim in CLAIMS.items() if name.startswith("cft")}
+    left = {name for name, decision in found.items() if decision.profile == "gpu"}
+    assert left == {"cft-phi-spurious", "cft-data-size", "cft-samples"}
+    assert {name for name, decision in found.items() if "easier Amazon sample" in decision.caveats} == left
+    table = claims_table(found.values()).set_index("id")
+    assert table.loc["cft-beats-all", ["verdict", "scale"]].tolist() == ["supported", "reduced"]
+    assert table.loc["cft-beats-all", "published_effect"] == pytest.approx((2.27 + 5.33 + 8.32 + 11.44) / 4)
+    assert [len(part.cells) for part in found["cft-components"].parts] == [3, 1]
+    assert decide_largest(CLAIMS["cft-beats-sft"], [evidence(bodies, "gpu"), profiles[1]]).profile == "gpu"
+
+
+@pytest.mark.parametrize(("seeds", "corpus"), [(2, "amazon_polarity_sample"), (3, "amazon_content_sample")])
+def test_amazons_bodies_take_over_at_three_seeds(amazon, evidence, seeds, corpus):
+    titled, bodies = amazon
+    begun = bodies[(bodies["benchmark"] == "amazon_content_sample") & (bodies["seed"] < seeds)]
+    mixed = evidence(pd.concat([titled, begun]), "workstation")
+    for profiles in ([mixed], [evidence(titled, "gpu"), mixed]):
+        decision = decide_largest(CLAIMS["cft-shortcut"], profiles)
+        assert f"{corpus} suffix=0.9" in decision.cells
+        assert decision.rests_on("amazon_polarity_sample") != decision.rests_on("amazon_content_sample")
+        assert decision.parts[0].seeds == (5 if seeds == 2 else 3)
+
+
+@pytest.mark.parametrize(("epochs", "caveats"), [(3, ("undertrained prompt",)), (100, ())])
+def test_a_verdict_says_if_its_records_show_an_undertrained_prompt(invent, save, tmp_path, epochs, caveats):
+    save(invent(hypa=["shac"]), tmp_path / "workstation", epochs)
+    assert decide_largest(CLAIMS["hypa-beats-pa"], recorded_evidence(tmp_path)).caveats == caveats
 
 
 def test_the_figure_draws_every_part_in_the_colour_of_its_own_outcome(ahead_of_one_baseline):
@@ -168,7 +232,7 @@ def test_the_figure_draws_every_part_in_the_colour_of_its_own_outcome(ahead_of_o
     assert (lead, first, second) == (pytest.approx(0.072), BLUE, RED)
     assert lag < 0
     assert -0.5 < top < bottom < 0.5
-    assert [text.get_text() for text in ax.texts] == ["contradicted\nreduced, 3 to 4 seeds"]
+    assert [text.get_text() for text in ax.texts] == ["contradicted: reduced, 3 to 4 seeds\ndepends on LinPA's scoring"]
 
 
 def test_without_results_nothing_was_run(invent, evidence):
@@ -339,7 +403,8 @@ def test_figures_decides_each_claim_on_the_largest_profile_that_ran_it(invent, s
     assert shown["hypa-tradeoff"] == ["quick", 3, "stand-in", "supported"]
     assert shown["hypa-probe"] == ["", 0, "", "not run"]
     page = Path("figures/claims.md").read_text(encoding="utf-8")
-    assert re.search(r"\(#cft-beats-sft\) +\| inconclusive \(0\sof\s1\) +\| -34\.00 +\| 1 ", page)
+    assert re.search(r"\(#cft-beats-sft\) +\| inconclusive .*It needs 3 seeds", page)
+    assert re.search(r"\| too few seeds +\| -34\.00 +\| 1 ", page)
     assert "nan" not in page.replace("|", " ").replace("+", " ").split()
     assert Path("figures/claims.png").read_bytes().startswith(b"\x89PNG")
 

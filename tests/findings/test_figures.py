@@ -2,6 +2,7 @@
 
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
 from unconfound.findings import figures
 from unconfound.plots import studies
@@ -10,7 +11,7 @@ from unconfound.sweeps.results import COLUMNS
 
 def test_error_gaps_never_pool_the_two_codings(monkeypatch):
     kind, drawn = figures.FIGURES["error_gaps"], []
-    spy = kind._replace(draw=lambda rows: drawn.append(list(rows["value"])) or kind.draw(rows))
+    spy = kind._replace(draw=lambda rows, _: drawn.append(list(rows["value"])))
     monkeypatch.setattr(figures, "FIGURES", {"error_gaps": spy})
     lines = [
         ["hate_speech", setting, "gpt2", "HyPA", "worst_group", 0, metric, gap, "hypa-run"]
@@ -27,7 +28,7 @@ def test_error_gaps_never_pool_the_two_codings(monkeypatch):
     [
         ("hate_speech", "alpha=0.2,coding=swapped", "gpt2", "Hate Speech, α = 0.2, Z swapped, GPT-2"),
         ("amazon_reviews_sample", "alpha=5,length=4", "me/tiny", "Amazon sample, α = 5, length = 4, tiny"),
-        ("amazon_polarity_sample+yelp_polarity", "source=0.9", "gpt2", "Amazon and Yelp, source tag, GPT-2"),
+        ("amazon_content_sample+yelp_polarity", "source=0.9", "gpt2", "Amazon and Yelp, source tag, GPT-2"),
         ("my_notes", "suffix=0.8", "gpt2", "my_notes, suffix at 0.8, GPT-2"),
     ],
 )
@@ -90,8 +91,20 @@ def test_a_title_does_not_count_seeds_that_lack_the_error_gaps(monkeypatch):
 def test_a_method_has_one_shape_in_every_figure_of_error_gaps():
     def shape_of_pa(methods):
         lines = [["hate_speech", "alpha=0.2", "gpt2", name, "none", 0, "delta_fpr", 0.1, "run"] for name in methods]
-        ax = studies.error_gaps(pd.DataFrame(lines, columns=COLUMNS)).axes[0]
+        studies.error_gaps(pd.DataFrame(lines, columns=COLUMNS), figure := Figure())
+        ax = figure.axes[0]
         [mean] = [each for each in ax.collections if each.get_label() == "PA"]
         return mean.get_paths()[0].vertices.tolist()
 
     assert shape_of_pa(["PA", "HyPA"]) == shape_of_pa(["zero-shot", "HyPA", "PA"])
+
+
+def test_a_figure_has_both_readings_of_linpa_and_its_caveats(invent, extend, monkeypatch):
+    monkeypatch.setattr(figures, "FIGURES", {name: figures.FIGURES[name] for name in ("error_gaps", "f1_by_ratio")})
+    drawn = dict(figures._figures(extend(invent((1,), ["shac"])).assign(undertrained=True), "mine"))
+    gaps = drawn["error_gaps-shac-alpha_5-gpt2"]
+    assert {"LinPA", "LinPA-plugged"} <= {label.get_text() for label in gaps.axes[0].get_yticklabels()}
+    assert gaps.get_suptitle().endswith("Caveat: undertrained prompt; depends on LinPA's scoring")
+    assert (
+        drawn["f1_by_ratio-amazon_polarity_sample-bert-base-uncased"].get_suptitle().startswith("Amazon (with titles)")
+    )

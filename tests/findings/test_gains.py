@@ -6,7 +6,9 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 from unconfound.errors import InputError
-from unconfound.findings.claims import CLAIMS, decide_largest, recorded_evidence
+from unconfound.findings.claims import CLAIMS
+from unconfound.findings.claims.engine import decide_largest
+from unconfound.findings.claims.evidence import recorded_evidence
 from unconfound.findings.gains import headline_points, paired_gains, recorded_study
 from unconfound.findings.published import recorded_folder
 from unconfound.plots.claims import plot_all_verdicts, plot_beside_published

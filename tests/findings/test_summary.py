@@ -3,7 +3,10 @@
 import pandas as pd
 import pytest
 
-from unconfound.findings.claims import CLAIMS, Evidence, claims_table, decide
+from unconfound.findings.claims import CLAIMS
+from unconfound.findings.claims.engine import decide
+from unconfound.findings.claims.evidence import Evidence
+from unconfound.findings.claims.report import claims_table
 from unconfound.findings.summary import summary
 from unconfound.sweeps.results import COLUMNS
 

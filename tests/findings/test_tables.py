@@ -49,6 +49,29 @@ def test_hypas_tables(pages):
     assert list(changes) == ["none", "anchor=start", "prompt_length=50", "prompt_length=75", "prompt_length=150"]
 
 
+def test_both_readings_of_linpa_and_every_rule_are_tabled(invent, extend, tmp_path):
+    page, _ = written(extend(invent((1,), ["hate_speech"])).query("run.str.startswith('hypa-')"), tmp_path)
+    lines, text = table(page, "Table 1: AUSC")
+    found = {method: ausc for at, method, ausc in lines if at == "5"}
+    assert (found["LinPA (λ = 0)"], found["LinPA-plugged (λ = 0)"]) == ("0.637", "0.737")
+    assert list(found.items())[-2:] == [("HyPA (source_gap)", "0.790"), ("LinPA-plugged (source_gap)", "0.791")]
+    assert "added after seeing that it fits the paper's table" in text
+    assert ["alpha=5", "LinPA-plugged", "source_gap"] in [line[:3] for line in table(page, "Table 2: the or")[0]]
+    beside = table(page.partition("## Beside")[2], "hate_speech, alpha=0.2")[0]
+    assert [line[5][:5] for line in beside if line[1] == "published" and "LinPA" in line[0] and "worst" in line[0]] == [
+        "0.595"
+    ] * 2
+
+
+@pytest.mark.parametrize(("corpus", "easier"), [("amazon_polarity_sample", True), ("amazon_content_sample", False)])
+def test_either_amazon_sample_stands_beside_the_papers_and_only_one_is_called_easier(invent, corpus, easier):
+    text = comparison_tables(invent((1,), []).replace("amazon_polarity_sample", corpus, regex=True), None)
+    for title, f1 in [(f"{corpus}, suffix", "49.33"), (f"{corpus}+yelp", "37.78")]:
+        lines, about = table(text, title)
+        assert [line[-1] for line in lines if line[:2] == ["SFT", "published"]] == [f1]
+        assert ("easier benchmark" in about) == easier
+
+
 def test_cfts_tables_have_real_p_values(pages):
     lines, _ = table(pages[0], "Table 2: the source")
     assert lines[0][:3] == ["method", "F1, train", "F1 at 90%"]
@@ -88,7 +111,7 @@ def test_a_partial_sweep_says_what_it_lacks(invent, tmp_path):
 def test_studies_of_one_experiment_are_never_averaged_together(invent):
     text = results_tables(invent((1,), ["shac"]))
     assert "±" not in text
-    assert text.count("shac, alpha=5, openai-community/gpt2; seed 0**") == 4
+    assert text.count("shac, alpha=5, openai-community/gpt2; seed 0") == 4
 
 
 def test_the_head_to_head(tmp_path):

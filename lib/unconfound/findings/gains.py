@@ -6,24 +6,21 @@ import pandas as pd
 
 from unconfound.evaluation.statistics import student_interval
 from unconfound.findings.claims.engine import LEAST_SEEDS
-from unconfound.findings.published import recorded_folder
-from unconfound.findings.study_tables.leaderboard import headline_metric
+from unconfound.findings.published import recorded_rows
 from unconfound.methods.registry import PLAIN
-from unconfound.sweeps.results import COLUMNS, EXPERIMENT, read_results, study_of
+from unconfound.sweeps.results import EXPERIMENT, study_of
 
 OUTCOMES = ("ahead", "undecided", "behind")
 
 
-def recorded_rows(profile: str, folder: Path | None = None) -> pd.DataFrame:
-    """A recorded profile's tidy rows. There are none if it was not recorded."""
-    path = (folder or recorded_folder()) / profile / "results.csv"
-    return read_results(path) if path.is_file() else pd.DataFrame(columns=COLUMNS)
-
-
 def recorded_study(profile: str, study: str, folder: Path | None = None) -> pd.DataFrame:
-    """Those of one study."""
+    """A recorded profile's rows of one study. There are none if it was not recorded."""
     rows = recorded_rows(profile, folder)
     return rows[study_of(rows) == study]
+
+
+def headline_metric(setting: str) -> str:
+    return {"alpha": "ausc", "favoured": "mean_accuracy"}.get(setting.partition("=")[0], "f1_10")
 
 
 def headline_points(rows: pd.DataFrame) -> pd.DataFrame:

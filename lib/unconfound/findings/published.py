@@ -1,5 +1,7 @@
 """The papers' own numbers and the recorded ones, and a rerun beside both."""
 
+import json
+from functools import cache
 from pathlib import Path
 
 import pandas as pd
@@ -8,16 +10,20 @@ from unconfound.backend.storage import PACKAGE, checkout
 from unconfound.errors import InputError, first_line
 from unconfound.findings.study_tables.layout import (
     F1_METRICS,
+    PLUGGED,
     SHIFT_METRICS,
     Table,
+    caveats_note,
     heading,
     listed_seeds,
     mean_cell,
     method_label,
     values_by,
 )
+from unconfound.plots.names import BODIES
 from unconfound.sweeps.results import COLUMNS, EXPERIMENT, read_results, study_of
 
+ENOUGH_EPOCHS = 7  # of a task prompt: where a longer run on Hate Speech had its best validation loss
 _COLUMNS = ["paper", "table", *EXPERIMENT, "method", "selection", "against", "metric", "statistic", "value", "spread"]
 _CELL = ("method", "selection", "metric")
 _ABOUT = (
@@ -29,6 +35,37 @@ _ABOUT = (
 def recorded_folder() -> Path:
     """The project's ``results/``: the checkout's, or the copy inside an installed package."""
     return (checkout() or PACKAGE) / "results"
+
+
+def recorded_rows(profile: str, folder: Path | None = None) -> pd.DataFrame:
+    """A recorded profile's tidy rows. There are none if it was not recorded."""
+    path = (folder or recorded_folder()) / profile / "results.csv"
+    return read_results(path) if path.is_file() else pd.DataFrame(columns=COLUMNS)
+
+
+def recorded_setting(records: Path, run: str, setting: str) -> int:
+    """A whole number, such as ``rows.train``, from the record of a run."""
+    path = records / f"{run}.json"
+    try:
+        value = json.loads(path.read_bytes())["settings"]
+        for name in setting.split("."):
+            value = value[name]
+        return int(value)
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"Cannot read {setting} from {path}: {first_line(error)}. Restore the record.") from error
+
+
+def flagged_rows(profile: str, folder: Path) -> pd.DataFrame:
+    """``recorded_rows``, with a column that says whether the run's task prompt was ``undertrained``."""
+    rows, records = recorded_rows(profile, folder), folder / profile / "records"
+    prompted = rows.loc[rows["method"].isin(["task-only", "HyPA"]), "run"].unique()
+    short = [run for run in prompted if recorded_setting(records, run, "task.epochs") < ENOUGH_EPOCHS]
+    return rows.assign(undertrained=rows["run"].isin(short))
+
+
+def main_studies(rows: pd.DataFrame) -> pd.DataFrame:
+    """The rows of the papers' main experiments."""
+    return rows[study_of(rows).isin(["hypa", "cft"])]
 
 
 def read_published() -> pd.DataFrame:
@@ -47,13 +84,21 @@ def read_published() -> pd.DataFrame:
 
 def paper_benchmark(benchmark: str) -> str:
     """The corpus, or corpora, that a benchmark's ``_sample`` was drawn from; any other name as it is."""
-    return "+".join(name.removesuffix("_sample") for name in benchmark.split("+"))
+    return "+".join(name.removesuffix("_sample") for name in benchmark.replace(BODIES, "amazon_polarity").split("+"))
 
 
+@cache
 def published_means() -> pd.DataFrame:
     """Each published mean once: where two tables print it, the first has more digits."""
     means = read_published().query("statistic == 'mean'")
     return means.drop_duplicates([*EXPERIMENT, "method", "selection", "metric"])
+
+
+def published_for(benchmark: str, setting: str) -> pd.DataFrame:
+    """The means that a paper prints for one of our cells. Its LinPA stands for both of our readings of that method."""
+    means = published_means()
+    means = means[(means["benchmark"] == paper_benchmark(benchmark)) & (means["setting"] == setting)]
+    return pd.concat([means, means[means["method"] == "LinPA"].assign(method=PLUGGED)])
 
 
 def _published_cells(published: pd.DataFrame) -> dict[tuple[str, ...], str]:
@@ -87,10 +132,8 @@ def _published_note(benchmark: str, backbone: str, published: pd.DataFrame) -> s
     if published.empty:
         return "Neither paper ran this benchmark at this setting, so there is no published number."
     paper, whole, theirs = published.iloc[0][["paper", "benchmark", "backbone"]]
-    differences = ["on the whole corpus, not a sample"] * (whole != benchmark) + [f"with {theirs}"] * (
-        theirs != backbone
-    )
-    return f"Published: the {paper} paper's run at full size{''.join(f', {each}' for each in differences)}."
+    sampled, model = ", on the whole corpus, not a sample" * (whole != benchmark), f", with {theirs}"
+    return f"Published: the {paper} paper's run at full size{sampled}{model * (theirs != backbone)}."
 
 
 def _settings_hashes(rows: pd.DataFrame) -> set[str]:
@@ -103,11 +146,8 @@ def comparison_tables(rows: pd.DataFrame, profile_name: str | None, label: str =
     The recorded side has the same seeds where it can. With no ``profile_name`` it is left out. The result is empty
     when ``rows`` hold neither paper's main study.
     """
-    path = recorded_folder() / str(profile_name) / "results.csv"
-    recorded = read_results(path) if profile_name and path.is_file() else pd.DataFrame(columns=COLUMNS)
-    rows, recorded = (table[study_of(table).isin(["hypa", "cft"])] for table in (rows, recorded))
-    means, tables = published_means(), []
-    for key, own in rows.groupby(EXPERIMENT):
+    recorded, tables = main_studies(recorded_rows(profile_name) if profile_name else rows[:0]), []
+    for key, own in main_studies(rows).groupby(EXPERIMENT):
         benchmark, setting, backbone = map(str, key)
         ours, notes = {label: own}, [f"{label[:1].upper()}{label[1:]}: {listed_seeds(own['seed'])}."]
         if len(old := recorded[(recorded[EXPERIMENT] == [benchmark, setting, backbone]).all(axis=1)]):
@@ -116,7 +156,7 @@ def comparison_tables(rows: pd.DataFrame, profile_name: str | None, label: str =
             notes.append(f"Recorded: {listed_seeds(ours['recorded']['seed'])} of the {profile_name} profile{other}.")
         elif profile_name:
             notes.append(f"The {profile_name} profile has no recorded result for it.")
-        published = means[(means["benchmark"] == paper_benchmark(benchmark)) & (means["setting"] == setting)]
-        notes.append(_published_note(benchmark, backbone, published))
+        published = published_for(benchmark, setting)
+        notes.append(_published_note(benchmark, backbone, published) + caveats_note(own))
         tables.append(_beside(f"{benchmark}, {setting}, {backbone}", ours, published, notes).markdown())
     return "\n\n".join([*tables, _ABOUT]) + "\n" if tables else ""

@@ -1,6 +1,5 @@
 """Results as Markdown and LaTeX tables: the mean over seeds, with the standard deviation when there are several."""
 
-from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,9 +7,10 @@ import pandas as pd
 
 from unconfound.backend.storage import write_text
 from unconfound.findings.published import comparison_tables, paper_benchmark, published_means
+from unconfound.findings.study_tables import cft, hypa, leaderboard
 from unconfound.findings.study_tables.layout import (
     HEADINGS,
-    Table,
+    caveats_of,
     escape_latex,
     escape_markdown,
     listed_seeds,
@@ -21,10 +21,18 @@ from unconfound.findings.study_tables.layout import (
 )
 from unconfound.sweeps.results import EXPERIMENT, study_of
 
-__all__ = ["HEADINGS", "STRENGTHS", "experiment_table", "markdown", "method_label", "results_tables", "write_tables"]
-
 STRENGTHS = ("lambda", "kappa")
 _MEANS = "A cell is the mean over seeds, ± their standard deviation where there are several."
+_SECTIONS = {  # by study
+    "hypa": ("HyPA", hypa.main_tables),
+    "analysis": ("How HyPA works", hypa.analysis_tables),
+    "hypa_ablation": ("HyPA's ablations", hypa.ablation_tables),
+    "baselines": ("HyPA and other baselines", hypa.baseline_tables),
+    "cft": ("CFT", cft.main_tables),
+    "cft_ablation": ("CFT's ablations", cft.ablation_tables),
+    "contest": ("Head to head", leaderboard.contest_tables),
+    "leaderboard": ("Cheap learners", leaderboard.leaderboard_tables),
+}
 
 
 def experiment_table(rows: pd.DataFrame) -> str:
@@ -47,31 +55,11 @@ def results_tables(rows: pd.DataFrame) -> str:
     studies = study_of(rows).replace(["hypa", "cft"], "")
     for (study, *experiment), own in rows.assign(study=studies).groupby(["study", *EXPERIMENT]):
         name = escape_markdown(f"{study}: " * bool(study) + ", ".join(map(str, experiment)))
-        parts.append(f"**{name}; {listed_seeds(own['seed'])}**\n\n{experiment_table(own)}")
+        basis = "; ".join([listed_seeds(own["seed"]), *caveats_of(own)])
+        parts.append(f"**{name}; {basis}**\n\n{experiment_table(own)}")
     if (rows["selection"] == "oracle").any():
-        parts.append("The oracle chooses λ on the test rows: it is a bound, not a method.")
+        parts.append(hypa.ORACLE_NOTE)
     return "\n\n".join(parts) + "\n"
-
-
-def _sections(rows: pd.DataFrame) -> dict[str, list[Table]]:
-    from unconfound.findings.study_tables import cft, contest, hypa, leaderboard  # scipy is slow to import
-
-    builders: dict[str, tuple[str, Callable[[pd.DataFrame], Iterable[Table]]]] = {
-        "hypa": ("HyPA", hypa.main_tables),
-        "analysis": ("How HyPA works", hypa.analysis_tables),
-        "hypa_ablation": ("HyPA's ablations", hypa.ablation_tables),
-        "baselines": ("HyPA and other baselines", hypa.baseline_tables),
-        "cft": ("CFT", cft.main_tables),
-        "cft_ablation": ("CFT's ablations", cft.ablation_tables),
-        "contest": ("Head to head", contest.contest_tables),
-        "leaderboard": ("Cheap learners", leaderboard.leaderboard_tables),
-    }
-    studies = dict(list(rows.groupby(study_of(rows))))
-    return {
-        name: list(build(studies[study].reset_index(drop=True)))
-        for study, (name, build) in builders.items()
-        if study in studies
-    }
 
 
 def write_tables(rows: pd.DataFrame, folder: Path, profile: str) -> list[Path]:
@@ -80,7 +68,10 @@ def write_tables(rows: pd.DataFrame, folder: Path, profile: str) -> list[Path]:
     about = f"These are our runs with the {profile} profile, laid out like the papers' tables and figures. {_MEANS}"
     pages = [f"# Results of the `{profile}` profile", escape_markdown(about)]
     sheets = [f"% {escape_latex(about)}\n% Needs \\usepackage{{booktabs,adjustbox}}."]
-    for name, tables in _sections(rows).items():
+    studies = dict(list(rows.groupby(study_of(rows))))
+    for study in filter(studies.__contains__, _SECTIONS):
+        name, build = _SECTIONS[study]
+        tables = list(build(studies[study].reset_index(drop=True)))
         pages += [f"## {name}", *(table.markdown() for table in tables)]
         ours = (replace(table, note=f"Profile: {profile}. {table.note}") for table in tables)
         sheets += [f"% {name}", *(table.latex() for table in ours), r"\clearpage"]

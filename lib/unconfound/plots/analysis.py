@@ -11,14 +11,12 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from unconfound.plots.theme import GREY, GROUP_COLOURS, INDIGO, METHOD_COLOURS, WINE
-from unconfound.plots.variants import plot_by_method
+from unconfound.plots.variants import along, plot_by_method
 
 
 def _along_lambda(rows: pd.DataFrame, metric: str, ax: Axes, colour: str, label: str | None = None) -> None:
-    own = rows[rows["metric"].str.startswith(f"{metric}_at_")]
-    strengths = own["metric"].str.removeprefix(f"{metric}_at_").astype(float).to_numpy()
-    values = own["value"].to_numpy()
-    sns.lineplot(x=strengths, y=values, marker="o", color=colour, label=label, errorbar=("pi", 100), ax=ax)
+    own = along(rows, f"{metric}_at_")
+    sns.lineplot(own, x="at", y="value", marker="o", color=colour, label=label, errorbar=("pi", 100), ax=ax)
     ax.set(xlabel="λ")
 
 

@@ -51,7 +51,8 @@ def _wording(decision: Decision) -> str:
 
 
 def _evidence(decision: Decision) -> str:
-    return f"{decision.scale}, {seed_count([each.seeds for each in decision.parts])}"
+    seeds = seed_count([each.seeds for each in decision.parts])
+    return f"{decision.verdict}: {decision.scale}, {seeds}\n{'; '.join(decision.caveats)}".strip()
 
 
 def plot_verdicts(decisions: Sequence[Decision], ax: Axes, unit: str) -> Axes:
@@ -67,7 +68,7 @@ def plot_verdicts(decisions: Sequence[Decision], ax: Axes, unit: str) -> Axes:
     ax.set_yticks(range(len(decisions)), map(_wording, decisions), size="small", linespacing=1)
     ax.grid(False, axis="y")
     for y, each in enumerate(decisions):
-        text = f"{each.verdict}\n{_evidence(each)}" if each.parts else each.verdict
+        text = _evidence(each) if each.parts else each.verdict
         colour, beside = VERDICT_STYLES.get(each.verdict, ("#A0A0A0",))[0], ax.get_yaxis_transform()
         ax.text(1.02, y, text, color=colour, va="center", size="small", linespacing=1, transform=beside)
     return ax
@@ -76,7 +77,7 @@ def plot_verdicts(decisions: Sequence[Decision], ax: Axes, unit: str) -> Axes:
 def plot_all_verdicts(decisions: Sequence[Decision], figure: FigureBase) -> None:
     """A panel for each paper. A whole figure is made as tall as the claims need."""
     if isinstance(figure, Figure):
-        figure.set_size_inches(9, 2 + 0.39 * len(decisions))
+        figure.set_size_inches(11, 2 + 0.39 * len(decisions))
     units = {"HyPA": "mostly AUPRC", "CFT": "points of F1"}
     papers = {name: [each for each in decisions if each.claim.paper.name == name] for name in units}
     axes = figure.subplots(len(papers), height_ratios=[len(own) + 1 for own in papers.values()])
@@ -92,24 +93,23 @@ def plot_all_verdicts(decisions: Sequence[Decision], figure: FigureBase) -> None
 def plot_beside_published(
     ours: pd.DataFrame, published: pd.DataFrame, methods: Sequence[str], ax: Axes, benchmarks: Sequence[str] = ()
 ) -> Axes:
-    """Tidy rows of one metric and setting, by benchmark: a dot for each of our seeds, a bar for a published mean.
+    """Tidy rows of one metric and setting, by corpus: a dot for each of our seeds, a bar for a published mean.
 
     ``benchmarks`` get the first columns, with or without rows, so that several panels can line up.
     """
-    benchmarks = list(dict.fromkeys([*benchmarks, *published["benchmark"], *ours["benchmark"]]))
-    colours, places = colours_for(methods), {name: place for place, name in enumerate(benchmarks)}
+    corpora = list(dict.fromkeys(map(corpus_name, [*benchmarks, *published["benchmark"], *ours["benchmark"]])))
+    colours = colours_for(methods)
     for method, shift in zip(methods, np.linspace(-0.5, 0.5, len(methods) + 2)[1:-1], strict=True):
         for rows, marker, size in ((published, "_", 14), (ours, "o", 5)):
             own = rows[rows["method"] == method]
-            x = own["benchmark"].map(places).to_numpy(float) + shift
+            x = [corpora.index(corpus_name(name)) + shift for name in own["benchmark"]]
             width = 3 if marker == "_" else 0
             ax.plot(x, own["value"], marker, color=colours[method], markersize=size, markeredgewidth=width, alpha=0.85)
-    ax.set_xticks(range(len(benchmarks)), [textwrap.fill(literal(corpus_name(name)), 13) for name in benchmarks])
-    ax.set_xticks(np.arange(len(benchmarks) - 1) + 0.5, minor=True)
-    ax.set_xlim(-0.5, len(benchmarks) - 0.5)
+    ax.set_xticks(range(len(corpora)), [textwrap.fill(literal(name), 13) for name in corpora], size="small")
+    ax.set_xticks(np.arange(len(corpora) - 1) + 0.5, minor=True)
+    ax.set_xlim(-0.5, len(corpora) - 0.5)
     ax.grid(False, axis="x")
     ax.grid(True, axis="x", which="minor")
-    ax.tick_params(axis="x", labelsize="small")
     keys = [Line2D([], [], color=colour, marker="s", linestyle="", label=name) for name, colour in colours.items()]
     keys.append(Line2D([], [], color="black", linewidth=3, label="published"))
     keys.append(Line2D([], [], color="black", marker="o", linestyle="", label="our seeds"))

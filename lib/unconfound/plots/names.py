@@ -4,7 +4,10 @@ from collections.abc import Collection
 
 import pandas as pd
 
+TITLED, BODIES = "amazon_polarity_sample", "amazon_content_sample"  # the CFT paper reads Amazon's bodies alone
 CORPORA = {
+    TITLED: "Amazon (with titles)",
+    BODIES: "Amazon",
     "amazon_polarity": "Amazon",
     "amazon_reviews": "Amazon reviews",
     "amazon_reviews_sample": "Amazon sample",  # it stands in for the HyPA paper's corpus, so it has a name of its own

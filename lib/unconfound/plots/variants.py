@@ -27,6 +27,12 @@ def variation_of(rows: pd.DataFrame) -> pd.Series:
     return rows["setting"].str.partition(",")[2].replace("", DEFAULT)
 
 
+def along(rows: pd.DataFrame, prefix: str) -> pd.DataFrame:
+    """The rows whose metric is ``prefix`` and a number, such as ``f1_10``, with that number under ``at``."""
+    at = rows["metric"].str.extract(rf"^{prefix}(-?\d[\d.e+-]*)$")[0]
+    return rows.assign(at=at.astype(float)).dropna(subset="at")
+
+
 def model_names(rows: pd.DataFrame) -> pd.Series:
     return rows["backbone"].map(lambda name: PurePosixPath(name).name)
 
@@ -89,16 +95,4 @@ def plot_f1_boxes(rows: pd.DataFrame, ax: Axes) -> Axes:
     sns.stripplot(shown, dodge=True, jitter=False, size=5, **common)
     ax.set(xlabel="test rows whose marker agrees with the label (%)", ylabel="macro-F1")
     ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize="small")
-    return ax
-
-
-def plot_draw_spread(rows: pd.DataFrame, ax: Axes) -> Axes:
-    """CFT's Figure 9: how much F1 at 10% varies with the draw of Φ′, against the number K that are averaged."""
-    shown = rows.assign(k=rows["setting"].str.extract(r",samples=(\d+)$")[0].astype(float))
-    shown = shown[shown["metric"] == "f1_10_sd"].dropna(subset="k")
-    lines = {"hue": "method", "style": "method", "markers": True, "palette": colours_for(shown["method"].unique())}
-    sns.lineplot(shown, x="k", y="value", errorbar=("pi", 100), ax=ax, **lines)
-    ax.set(xlabel="K, the Φ′ that are averaged", ylabel="SD of F1 at 10% over banks", ylim=(0, None))
-    ax.set_xticks(sorted(shown["k"].unique()))
-    ax.legend(title=None)
     return ax

@@ -16,7 +16,6 @@ from unconfound.data.sampling import text_key
 from unconfound.errors import InputError
 from unconfound.evaluation.fairness import fairness_gaps
 from unconfound.plots.curves import plot_shift_curves
-from unconfound.plots.fairness import plot_fairness_gaps
 from unconfound.plots.theme import METHOD_COLOURS
 
 
@@ -87,10 +86,3 @@ def test_curves_show_the_mean_over_seeds_in_the_method_s_colour():
     assert hypa.get_ydata() == pytest.approx((reports[0].curve["auprc"] + reports[1].curve["auprc"]).to_numpy() / 2)
     assert hypa.get_color() == METHOD_COLOURS["HyPA"] != mine.get_color()
     assert (ax.get_xscale(), mark.get_xdata()[0]) == ("log", 0.2)
-
-
-def test_gap_bars_show_the_mean_over_seeds():
-    gaps = [fairness_gaps(*scored(seed)) for seed in (0, 1)]
-    bars = plot_fairness_gaps({"HyPA": gaps}, ax=Figure().subplots()).patches
-    expected = np.mean([[each.delta_fpr, each.delta_tpr] for each in gaps], axis=0)
-    assert [bar.get_height() for bar in bars] == pytest.approx(expected)

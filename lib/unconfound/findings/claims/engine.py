@@ -1,7 +1,7 @@
 """From a claim and one profile's results to a verdict. The steps are those of ``docs/claims.md``."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,8 @@ from unconfound.evaluation.statistics import Interval, student_interval
 from unconfound.findings.claims.evidence import Evidence, Experiment, Found, model_name
 from unconfound.findings.claims.model import Claim, Part
 from unconfound.findings.published import paper_benchmark
+from unconfound.findings.study_tables.layout import PLUGGED, caveats
+from unconfound.plots.names import BODIES, TITLED
 
 VERDICTS = ("supported", "contradicted", "inconclusive", "not run")
 LEAST_SEEDS, PAPER_SEEDS = 3, 5
@@ -28,7 +30,7 @@ class Measured:
     differences: pd.DataFrame
     interval: Interval
     corrected: Interval
-    cells: tuple[Experiment, ...] = ()
+    cells: tuple[Experiment, ...]
 
     @property
     def seeds(self) -> int:
@@ -45,7 +47,10 @@ class Measured:
 
 @dataclass(frozen=True)
 class Decision:
-    """``parts`` are those that were run. ``profile`` and ``scale`` are empty when there are none."""
+    """``parts`` are those that were run. ``profile`` and ``scale`` are empty when there are none.
+
+    ``second`` is the same test with LinPA-plugged in LinPA's place, where that has run. It changes no verdict.
+    """
 
     claim: Claim
     verdict: str
@@ -54,6 +59,11 @@ class Decision:
     scale: str = ""
     cells: tuple[str, ...] = ()
     parts: tuple[Measured, ...] = ()
+    caveats: tuple[str, ...] = ()
+    second: "Decision | None" = None
+
+    def rests_on(self, corpus: str) -> bool:
+        return any(corpus in cell for cell in self.cells)
 
 
 def _seeds(sides: Iterable[Found]) -> list[int]:
@@ -72,7 +82,7 @@ def _deciding_cells(claim: Claim, evidence: Evidence) -> tuple[dict[Part, Cells]
         scope, sides = claim.paper.scope(part), [evidence.find(side) for side in (*part.plus, *part.minus)]
         for cell in sorted(set(sides[0]).intersection(*sides)):
             found = [side[cell] for side in sides]
-            if not _seeds(found):
+            if len(_seeds(found)) < (LEAST_SEEDS if BODIES in cell.benchmark else 1):  # lest it displace fuller results
                 continue
             if _paper_cell(cell) in scope:
                 own.setdefault(part, {})[cell] = found
@@ -144,7 +154,7 @@ def _at_paper_scale(claim: Claim, cells: dict[Part, Cells], parts: Sequence[Meas
     )
 
 
-def decide(claim: Claim, evidence: Evidence) -> Decision:
+def _decide(claim: Claim, evidence: Evidence) -> Decision:
     cells, stand_in = _deciding_cells(claim, evidence)
     if not cells:
         return Decision(claim, "not run", "No part has a result.")
@@ -161,19 +171,45 @@ def decide(claim: Claim, evidence: Evidence) -> Decision:
     full = evidence.profile == "paper" and _at_paper_scale(claim, cells, parts)
     scale = "stand-in" if stand_in else "paper" if full else "reduced"
     names = sorted({f"{cell.benchmark} {cell.setting}" for own in cells.values() for cell in own})
-    return Decision(claim, verdict, reason, evidence.profile, scale, tuple(names), parts)
+    methods = [side.methods[0] for part in cells for side in (*part.plus, *part.minus)]
+    limits = caveats(names, methods, not evidence.undertrained.isdisjoint(sides))
+    return Decision(claim, verdict, reason, evidence.profile, scale, tuple(names), parts, tuple(limits))
+
+
+def _second_reading(claim: Claim, evidence: Evidence) -> Decision | None:
+    parts = tuple(part.with_method("LinPA", PLUGGED) for part in claim.parts)
+    if parts == claim.parts or not (cells := evidence.cells(PLUGGED)):
+        return None
+    text = f"{claim.text} (second reading: {PLUGGED})"
+    decision = _decide(replace(claim, id=f"{claim.id}-plugged", text=text, parts=parts), evidence.on(cells))
+    return decision if decision.parts else None
+
+
+def decide(claim: Claim, evidence: Evidence) -> Decision:
+    """Where Amazon's review bodies bear on the claim, the easier sample with titles is left out."""
+    decision = _decide(claim, evidence)
+    if decision.rests_on(BODIES) and decision.rests_on(TITLED):
+        decision = _decide(claim, evidence.on({cell for cell in evidence.cells() if TITLED not in cell[0]}))
+    return replace(decision, second=_second_reading(claim, evidence))
+
+
+def decide_largest(claim: Claim, profiles: Iterable[Evidence]) -> Decision:
+    """The decision of the first profile that has a result for the claim. Profiles are never pooled.
+
+    One that rests on the Amazon sample with titles gives way to the first that rests on the bodies.
+    """
+    run = (decision for evidence in profiles if (decision := decide(claim, evidence)).parts)
+    first = next(run, Decision(claim, "not run", "No part has a result."))
+    return next((each for each in run if each.rests_on(BODIES)), first) if first.rests_on(TITLED) else first
 
 
 def decide_each_cell(decisions: Iterable[Decision], profiles: Iterable[Evidence]) -> list[Decision]:
     """Each claim on one cell at a time, stand-ins too, in the profile that decided it. No verdict rests on these."""
-    cells = {evidence.profile: evidence.by_cell() for evidence in profiles}
+    cells = {each.profile: [each.on({cell}) for cell in sorted(each.cells())] for each in profiles}
     alone = (decide(whole.claim, cell) for whole in decisions for cell in cells.get(whole.profile, ()))
     return [decision for decision in alone if decision.parts]
 
 
-def decide_largest(claim: Claim, profiles: Iterable[Evidence]) -> Decision:
-    """The decision of the first profile that has a result for the claim. Profiles are never pooled."""
-    for evidence in profiles:
-        if (decision := decide(claim, evidence)).parts:
-            return decision
-    return Decision(claim, "not run", "No part has a result.")
+def both_readings(decisions: Iterable[Decision]) -> list[Decision]:
+    """Each decision, followed by its second reading if it has one."""
+    return [each for decision in decisions for each in (decision, decision.second) if each]

@@ -1,9 +1,9 @@
 """One profile's results, arranged so that a side of a difference can be looked up."""
 
-import json
 import re
 import warnings
 from collections import defaultdict
+from collections.abc import Collection
 from copy import copy
 from dataclasses import dataclass
 from itertools import product
@@ -13,9 +13,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from unconfound.errors import InputError, UnconfoundWarning, first_line
+from unconfound.errors import UnconfoundWarning
 from unconfound.findings.claims.model import Extreme, Paper, Side
-from unconfound.sweeps.results import COLUMNS, read_results, study_of
+from unconfound.findings.published import flagged_rows, recorded_setting
+from unconfound.sweeps.results import COLUMNS, study_of
 
 PROFILES = ("paper", "gpu", "workstation", "laptop", "quick")  # the largest first
 MILLIONS_OF_PARAMETERS = {
@@ -56,7 +57,9 @@ class Evidence:
     """The tidy ``rows`` of one profile. The JSON files in ``records`` give the sizes that an ablation compares."""
 
     def __init__(self, profile: str, rows: pd.DataFrame, records: Path) -> None:
-        self.profile, self._records = profile, records
+        self.profile, self.rows, self._records = profile, rows, records
+        self.undertrained: set[Experiment] = set()
+        short = set(rows.loc[rows["undertrained"], "run"]) if "undertrained" in rows else set()
         self._values: dict[tuple[str, ...], dict[Experiment, dict[int, float]]] = {}
         self._runs: dict[tuple[str, Experiment], str] = {}
         table = rows[COLUMNS].assign(study=study_of(rows))[np.isfinite(rows["value"].astype(float))]
@@ -65,18 +68,21 @@ class Evidence:
             experiment = Experiment(benchmark, base, backbone, change)
             self._values.setdefault((study, method, rule, metric), {}).setdefault(experiment, {})[seed] = value
             self._runs[study, experiment] = run
+            if run in short:
+                self.undertrained.add(experiment)
 
-    def by_cell(self) -> list["Evidence"]:
-        """These results, one benchmark and training shift at a time."""
-        parts = []
-        for cell in sorted({experiment[:2] for _, experiment in self._runs}):
-            part = copy(self)
-            part._values = {
-                key: {each: seeds for each, seeds in found.items() if each[:2] == cell}
-                for key, found in self._values.items()
-            }
-            parts.append(part)
-        return parts
+    def cells(self, method: str | None = None) -> set[tuple[str, str]]:
+        """The benchmarks and training shifts at which ``method`` ran, or any method."""
+        return {each[:2] for key, found in self._values.items() if method in (None, key[1]) for each in found}
+
+    def on(self, cells: Collection[tuple[str, str]]) -> "Evidence":
+        """These results, with only those of ``cells`` to be found."""
+        part = copy(self)
+        part._values = {
+            key: {each: seeds for each, seeds in found.items() if each[:2] in cells}
+            for key, found in self._values.items()
+        }
+        return part
 
     def _candidates(self, side: Side) -> dict[Experiment, Found]:
         found: dict[Experiment, Found] = {}
@@ -96,14 +102,7 @@ class Evidence:
                 message = f"The size of {backbone} is unknown, so it is not compared. Add it to MILLIONS_OF_PARAMETERS."
                 warnings.warn(message, UnconfoundWarning, stacklevel=2)
             return size
-        path = self._records / f"{self._runs[found.study, found.experiment]}.json"
-        try:
-            value = json.loads(path.read_text(encoding="utf-8"))["settings"]
-            for name in setting.split("."):
-                value = value[name]
-            return int(value)
-        except (OSError, ValueError, KeyError, TypeError) as error:
-            raise InputError(f"Cannot read {setting} from {path}: {first_line(error)}. Restore the record.") from error
+        return recorded_setting(self._records, self._runs[found.study, found.experiment], setting)
 
     def _extremes(self, candidates: dict[Experiment, Found], extreme: Extreme) -> dict[Experiment, Found]:
         by_cell: dict[Experiment, list[Found]] = defaultdict(list)
@@ -142,7 +141,5 @@ class Evidence:
 
 def recorded_evidence(folder: Path) -> list[Evidence]:
     """The profiles recorded under a results folder that can decide a claim, the largest first."""
-    tables = {profile: folder / profile / "results.csv" for profile in PROFILES}
-    return [
-        Evidence(name, read_results(path), path.parent / "records") for name, path in tables.items() if path.exists()
-    ]
+    recorded = [name for name in PROFILES if (folder / name / "results.csv").exists()]
+    return [Evidence(name, flagged_rows(name, folder), folder / name / "records") for name in recorded]

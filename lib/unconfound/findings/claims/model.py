@@ -1,6 +1,6 @@
 """What a claim is made of."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from unconfound.evaluation.statistics import Interval
@@ -66,6 +66,13 @@ class Part:
     settings: tuple[str, ...] = ()
     corpora: tuple[str, ...] = ()
     relative: bool = False
+
+    def with_method(self, old: str, new: str) -> "Part":
+        plus, minus = (
+            tuple(replace(side, methods=(new,)) if side.methods == (old,) else side for side in sides)
+            for sides in (self.plus, self.minus)
+        )
+        return replace(self, name=self.name.replace(old, new), plus=plus, minus=minus)
 
 
 @dataclass(frozen=True)

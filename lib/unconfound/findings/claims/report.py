@@ -1,9 +1,10 @@
 """Decisions as ``claims.csv`` and as a Markdown page."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -11,43 +12,56 @@ import pandas as pd
 
 from unconfound.backend.storage import write_text
 from unconfound.evaluation.statistics import Interval
-from unconfound.findings.claims.engine import VERDICTS, Decision, Measured
-from unconfound.findings.claims.published import published_effect, published_place
-from unconfound.findings.study_tables.layout import escape_markdown, markdown
+from unconfound.findings.claims.engine import VERDICTS, Decision, Measured, both_readings
+from unconfound.findings.claims.evidence import Experiment
+from unconfound.findings.claims.model import Side
+from unconfound.findings.published import published_for
+from unconfound.findings.study_tables.layout import CAVEATS, escape_markdown, heading, markdown
+from unconfound.plots.names import backbone_name, cell_name
 
 _ABOUT = """# Verdicts on the papers' claims
 
-`unconfound figures` computes this page from `results/`, by tests that were fixed beforehand in `docs/claims.md`. Each
-claim is decided by the largest recorded profile that has a result for it. **A `reduced` or `stand-in` run says nothing
-final about the papers' full-size experiments, and `inconclusive` is no evidence against a claim.** An effect is signed
-so that the paper expects it to be positive, in AUPRC for HyPA and in points of F1 for CFT, unless its part names
-another measure. † marks a claim that is said to hold throughout.
-
-`published` is the same effect in the paper's own tables, on the cells that we ran, and says whether that lies inside
-our interval, above it or below it. **This column was added after the first results were seen, and no verdict rests on
-it.** It leaves out the published figure's own uncertainty.
-
-A *part* is one comparison that a claim rests on. The table has the effect of a claim's first part that was run, which
-may hold where the others do not. If a later part fails, its effect follows. [The figure](claims.png) draws every part,
-in the order of its claim's table below."""
+`unconfound figures` computes this page from `results/`, by [tests that were fixed beforehand](../docs/claims.md).
+**A `reduced` or `stand-in` run says nothing final about the papers' full-size experiments, and `inconclusive` is no
+evidence against a claim.** A *part* is one comparison that a claim rests on; [the figure](claims.png) draws them all.
+† marks a claim that is said to hold throughout. A *second reading* repeats a test with LinPA-plugged in LinPA's place,
+where that has run. It was added later, and is not counted among the verdicts."""
 _DETAILS = """## Claim by claim
 
-Under each claim, the first table has every part. The second applies the same rules to one *cell* at a time, which is
-one benchmark at one setting. It makes no correction for their number, and is followed by its reasons. It changes no
-verdict, and its effect is again that of the first part, which need not be the one that fails."""
+An effect is signed so that the paper expects it to be positive, in AUPRC for HyPA and in points of F1 for CFT, unless
+its part names another measure. `published` is the same effect in the paper's own tables, on the cells that we ran, and
+says whether that lies inside our interval, above it or below it. It leaves out the published figure's own uncertainty.
+**This column was added after the first results were seen, and no verdict rests on it.**
+
+A claim's second table applies the same rules to one *cell* at a time, which is one benchmark at one setting. It makes
+no correction for their number, and changes no verdict. Its effect is that of the claim's first part."""
 _NUMBERS = ("effect (95% interval)", "seeds", "published")
-_UNBROKEN = "\N{NO-BREAK SPACE}"
+
+
+def _published(side: Side, cell: Experiment) -> float:
+    """NaN if the paper prints no such figure, as with its ablations, which it only draws."""
+    own = published_for(cell.benchmark, cell.setting)
+    means = own[(own["method"] == side.methods[0]) & (own["selection"] == side.selection)].set_index("metric")["value"]
+    return np.nan if side.change else means.reindex(side.metrics).mean(skipna=False)
+
+
+def _published_effect(measured: Measured) -> float:
+    """The part's effect in the paper's tables, on the cells that we ran."""
+    terms = [(1, side) for side in measured.part.plus] + [(-1, side) for side in measured.part.minus]
+    cells = {cell._replace(backbone="") for cell in measured.cells}
+    return fmean(sum(sign * _published(side, cell) for sign, side in terms) for cell in cells)
 
 
 def _numbers(part: Measured | None) -> dict[str, Any]:
-    interval = part.interval if part else Interval(np.nan, np.nan, np.nan)
+    ours, published = (part.interval, _published_effect(part)) if part else (Interval(np.nan, np.nan, np.nan), np.nan)
+    place = "above" if published > ours.high else "below" if published < ours.low else "inside"
     return {
-        "effect": interval.mean,
-        "interval_low": interval.low,
-        "interval_high": interval.high,
+        "effect": ours.mean,
+        "interval_low": ours.low,
+        "interval_high": ours.high,
         "seeds": part.seeds if part else 0,
-        "published_effect": published_effect(part) if part else np.nan,
-        "published_place": published_place(part) if part else "",
+        "published_effect": published,
+        "published_place": "" if np.isnan(published + ours.low) else place,
     }
 
 
@@ -67,94 +81,78 @@ def claims_table(decisions: Iterable[Decision]) -> pd.DataFrame:
             "scale": each.scale,
             "verdict": each.verdict,
             "reason": each.reason,
+            "caveats": "; ".join(each.caveats),
+            "second_reading": each.second.verdict if each.second else "",
         }
         for each in decisions
     )
 
 
-def parts_table(decisions: Iterable[Decision]) -> pd.DataFrame:
-    """A row per part, whether or not it was run. Its ``outcome`` is its own test's, whatever the claim's verdict."""
-    rows = []
-    for decision in decisions:
-        run = {each.part: each for each in decision.parts}
-        for part in decision.claim.parts:
-            names = {"id": decision.claim.id, "part": part.name, "test": str(part.test)}
-            outcome = run[part].outcome if part in run else "not run"
-            rows.append({**names, **_numbers(run.get(part)), "outcome": outcome})
-    return pd.DataFrame(rows)
+def plainly(text: str) -> str:
+    """The engine's wording as Markdown, with the corpora, the models and the measures under their usual names."""
+    text = re.sub(r"([\w+]+) (\w+=[\d.]*\d)", lambda found: cell_name(*found.groups()), text)
+    text = re.sub(r"[\w-]+/[\w.-]*\w", lambda found: f"with {backbone_name(found[0])}", text)
+    return escape_markdown(re.sub(r"\w+", lambda found: heading(found[0]), text))
 
 
-def _effect(row: dict[str, Any]) -> list[str]:
+def _effect(decision: Decision, part: Measured | None) -> list[str]:
     """The cells under ``_NUMBERS``."""
-    digits = 2 if str(row["id"]).startswith("cft") else 3
-    names = ("effect", "interval_low", "interval_high", "published_effect")
-    effect, low, high, published = (f"{row[name]:+.{digits}f}" * bool(np.isfinite(row[name])) for name in names)
-    interval = f" ({low}{_UNBROKEN}to{_UNBROKEN}{high})" * (row["seeds"] > 1)
-    place = f", {row['published_place']}" * bool(row["published_place"])
-    return [effect + interval, str(row["seeds"] or ""), published + place]
+    *numbers, seeds, theirs, place = _numbers(part).values()
+    digits = 2 if decision.claim.paper.name == "CFT" else 3
+    effect, low, high, published = (f"{each:+.{digits}f}" * bool(np.isfinite(each)) for each in (*numbers, theirs))
+    return [effect + f" ({low} to {high})" * (seeds > 1), str(seeds or ""), published + f", {place}" * bool(place)]
 
 
-def _plain(text: str) -> str:
-    """Escaped, with room for a line to break between the corpora of a pooled benchmark."""
-    return escape_markdown(re.sub(r"(?<=[a-z])\+(?=[a-z])", " + ", text))
+def tally(verdicts: Iterable[str]) -> str:
+    counts = Counter(verdicts)
+    return ", ".join(f"{counts[verdict]} {verdict}" for verdict in VERDICTS if counts[verdict])
 
 
-def _later_failures(decision: Decision) -> str:
-    """So that the effect of a part that holds never stands alone beside a verdict that another part brought about."""
-    failed = [each for each in decision.parts[1:] if each.outcome == "fails"]
-    effects = [_effect({"id": decision.claim.id, **_numbers(each)})[0] for each in failed]
-    return "".join(f"; a later part fails with {effect}" for effect in effects)
-
-
-def _overview(decisions: Sequence[Decision]) -> str:
-    lines = []
-    for decision, row in zip(decisions, claims_table(decisions).to_dict("records"), strict=True):
-        claim = f"[{_plain(row['claim'])}](#{row['id']})" + " †" * decision.claim.consistently
-        holding = f"({sum(each.outcome == 'holds' for each in decision.parts)} of {len(decision.claim.parts)})"
-        verdict, (effect, *rest) = f"{row['verdict']} {holding.replace(' ', _UNBROKEN)}", _effect(row)
-        lines.append([claim, verdict, effect + _later_failures(decision), *rest, row["scale"]])
-    return markdown(["claim", "verdict (parts that hold)", *_NUMBERS, "scale"], lines)
-
-
-def _cells_alone(alone: Sequence[Decision]) -> list[str]:
-    """The table, and then each reason once, with the cells that it holds for."""
-    lines, reasons = [], defaultdict(list)
-    for row in claims_table(alone).to_dict("records"):
-        lines.append([_plain(row["cells"]), row["verdict"], *_effect(row)])
-        reasons[row["reason"]].append(row["cells"])
-    items = [f"- *{_plain('; '.join(cells))}:* {_plain(reason)}" for reason, cells in reasons.items()]
-    return [markdown(["cell alone", "verdict", *_NUMBERS], lines), "\n".join(items)] if lines else []
+def overview(decisions: Iterable[Decision], page: str = "") -> str:
+    """Each verdict with its reason, linked to its section of ``page``, and then what its caveats mean."""
+    lines, shown = [], both_readings(decisions)
+    for each in shown:
+        claim, outcomes = each.claim, Counter(part.outcome for part in each.parts)
+        name = f"[{plainly(claim.text)}]({page}#{claim.id})" + " †" * claim.consistently
+        parts = f"{outcomes['holds']} hold, {outcomes['fails']} fail, of {len(claim.parts)}"
+        lines.append([name, each.verdict, parts, plainly(each.reason), "; ".join([each.scale, *each.caveats])])
+    notes = [f"- *{name}.* {text}" for name, text in CAVEATS.items() if any(name in each.caveats for each in shown)]
+    return "\n".join([markdown(["claim", "verdict", "parts", "reason", "scale and caveats"], lines), "", *notes])
 
 
 def _section(decision: Decision, alone: Sequence[Decision]) -> list[str]:
-    claim = decision.claim
-    account = f"**{decision.verdict.capitalize()}.** {_plain(decision.reason)}"
-    if decision.parts:
-        cells = _plain("; ".join(decision.cells))
-        account += f"\n\nDecided by the `{decision.profile}` profile, at `{decision.scale}` scale, on: {cells}."
-    parts = [
-        [_plain(row["part"]), _plain(row["test"]), row["outcome"], *_effect(row)]
-        for row in parts_table([decision]).to_dict("records")
-    ]
-    return [
+    claim, run = decision.claim, {each.part: each for each in decision.parts}
+    blocks = [
         f"### {claim.id}",
-        _plain(f"{claim.text}{' †' * claim.consistently} ({claim.paper.name}: {claim.source})."),
-        account,
-        markdown(["part", "test", "outcome", *_NUMBERS], parts),
-        *_cells_alone([each for each in alone if each.claim.id == claim.id]),
+        f"{plainly(claim.text)}{' †' * claim.consistently} ({claim.paper.name}: {claim.source}).",
+        f"**{decision.verdict.capitalize()}.** {plainly(decision.reason)}",
     ]
-
-
-def _page(decisions: Sequence[Decision], alone: Sequence[Decision]) -> str:
-    counts = Counter(each.verdict for each in decisions)
-    tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in VERDICTS)
-    sections = [block for decision in decisions for block in _section(decision, alone)]
-    blocks = [_ABOUT, f"**{len(decisions)} claims: {tally}**", _overview(decisions), _DETAILS, *sections]
-    return "\n\n".join(blocks) + "\n"
+    if run:
+        on, notes = plainly("; ".join(decision.cells)), "".join(f" {CAVEATS[name]}" for name in decision.caveats)
+        blocks.append(f"Decided by the `{decision.profile}` profile, at `{decision.scale}` scale, on: {on}.{notes}")
+    parts = [
+        [
+            plainly(part.name),
+            str(part.test),
+            run[part].outcome if part in run else "not run",
+            *_effect(decision, run.get(part)),
+        ]
+        for part in claim.parts
+    ]
+    blocks.append(markdown(["part", "test", "outcome", *_NUMBERS], parts))
+    own = [each for each in alone if each.claim.id == claim.id]
+    cells = [
+        [plainly(each.cells[0]), each.verdict, *_effect(each, each.parts[0]), plainly(each.reason)] for each in own
+    ]
+    return blocks + [markdown(["cell alone", "verdict", *_NUMBERS, "reason"], cells)] * bool(cells)
 
 
 def write_claims(decisions: Sequence[Decision], table: Path, page: Path, alone: Sequence[Decision] = ()) -> list[Path]:
     """The CSV at ``table``, and the Markdown at ``page``, which also shows the decisions on each cell ``alone``."""
     write_text(table, claims_table(decisions).to_csv(index=False, float_format="%.5f", lineterminator="\n"))
-    write_text(page, _page(decisions, alone))
+    alone = both_readings(alone)
+    sections = [block for each in both_readings(decisions) for block in _section(each, alone)]
+    counts = f"**{len(decisions)} claims: {tally(each.verdict for each in decisions)}**"
+    blocks = [_ABOUT, counts, overview(decisions), _DETAILS, *sections]
+    write_text(page, "\n\n".join(blocks) + "\n")
     return [table, page]

@@ -8,12 +8,11 @@ from unconfound.evaluation.statistics import pairwise_tests
 from unconfound.findings.study_tables.layout import (
     F1_METRICS,
     Table,
+    basis_note,
     by_change,
-    by_metric,
     few_seeds,
+    for_each,
     lead_cell,
-    seeds_note,
-    with_change,
 )
 from unconfound.sweeps.results import EXPERIMENT
 
@@ -41,7 +40,7 @@ def significance_tables(rows: pd.DataFrame, name: str) -> Iterator[Table]:
             cells[test["first"], test["second"]] = _p(test["welch"], test["welch_holm"]) + fewer
             cells[test["second"], test["first"]] = _p(test["paired"], test["paired_holm"]) + fewer
         note = (
-            f"{seeds_note(own)} Two-sided p-values: Welch's test, as in the paper, above the diagonal, and the test "
+            f"{basis_note(own)} Two-sided p-values: Welch's test, as in the paper, above the diagonal, and the test "
             f"paired by seed below it. In brackets, Holm's correction for the {len(tests)} of each kind."
         )
         lines = [[first, *(cells.get((first, second), "") for second in methods)] for first in methods]
@@ -49,48 +48,39 @@ def significance_tables(rows: pd.DataFrame, name: str) -> Iterator[Table]:
             Table(f"Our run of CFT's Table {number}: tests of F1 at {ratio}%, {name}", ["", *methods], lines, note)
         )
     if not tables and len(rows):
-        note = f"{seeds_note(rows)} No test is possible: it needs two methods that share two seeds or more."
+        note = f"{basis_note(rows)} No test is possible: it needs two methods that share two seeds or more."
         tables.append(Table(f"Our run of CFT's Tables 3 to 5: tests, {name}", [], [], note))
     yield from tables
 
 
 def depth_table(rows: pd.DataFrame) -> Table:
     """CFT's lead over SFT at 10%: as each was kept, and at equal depth of fit."""
-    lines = []
-    for key, own in rows[rows["metric"] == "f1_10"].groupby(EXPERIMENT):
-        f1 = own.pivot(index="seed", columns="method", values="value")
-        lines.append([", ".join(map(str, key)), *depth_leads(f1)])
-    note = f"{seeds_note(rows)} Mean, and Student's 95% interval over seeds. No verdict rests on this table."
-    header = ["", *(f"over {other}" for other in DEPTH_CONTROLS)]
-    return Table("CFT's lead at 10%, by depth of fit", header, lines, note)
-
-
-def depth_leads(f1: pd.DataFrame) -> list[str]:
-    """CFT's lead over each of ``DEPTH_CONTROLS``, from a line for each seed and a column for each method."""
-    f1 = f1.reindex(columns=["CFT", *DEPTH_CONTROLS])
-    return [lead_cell(f1["CFT"] - f1[other], digits=1) for other in DEPTH_CONTROLS]
+    lines = [
+        [", ".join(map(str, key)), *(lead_cell(own, "CFT", other) for other in DEPTH_CONTROLS)]
+        for key, own in rows[rows["metric"] == "f1_10"].groupby(EXPERIMENT)
+    ]
+    note = (
+        f"{basis_note(rows)} SFT-matched is SFT's run, read off where it fits the training rows as well as the CFT "
+        "that was kept. Mean, and Student's 95% interval over seeds. No verdict rests on this table."
+    )
+    return Table(
+        "CFT's lead at 10%, by depth of fit", ["", *(f"over {other}" for other in DEPTH_CONTROLS)], lines, note
+    )
 
 
 def main_tables(rows: pd.DataFrame) -> Iterator[Table]:
-    experiments = [(", ".join(map(str, key)), own) for key, own in rows.groupby(EXPERIMENT)]
-    experiments.sort(key=lambda each: each[1]["setting"].iloc[0].startswith("source="))
-    for name, own in experiments:
-        shape = "2: the source" if own["setting"].iloc[0].startswith("source=") else "1: the stop-word"
-        note = "Macro-F1, by the share of test rows whose shortcut agrees with the label."
-        if (own["method"] == "SFT-matched").any():
-            note += (
-                " SFT-matched is SFT's run, read off where it fits the training rows as well as the CFT that was kept."
-            )
-        metrics = ["f1_train", *F1_METRICS, "f1_clean", "auroc_10", "kept_epoch"]
-        yield by_metric(f"Our run of CFT's Table {shape} shift, {name}", own, ["method"], metrics, note)
+    note = "Macro-F1, by the share of test rows whose shortcut agrees with the label."
+    metrics = ["f1_train", *F1_METRICS, "f1_clean", "auroc_10", "kept_epoch"]
+    tagged = rows["setting"].str.startswith("source=")
+    for shape, own in {"1: the stop-word": rows[~tagged], "2: the source": rows[tagged]}.items():
+        yield from for_each(EXPERIMENT, f"Our run of CFT's Table {shape} shift,", own, ["method"], metrics, note)
     if (rows["method"] == "SFT-matched").any():
         yield depth_table(rows)
-    for name, own in experiments:
-        yield from significance_tables(own, name)
+    for _, own in rows.groupby([tagged.rename("tagged"), *EXPERIMENT]):
+        yield from significance_tables(own, ", ".join(own.iloc[0][EXPERIMENT]))
 
 
 def ablation_tables(rows: pd.DataFrame) -> Iterator[Table]:
-    for key, own in by_change(with_change(rows)).groupby(EXPERIMENT):
-        title = f"Our run of CFT's Figures 7 to 9: ablations, {', '.join(map(str, key))}"
-        note = "Where Φ is redrawn on one trained model, F1 is the mean over the redraws, and SD is their spread."
-        yield by_metric(title, own, ["change", "method"], [*F1_METRICS, "auroc_10", "f1_10_sd"], note)
+    title, metrics = "Our run of CFT's Figures 7 to 9: ablations,", [*F1_METRICS, "auroc_10", "f1_10_sd"]
+    note = "Where Φ is redrawn on one trained model, F1 is the mean over the redraws, and SD is their spread."
+    return for_each(EXPERIMENT, title, by_change(rows), ["change", "method"], metrics, note)

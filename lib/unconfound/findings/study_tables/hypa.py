@@ -7,27 +7,31 @@ import pandas as pd
 from unconfound.findings.study_tables.layout import (
     SHIFT_METRICS,
     Table,
+    basis_note,
     by_change,
-    by_metric,
+    for_each,
     heading,
     labelled,
     mean_cell,
-    seeds_note,
     values_by,
-    with_change,
 )
+from unconfound.plots.variants import along
+from unconfound.sweeps.results import EXPERIMENT
 
-RULES = ("worst_group", "reweighted", "oracle")
+RULES = {"worst_group": "the paper's rule", "reweighted": "our rule", "source_gap": "source-gap rule"}
 ORACLE_NOTE = "The oracle chooses λ on the test rows: it is a bound, not a method."
-_RULES_NOTE = "λ is chosen on validation rows: worst_group is the paper's rule, and reweighted is ours."
+_RULES_NOTE = (
+    "Rules for λ: worst_group is the paper's and reweighted is ours, both on validation rows; source_gap, which we "
+    "added after the first results, reads training rows."
+)
 
 
 def _in_order(rows: pd.DataFrame) -> pd.DataFrame:
-    """Controls, then the methods under each rule, with the rule in their names. LinPA with no rule has λ = 0."""
-    order = rows["selection"].map({rule: place for place, rule in enumerate(RULES, 1)}).fillna(0)
-    linear = (rows["method"] == "LinPA") & (rows["selection"] == "none")
-    rows = labelled(rows.assign(order=order.where(rows["method"] != "shrunk-task", 0)))
-    return rows.assign(method=rows["method"].mask(linear, "LinPA (λ = 0)")).sort_values("order", kind="stable")
+    """Controls, then the methods under each rule, with the rule in their names."""
+    order = rows["selection"].map({rule: place for place, rule in enumerate([*RULES, "oracle"], 1)}).fillna(0)
+    return labelled(rows.assign(order=order.where(rows["method"] != "shrunk-task", 0))).sort_values(
+        "order", kind="stable"
+    )
 
 
 def _by_benchmark(title: str, rows: pd.DataFrame, metric: str, note: str) -> Table:
@@ -46,7 +50,7 @@ def _by_benchmark(title: str, rows: pd.DataFrame, metric: str, note: str) -> Tab
             for name in benchmarks
         ]
         lines.append([setting.removeprefix("alpha="), method, *cells])
-    return Table(title, ["training α", "method", *benchmarks], lines, f"{seeds_note(rows)} {note}", labels=2)
+    return Table(title, ["training α", "method", *benchmarks], lines, f"{basis_note(rows)} {note}", labels=2)
 
 
 def main_tables(rows: pd.DataFrame) -> Iterator[Table]:
@@ -58,32 +62,31 @@ def main_tables(rows: pd.DataFrame) -> Iterator[Table]:
         for metric in ("delta_fpr", "delta_tpr"):
             title = f"Our run of HyPA's Figure 6: the fairness gap {heading(metric)}, {backbone}"
             yield _by_benchmark(title, own, metric, "Lower is better. The threshold is 0.5.")
-    chosen = rows[rows["selection"].isin(RULES) & (rows["method"] != "shrunk-task")]
-    for (benchmark, backbone), own in chosen.groupby(["benchmark", "backbone"]):
-        title = f"Our run of HyPA's Table 2: the oracle beside both rules, {benchmark}, {backbone}"
-        yield by_metric(title, own, ["setting", "method", "selection"], SHIFT_METRICS[::-1], ORACLE_NOTE)
+    chosen = rows[(rows["selection"] != "none") & (rows["method"] != "shrunk-task")]
+    title, labels = "Our run of HyPA's Table 2: the oracle beside the rules,", ["setting", "method", "selection"]
+    yield from for_each(["benchmark", "backbone"], title, chosen, labels, SHIFT_METRICS[::-1], ORACLE_NOTE)
 
 
 def analysis_tables(rows: pd.DataFrame) -> Iterator[Table]:
-    curves = rows["metric"].str.extract(r"^(sensitivity|probe_accuracy)_at_(.+)$")
-    along = rows.assign(metric=curves[0], at=curves[1].astype(float)).dropna(subset="at").sort_values("at")
-    along["λ"] = along["at"].map("{:g}".format)
-    rows = pd.concat([along, rows[rows["selection"] == "oracle"].assign(λ="the oracle's")])
-    for (benchmark, setting, backbone), own in rows.groupby(["benchmark", "setting", "backbone"]):
-        title = f"Our run of HyPA's Figure 3: the confounder along λ, {benchmark}, {setting}, {backbone}"
-        yield by_metric(title, own, ["λ"], ["sensitivity", "probe_accuracy"], ORACLE_NOTE)
+    metrics = ["sensitivity", "probe_accuracy"]
+    curves = pd.concat([along(rows, f"{metric}_at_").assign(metric=metric) for metric in metrics]).sort_values("at")
+    oracle = rows[rows["selection"] == "oracle"].assign(λ="the oracle's")
+    rows = pd.concat([curves.assign(λ=curves["at"].map("{:g}".format)), oracle])
+    title = "Our run of HyPA's Figure 3: the confounder along λ,"
+    return for_each(EXPERIMENT, title, rows, ["λ"], metrics, ORACLE_NOTE)
 
 
 def ablation_tables(rows: pd.DataFrame) -> Iterator[Table]:
-    for (benchmark, setting), own in by_change(_in_order(with_change(rows))).groupby(["benchmark", "setting"]):
-        usual = own.groupby("backbone")["change"].transform("nunique")  # the backbone that the changes were made to
-        own = own.assign(usual=-usual).sort_values(["usual", "backbone"], kind="stable")
-        title = f"Our run of HyPA's Figures 4, 5, 7 and 8: ablations, {benchmark}, {setting}"
-        yield by_metric(title, own, ["backbone", "change", "method"], SHIFT_METRICS, f"{_RULES_NOTE} {ORACLE_NOTE}")
+    rows, cell = by_change(_in_order(rows)), ["benchmark", "setting"]
+    usual = rows.groupby([*cell, "backbone"])["change"].transform("nunique")  # the backbone that was varied goes first
+    rows = rows.assign(usual=-usual).sort_values(["usual", "backbone"], kind="stable")
+    title, note = "Our run of HyPA's Figures 4, 5, 7 and 8: ablations,", f"{_RULES_NOTE} {ORACLE_NOTE}"
+    return for_each(cell, title, rows, ["backbone", "change", "method"], SHIFT_METRICS, note)
 
 
 def baseline_tables(rows: pd.DataFrame) -> Iterator[Table]:
-    for (benchmark, setting, backbone), own in _in_order(rows).groupby(["benchmark", "setting", "backbone"]):
-        title = f"Our run of HyPA's Appendix E: other baselines, {benchmark}, {setting}, {backbone}"
-        note = f"Parameters are those that a method tunes. {_RULES_NOTE}"
-        yield by_metric(title, own, ["method"], [*SHIFT_METRICS, "parameters"], note)
+    title, note = (
+        "Our run of HyPA's Appendix E: other baselines,",
+        f"Parameters are those that a method tunes. {_RULES_NOTE}",
+    )
+    return for_each(EXPERIMENT, title, _in_order(rows), ["method"], [*SHIFT_METRICS, "parameters"], note)

@@ -2,13 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 
 from unconfound.evaluation.statistics import student_interval
+from unconfound.plots.names import TITLED, seed_count
 from unconfound.sweeps.results import EXPERIMENT
 
 HEADINGS = {
@@ -27,11 +29,19 @@ HEADINGS = {
     "probe_accuracy": "probe accuracy",
 }
 _MORE_HEADINGS = {"f1_train": "F1, train", "f1_10_sd": "SD at 10%", "delta_fpr": "ΔFPR", "delta_tpr": "ΔTPR"}
-_MORE_HEADINGS |= {"auroc_z0": "AUROC in Z = 0", "auroc_z1": "AUROC in Z = 1", "held_out_ausc": "held-out AUSC"}
-_MORE_HEADINGS |= {"kept_epoch": "epoch kept", "validation_loss": "validation loss"}
+_MORE_HEADINGS |= {"kept_epoch": "epoch kept"}
 _YES_OR_NO = {"needs_z": "needs Z", "needs_z_in_training": "Z in training"}
 SHIFT_METRICS = ("in_distribution", "ood", "slope", "ausc", "adjusted_integral")
 F1_METRICS = ("f1_90", "f1_70", "f1_50", "f1_30", "f1_10")
+PLUGGED = "LinPA-plugged"
+CAVEATS = {
+    "undertrained prompt": "The task prompt is undertrained: it had a few epochs, and the paper's has 100.",
+    "easier Amazon sample": f"The recorded {TITLED} has titles, and is an easier benchmark than the paper's.",
+    "depends on LinPA's scoring": (
+        f"LinPA's standing depends on which model scores it: the linearised one, or the real one ({PLUGGED}), which "
+        "we added after seeing that it fits the paper's table."
+    ),
+}
 
 _GREEK = {"α": "alpha", "λ": "lambda", "κ": "kappa", "Δ": "Delta", "Φ": "Phi"}
 _LATEX = str.maketrans(
@@ -95,7 +105,8 @@ def heading(metric: str) -> str:
 
 
 def method_label(method: str, selection: str) -> str:
-    return method if selection == "none" else f"{method} ({selection})"
+    """With no rule, LinPA is its task vector alone."""
+    return f"{method} ({selection})" if selection != "none" else method + " (λ = 0)" * method.startswith("LinPA")
 
 
 def values_by(rows: pd.DataFrame, columns: Sequence[str]) -> defaultdict[tuple[str, ...], list[float]]:
@@ -108,7 +119,7 @@ def values_by(rows: pd.DataFrame, columns: Sequence[str]) -> defaultdict[tuple[s
 
 def few_seeds(found: int, wanted: int) -> str:
     """What follows a figure that rests on fewer seeds than its neighbours."""
-    return f" ({found} seed{'s' * (found > 1)})" if found < wanted else ""
+    return f" ({seed_count([found])})" if found < wanted else ""
 
 
 def mean_cell(values: Sequence[float], metric: str, seeds: int = 0, spread: bool = True) -> str:
@@ -124,17 +135,14 @@ def mean_cell(values: Sequence[float], metric: str, seeds: int = 0, spread: bool
     return f"{np.mean(values):.{digits}f}{deviation}{few_seeds(len(values), seeds)}"
 
 
-def lead_cell(differences: pd.Series, digits: int) -> str:
-    """The mean of the seeds that have a difference, and its 95% interval if there are several.
-
-    If some seeds have none, the cell says how many it rests on.
-    """
-    if (found := differences.dropna()).empty:
+def lead_cell(rows: pd.DataFrame, first: str, second: str) -> str:
+    """One method's lead in points over another, paired by seed, with its 95% interval if there are several seeds."""
+    scores = rows.pivot(index="seed", columns="method", values="value").reindex(columns=[first, second])
+    if (found := (scores[first] - scores[second]).dropna()).empty:
         return ""
     lead = student_interval(found)
-    mean, low, high = (f"{value:+.{digits}f}" for value in (lead.mean, lead.low, lead.high))
-    interval = f" ({low} to {high})" if len(found) > 1 else ""
-    return f"{mean}{interval}{few_seeds(len(found), len(differences))}"
+    interval = f" ({lead.low:+.1f} to {lead.high:+.1f})" * (len(found) > 1)
+    return f"{lead.mean:+.1f}{interval}{few_seeds(len(found), len(scores))}"
 
 
 def listed_seeds(seeds: Iterable[int]) -> str:
@@ -142,15 +150,29 @@ def listed_seeds(seeds: Iterable[int]) -> str:
     return f"seed{'s' * (len(distinct) > 1)} {', '.join(map(str, distinct))}"
 
 
-def seeds_note(rows: pd.DataFrame) -> str:
-    """Which seeds a table rests on, by experiment if they differ."""
+def caveats(benchmarks: Iterable[str], methods: Iterable[str], undertrained: bool) -> list[str]:
+    """The names of the ``CAVEATS`` that apply."""
+    apply = undertrained, any(TITLED in name for name in benchmarks), any("LinPA" in name for name in methods)
+    return list(compress(CAVEATS, apply))
+
+
+def caveats_of(rows: pd.DataFrame) -> list[str]:
+    undertrained = "undertrained" in rows and bool(rows["undertrained"].any())
+    return caveats(rows["benchmark"].unique(), rows["method"].unique(), undertrained)
+
+
+def caveats_note(rows: pd.DataFrame) -> str:
+    return "".join(f" {CAVEATS[name]}" for name in caveats_of(rows))
+
+
+def basis_note(rows: pd.DataFrame) -> str:
+    """Which seeds a table rests on, by experiment if they differ, and its caveats."""
     experiments = defaultdict(list)
     naming = [column for column in EXPERIMENT if rows[column].nunique() > 1] or EXPERIMENT
     for name, seeds in rows.groupby(naming)["seed"]:
         experiments[listed_seeds(seeds).capitalize()].append(" ".join(map(str, name)))
-    if len(experiments) > 1:
-        return " ".join(f"{seeds}: {'; '.join(names)}." for seeds, names in experiments.items())
-    return f"{listed_seeds(rows['seed']).capitalize()}."
+    each = [f"{seeds}: {'; '.join(names)}" if len(experiments) > 1 else seeds for seeds, names in experiments.items()]
+    return f"{'. '.join(each)}.{caveats_note(rows)}"
 
 
 def labelled(rows: pd.DataFrame) -> pd.DataFrame:
@@ -169,16 +191,24 @@ def by_metric(title: str, rows: pd.DataFrame, labels: Sequence[str], metrics: Se
         [*names, *(mean_cell(values[*names, metric], metric, seeds) for metric in shown)]
         for names in dict.fromkeys(key[:-1] for key in values)
     ]
-    return Table(title, [*labels, *map(heading, shown)], lines, f"{seeds_note(rows)} {note}".strip(), len(labels))
+    return Table(title, [*labels, *map(heading, shown)], lines, f"{basis_note(rows)} {note}".strip(), len(labels))
 
 
-def with_change(rows: pd.DataFrame) -> pd.DataFrame:
-    """``rows``, with ``setting`` cut down to the training shift, and what an ablation varied under ``change``."""
-    base, change = (rows["setting"].str.replace(cut, "", regex=True) for cut in (r",.*", r"^[^,]*,?"))
-    return rows.assign(setting=base, change=change.replace("", "none"))
+def for_each(
+    columns: list[str], title: str, rows: pd.DataFrame, labels: Sequence[str], metrics: Sequence[str], note: str = ""
+) -> Iterator[Table]:
+    """``by_metric`` for each combination of ``columns``, whose values end its title."""
+    for names, own in rows.groupby(columns):
+        yield by_metric(f"{title} {', '.join(map(str, names))}", own, labels, metrics, note)
 
 
 def by_change(rows: pd.DataFrame) -> pd.DataFrame:
-    """An ablation's rows, the unchanged run first, and ``samples=5`` before ``samples=20``."""
-    padded = rows["change"].str.replace(r"\d+", lambda number: number[0].zfill(12), regex=True)
-    return rows.assign(order=padded.where(rows["change"] != "none", "")).sort_values("order", kind="stable")
+    """An ablation's rows, with what it varied moved from ``setting`` to ``change``.
+
+    The unchanged run comes first, and ``samples=5`` before ``samples=20``.
+    """
+    base, _, change = (part for _, part in rows["setting"].str.partition(",").items())
+    padded = change.str.replace(r"\d+", lambda number: number[0].zfill(12), regex=True)
+    return rows.assign(setting=base, change=change.replace("", "none"), order=padded).sort_values(
+        "order", kind="stable"
+    )

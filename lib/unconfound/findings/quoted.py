@@ -1,0 +1,98 @@
+"""What the README and the docs quote from ``results/``, by the name of its marked place."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from unconfound.findings.claims.engine import PAPER_SEEDS
+from unconfound.findings.claims.report import tally
+from unconfound.findings.gains import headline_metric, headline_points
+from unconfound.findings.published import flagged_rows, main_studies, published_for
+from unconfound.findings.study_tables.hypa import RULES
+from unconfound.findings.study_tables.layout import PLUGGED, few_seeds, lead_cell, markdown, mean_cell
+from unconfound.plots.names import backbone_name, cell_name
+from unconfound.sweeps.results import EXPERIMENT
+
+_CONTROLS = ("zero-shot", "task-only", "shrunk-task")
+_CORRECTED = ("PA", "LinPA", PLUGGED, "HyPA")  # which have a λ
+_ENCODERS = ("SFT", "SFT-last", "CFT", "CFT-adjusted")
+
+
+def _cells(rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame, list[pd.DataFrame]]]:
+    """Each unvaried cell's name, its published rows, and ours on each backbone, all in the cell's own measure."""
+    rows = rows[~rows["setting"].str.contains(",") & (rows["metric"] == rows["setting"].map(headline_metric))]
+    for (setting, benchmark), own in rows.groupby(["setting", "benchmark"]):
+        name = cell_name(str(benchmark), str(setting)) + ", undertrained" * bool(own["undertrained"].any())
+        published = published_for(str(benchmark), str(setting))
+        yield name, published[published["metric"] == own["metric"].iloc[0]], [run for _, run in own.groupby("backbone")]
+
+
+def _mean(rows: pd.DataFrame, method: str, rule: str = "worst_group") -> str:
+    """Of our rows, it says how many seeds it has if the others have more."""
+    own = rows[(rows["method"] == method) & ((rows["selection"] == rule) | (method not in _CORRECTED))]
+    seeds = rows["seed"].nunique() if "seed" in rows else 0
+    return mean_cell(list(own["value"]), own["metric"].iloc[0], seeds, spread=False) if len(own) else ""
+
+
+def _model(rows: pd.DataFrame) -> str:
+    """The backbone, and the seeds if they are fewer than the papers'."""
+    return backbone_name(rows["backbone"].iloc[0]) + few_seeds(rows["seed"].nunique(), PAPER_SEEDS)
+
+
+def _count(holds: pd.Series) -> str:
+    return f"{holds.sum()} of {len(holds)}"
+
+
+def headline(rows: pd.DataFrame) -> str:
+    """The baseline and then the cure, each beside the paper's, on the paper's own backbone where that has run."""
+    lines = []
+    for name, published, runs in _cells(rows):
+        own = max(runs, key=lambda run: backbone_name(run["backbone"].iloc[0]) in ("BERT", "GPT-2"))
+        methods = ("PA", "HyPA") if own["metric"].iloc[0] == "ausc" else ("SFT", "CFT")
+        lines.append([name, _model(own), *(_mean(side, method) for method in methods for side in (published, own))])
+    return markdown(["benchmark", "model", "baseline: paper", "ours", "cure: paper", "ours"], lines)
+
+
+def hypa_table(rows: pd.DataFrame) -> str:
+    """A line for each rule for λ that has run. The controls have no λ, and stand on the first."""
+    lines, methods = [], [name for name in (*_CONTROLS, *_CORRECTED) if (rows["method"] == name).any()]
+    for name, published, runs in _cells(rows[rows["metric"] == "ausc"]):
+        lines.append([name, "published", *(_mean(published, method) for method in methods)])
+        for own in runs:
+            for place, rule in enumerate(rule for rule in RULES if (own["selection"] == rule).any()):
+                means = ("" if place and method in _CONTROLS else _mean(own, method, rule) for method in methods)
+                lines.append(["", f"{_model(own)}, {RULES[rule]}", *means])
+    return markdown(["benchmark", "run", *methods], lines)
+
+
+def cft_table(rows: pd.DataFrame) -> str:
+    lines = []
+    for name, published, runs in _cells(rows[rows["metric"] == "f1_10"]):
+        sides = [(name, "published", published.assign(seed=0)), *(("", _model(own), own) for own in runs)]
+        for label, run, own in sides:
+            lines.append([label, run, *(_mean(own, method) for method in _ENCODERS), lead_cell(own, "CFT", "SFT")])
+    return markdown(["benchmark", "run", *_ENCODERS, "CFT − SFT"], lines)
+
+
+def adjusted_ahead(rows: pd.DataFrame) -> str:
+    """In how many runs, of any encoder, benchmark and seed, CFT-adjusted is ahead of both SFT and CFT at 10%."""
+    f1 = rows[rows["metric"] == "f1_10"].pivot_table("value", [*EXPERIMENT, "seed"], "method")
+    f1 = f1[["CFT-adjusted", "SFT", "CFT"]].dropna()
+    return _count(f1["CFT-adjusted"] > f1[["SFT", "CFT"]].max(axis=1))
+
+
+def quoted_results(results: Path) -> dict[str, str]:
+    large = main_studies(pd.concat([flagged_rows(name, results) for name in ("workstation", "gpu")], ignore_index=True))
+    inside = large[large["method"] == "task-only"].groupby(["setting", "metric"])["value"].mean()
+    board = headline_points(flagged_rows("leaderboard", results)).query("backbone != 'words'")
+    cheap = board.pivot_table("value", ["benchmark", "setting"], "method")
+    return {
+        "verdicts": tally(pd.read_csv(results / "claims.csv")["verdict"]),
+        "headline": headline(large),
+        "large-hypa": hypa_table(large),
+        "large-cft": cft_table(large),
+        "large-adjusted-ahead": adjusted_ahead(large),
+        **{f"generated-auroc-{at}": f"{inside[f'alpha={at}', 'auroc_z0']:.2f}" for at in ("0.2", "5")},
+        **{f"{method}-gains": _count(cheap[method] > cheap["plain"]) for method in cheap},
+    }
