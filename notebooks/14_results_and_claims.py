@@ -370,8 +370,8 @@ if largest := [rows for _, rows in main_study("hypa", 1) + main_study("cft")]:
 #
 # Bars below are the papers' means over five seeds, and dots are our single seeds. Read the *order* of the methods, and
 # not their height: a reduced run trains less, perhaps with another backbone or on a sample of the corpus. A benchmark
-# with only dots is one that the paper never ran. One with only bars is one that we have not recorded. We show the two
-# largest profiles: one is nearer to the paper, and the other has room for more benchmarks or more methods.
+# with only dots is one that the paper never ran in that form. One with only bars is one that we have not recorded. We
+# show the two largest profiles: one is nearer to the paper, and the other has room for more benchmarks or methods.
 #
 # HyPA's rivals are chapter 06's. *PA* (prompt arithmetic) adds a multiple of a second prompt's change to the task
 # prompt, and *LinPA* does all its tuning in a linear approximation of the model. `task-only` is the task prompt alone.
@@ -469,7 +469,7 @@ else:
 # means their corpora with less of something, and `stand-in` means other corpora.
 
 # %%
-plot_all_verdicts(both_readings(decisions.values()), plt.figure())
+plot_all_verdicts(both_readings(decisions.values()), plt.figure(dpi=72))
 plt.show()
 verdicts = claims_table(decisions.values()).set_index("id")
 say(f"Of {len(verdicts)} claims: **{tally(verdicts['verdict'])}**.")

@@ -172,7 +172,7 @@ def test_the_second_reading_of_linpa_stands_beside_the_fixed_verdict(invent, ext
     assert (found["verdict"], found["second_reading"]) == ("supported", "contradicted")
     text = " ".join(page.read_text(encoding="utf-8").split())
     assert "**25 claims: " in text
-    assert "(second reading: LinPA-plugged)](#hypa-linpa-flat-plugged) | contradicted |" in text
+    assert "read with LinPA-plugged](#hypa-linpa-flat-plugged) | contradicted |" in text
     section = text.partition("### hypa-best-ood-plugged")[2].partition("###")[0]
     assert re.search(r"HyPA − LinPA-plugged \|[^|]+\|[^|]+\| \+0\.008 [^|]+\| 3 \| \+0\.\d+, above", section)
     assert "cell alone" in section

@@ -32,7 +32,7 @@ def test_a_lead_is_paired_by_seed_and_says_if_a_seed_lacks_one_of_the_pair():
     assert depth_table(rows).lines[0][1:] == leads
     assert cells(quoted.cft_table(rows)) == [
         ["Yelp, suffix", "published", "49.2", "", "58.4", "", "+9.2"],
-        ["", "mini (3 seeds)", "50.0", "51.0 (2 seeds)", "54.0", "", leads[0]],
+        ["Yelp, suffix", "mini (3 seeds)", "50.0", "51.0 (2 seeds)", "54.0", "", leads[0]],
     ]
 
 
@@ -60,9 +60,19 @@ def test_the_pages_follow_a_revised_workstation_profile(invent, extend, save, tm
     found = quoted.quoted_results(tmp_path)
     assert cells(found["large-hypa"])[:4] == [
         ["Hate Speech, α = 0.2", "published", "", "", "", "0.666", "0.595", "0.595", "0.746"],
-        ["", "GPT-2, the paper's rule", "0.670", "0.725", "0.747", "0.714", "0.681", "0.781", "0.780"],
-        ["", "GPT-2, our rule", "", "", "", "0.736", "0.692", "0.792", "0.813"],
-        ["", "GPT-2, source-gap rule", "", "", "", "0.724", "0.691", "0.791", "0.790"],
+        [
+            "Hate Speech, α = 0.2",
+            "GPT-2, the paper's rule",
+            "0.670",
+            "0.725",
+            "0.747",
+            "0.714",
+            "0.681",
+            "0.781",
+            "0.780",
+        ],
+        ["Hate Speech, α = 0.2", "GPT-2, our rule", "", "", "", "0.736", "0.692", "0.792", "0.813"],
+        ["Hate Speech, α = 0.2", "GPT-2, source-gap rule", "", "", "", "0.724", "0.691", "0.791", "0.790"],
     ]
     assert ["Amazon, suffix", "BERT", "49.3", "47.0", "56.4", "60.0"] in cells(found["headline"])
     assert not any(word in found["headline"] for word in ("undertrained", "titles"))

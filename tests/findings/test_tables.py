@@ -12,7 +12,7 @@ from unconfound.findings import published
 from unconfound.findings.published import comparison_tables, published_means, read_published
 from unconfound.findings.study_tables.layout import Table
 from unconfound.findings.tables import results_tables, write_tables
-from unconfound.sweeps.results import COLUMNS, read_results
+from unconfound.sweeps.results import COLUMNS
 
 ROOT = Path(__file__).parents[2]
 
@@ -189,7 +189,7 @@ def test_a_rerun_beside_the_recorded_and_the_published(invent, save, tmp_path, m
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("results/*/results.csv")), ids=lambda path: path.parent.name)
 def test_the_committed_tables_follow_from_the_committed_results(path, tmp_path):
-    for made in write_tables(read_results(path), tmp_path, path.parent.name):
+    for made in write_tables(published.flagged_rows(path.parent.name, ROOT / "results"), tmp_path, path.parent.name):
         assert made.read_bytes() == (ROOT / "figures" / path.parent.name / made.name).read_bytes(), (
             "Run 'make figures'."
         )

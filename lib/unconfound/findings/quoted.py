@@ -1,6 +1,6 @@
 """What the README and the docs quote from ``results/``, by the name of its marked place."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -54,24 +54,31 @@ def headline(rows: pd.DataFrame) -> str:
     return markdown(["benchmark", "model", "baseline: paper", "ours", "cure: paper", "ours"], lines)
 
 
+def _published_line(published: pd.DataFrame, methods: Sequence[str]) -> list[str]:
+    name = cell_name(*published.iloc[0][["benchmark", "setting"]])
+    return [name, "published", *(_mean(published, method) for method in methods)]
+
+
 def hypa_table(rows: pd.DataFrame) -> str:
     """A line for each rule for λ that has run. The controls have no λ, and stand on the first."""
     lines, methods = [], [name for name in (*_CONTROLS, *_CORRECTED) if (rows["method"] == name).any()]
     for name, published, runs in _cells(rows[rows["metric"] == "ausc"]):
-        lines.append([name, "published", *(_mean(published, method) for method in methods)])
+        if len(published):
+            lines.append(_published_line(published, methods))
         for own in runs:
             for place, rule in enumerate(rule for rule in RULES if (own["selection"] == rule).any()):
                 means = ("" if place and method in _CONTROLS else _mean(own, method, rule) for method in methods)
-                lines.append(["", f"{_model(own)}, {RULES[rule]}", *means])
+                lines.append([name, f"{_model(own)}, {RULES[rule]}", *means])
     return markdown(["benchmark", "run", *methods], lines)
 
 
 def cft_table(rows: pd.DataFrame) -> str:
     lines = []
     for name, published, runs in _cells(rows[rows["metric"] == "f1_10"]):
-        sides = [(name, "published", published.assign(seed=0)), *(("", _model(own), own) for own in runs)]
-        for label, run, own in sides:
-            lines.append([label, run, *(_mean(own, method) for method in _ENCODERS), lead_cell(own, "CFT", "SFT")])
+        if len(published):
+            lines.append([*_published_line(published, _ENCODERS), lead_cell(published.assign(seed=0), "CFT", "SFT")])
+        for own in runs:
+            lines.append([name, _model(own), *(_mean(own, each) for each in _ENCODERS), lead_cell(own, "CFT", "SFT")])
     return markdown(["benchmark", "run", *_ENCODERS, "CFT − SFT"], lines)
 
 

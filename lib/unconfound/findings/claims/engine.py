@@ -180,7 +180,7 @@ def _second_reading(claim: Claim, evidence: Evidence) -> Decision | None:
     parts = tuple(part.with_method("LinPA", PLUGGED) for part in claim.parts)
     if parts == claim.parts or not (cells := evidence.cells(PLUGGED)):
         return None
-    text = f"{claim.text} (second reading: {PLUGGED})"
+    text = f"The claim above, read with {PLUGGED}"
     decision = _decide(replace(claim, id=f"{claim.id}-plugged", text=text, parts=parts), evidence.on(cells))
     return decision if decision.parts else None
 
