@@ -10,6 +10,7 @@ import pytest
 import yaml
 
 from unconfound.cli import main
+from unconfound.course.building import build_course
 from unconfound.course.handout import write_handout
 from unconfound.course.masters import find_masters
 from unconfound.course.wheel import WHEEL_NAME
@@ -151,3 +152,14 @@ def test_a_bad_master_gets_one_line_and_nothing_is_written(tmp_path, capsys, nam
     [line] = capsys.readouterr().err.splitlines()
     assert words in line
     assert not (tmp_path / "out").exists()
+
+
+def test_building_again_keeps_a_notebook_that_was_worked_in(tmp_path):
+    (tmp_path / "masters").mkdir()
+    (tmp_path / "masters/small.py").write_text(SMALL_MASTER)
+    student = build_course(tmp_path / "out", tmp_path / "masters")["small"].student
+    build_course(tmp_path / "out", tmp_path / "masters")
+    assert not list(student.parent.glob("*.earlier-*"))
+    student.write_text(worked := student.read_text().replace("def double(x):", "def double(x):  # my answer"))
+    build_course(tmp_path / "out", tmp_path / "masters")
+    assert [path.read_text() for path in student.parent.glob("*.earlier-*")] == [worked]

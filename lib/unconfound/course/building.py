@@ -3,7 +3,9 @@
 import shutil
 import tempfile
 import zipfile
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
 import nbformat
@@ -47,6 +49,19 @@ def copy_whole(file: Path, target: Path) -> Path:
     return target
 
 
+def keep_earlier(path: Path) -> None:
+    """Copy a file aside before it is replaced."""
+    if path.is_file():
+        names = (path.parent / f"{path.name}.earlier-{number}" for number in count(1))
+        copy_whole(path, next(name for name in names if not name.exists()))
+
+
+def _cells(notebook: Path) -> list[str] | None:
+    with suppress(OSError, ValueError, AttributeError):
+        return [cell.source for cell in nbformat.read(notebook, as_version=4).cells]
+    return None
+
+
 def build_course(out: Path, masters: Path | None = None, *, execute: bool = False) -> dict[str, Built]:
     """Write ``student``, ``solutions`` and ``gradescope`` under ``out``, once every master is known to build.
 
@@ -60,6 +75,9 @@ def build_course(out: Path, masters: Path | None = None, *, execute: bool = Fals
         if execute:
             for name in progress(found, "running solutions", unit="solution"):
                 execute_solution(made[name].solution, found[name])
+        for name, files in made.items():  # a reader may have worked in the earlier notebook
+            if _cells(earlier := out / "student" / f"{name}.ipynb") != _cells(files.student):
+                keep_earlier(earlier)
         copy_whole(wheel, out / "student" / wheel.name)
         write_handout(out / "student", [files.student for files in made.values()])
         return {

@@ -8,7 +8,6 @@ import sys
 import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +16,7 @@ import pandas as pd
 import psutil
 
 from unconfound.backend.progress import progress
-from unconfound.course.building import Built, build_course, copy_whole
+from unconfound.course.building import Built, build_course, keep_earlier
 from unconfound.course.execution import kernel_environment
 from unconfound.course.masters import KERNEL
 from unconfound.course.submissions import find_submissions, read_submission
@@ -119,13 +118,6 @@ def _table(folder: Path, rows: Mapping[Path, Row]) -> pd.DataFrame:
     return table.reindex(columns=[*first, *sorted(set(table) - {*first, *last}), *last])
 
 
-def _keep_earlier(out: Path) -> None:
-    """Copy an existing table aside: it may be another week's, or hold marks that a teacher typed in."""
-    if out.is_file():
-        names = (out.parent / f"{out.name}.earlier-{number}" for number in count(1))
-        copy_whole(out, next(name for name in names if not name.exists()))
-
-
 def grade_folder(folder: Path, out: Path, masters: Path | None = None, timeout: float = 900) -> pd.DataFrame:
     """Write one row for each submission to ``out``. One that cannot be graded has a reason and no score."""
     if not 0 < timeout <= 86_400:
@@ -147,6 +139,6 @@ def grade_folder(folder: Path, out: Path, masters: Path | None = None, timeout: 
                 rows[path] = _grade(path, course, timeout)
         finally:
             table = _table(folder, rows)
-            _keep_earlier(out)
+            keep_earlier(out)  # it may be another week's, or hold marks that a teacher typed in
             write_table(table, out)
     return table
