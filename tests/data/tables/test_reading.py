@@ -239,6 +239,7 @@ REFUSED = {
     "quote.csv": ('a,b\n1,2\n"x,y\n3,4\n', "line 3 opens a quote"),
     "quote.tsv": ('a\tb\n1\t"x\ny"\n2\t"cut', "line 4 opens a quote"),
     "broken.jsonl": ('{"a": 1}\n{"a": }\n', "line 2 is not JSON"),
+    "mixed.csv": ("a,b\né,1\n".encode() + b"\xe9,2\n", "line 3 is not UTF-8"),
     "cut.json": ('[{"a": 1},', "line 1 is not JSON"),
     "texts.json": ('["a"]', "record 1 is 'a', not a row"),
     "uneven.json": ('{"a": [1, 2], "b": [1]}', "not the columns of one table: 'a' of 2, 'b' of 1"),

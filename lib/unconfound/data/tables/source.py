@@ -88,6 +88,9 @@ def find_encoding(path: Path) -> str:
     if found is None:
         raise InputError("it is not text, Parquet or xlsx. Save the table as CSV, or give its --encoding.")
     if found.encoding == "cp1252":
+        letters = held.decode(errors="ignore")
+        if len(letters) - len(letters.encode("ascii", "ignore")) >= len(held) - len(letters.encode()):
+            return "utf-8"  # with fewer stray bytes than accents, which cp1252 would all garble
         tell(f"{path.name} is not UTF-8, so it was read as Windows-1252. If letters look wrong, give --encoding.")
     return found.encoding
 
