@@ -25,6 +25,10 @@
 profile = None  # None reads UNCONFOUND_PROFILE, else "quick"
 seed = 0  # draws the rows and the splits
 device = "auto"  # CUDA, then MPS, then the CPU
+path = None  # a table of your own, which is only read; None makes one of movie reviews
+text_column = "review"  # the names of its three columns
+label_column = "verdict"
+source_column = "site"
 overrides = {}  # changes to the profile, such as {"cft.model": "another/sentence-encoder"}
 
 # %% tags=["setup"]
@@ -47,16 +51,15 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.model_selection import train_test_split
 
-from unconfound import RobustClassifier, cell_report, diagnose, load, read_table
-from unconfound.comparison import answers, judge, save_comparison, split_examples
+from unconfound import RobustClassifier, cell_report, compare, diagnose, load, read_table
+from unconfound.comparison import answers
 from unconfound.comparison.figures import plot_gains, plot_mixes, plot_reliability
-from unconfound.comparison.methods import Field
 from unconfound.data.corpora import load_corpus
 from unconfound.data.sampling import Sizes, draw_splits
 from unconfound.data.tables import load_examples
 from unconfound.notebook import begin, say
-from unconfound.plots.theme import GROUP_COLOURS
 from unconfound.sweeps.profiles import load_profile
 from unconfound.sweeps.tiny import locate_model
 
@@ -74,26 +77,28 @@ say(f"Made with the **{settings.name}** profile: `{settings.cft.model}`, seed {s
 # words.
 #
 # Then we save the table as a spreadsheet in much of Europe would: with semicolons, a byte-order mark, and column names
-# that a person typed. To follow along with a table of your own, point `path` at it and change the three column names
-# in the cell after this one.
+# that a person typed. To follow along with a table of your own, set `path` and the three column names in the first
+# cell. This cell then writes nothing.
 
 # %%
-corpus = load_corpus("movie_reviews").sample(6 * table_rows, random_state=0)
-rows = draw_splits(corpus, 0.2, Sizes(table_rows, 40, 40), seed, "development").train
-verdicts, sites = np.array(["negative", "positive"]), np.array(["IMDB", "Rotten Tomatoes"])
-endings = [" ".join(text.split()[-40:]) for text in rows["text"]]
-sheet = pd.DataFrame({"Review ": endings, "Verdict": verdicts[rows["label"]], "Site": sites[rows["confounder"]]})
-scratch = tempfile.TemporaryDirectory()
+scratch = tempfile.TemporaryDirectory()  # the only place that this chapter writes to
 folder = Path(scratch.name)
-path = folder / "reviews.csv"
-sheet.to_csv(path, sep=";", encoding="utf-8-sig", index=False)
+if path is None:
+    corpus = load_corpus("movie_reviews").sample(6 * table_rows, random_state=0)
+    rows = draw_splits(corpus, 0.2, Sizes(table_rows, 40, 40), seed, "development").train
+    verdicts, sites = np.array(["negative", "positive"]), np.array(["IMDB", "Rotten Tomatoes"])
+    endings = [" ".join(text.split()[-40:]) for text in rows["text"]]
+    sheet = pd.DataFrame({"Review ": endings, "Verdict": verdicts[rows["label"]], "Site": sites[rows["confounder"]]})
+    sheet.to_csv(folder / "reviews.csv", sep=";", encoding="utf-8-sig", index=False)
 
 # %% [markdown]
 # `read_table` works out the encoding and the separator. `load_examples` then finds the columns whatever their case and
 # spacing, and checks that no value is missing. Anything it has to guess or leave out, it says aloud.
 
 # %%
-examples = load_examples(read_table(path), text="review", label="verdict", confounder="site", many=True)
+table = read_table(path or folder / "reviews.csv")
+columns = {"text": text_column, "label": label_column, "confounder": source_column}
+examples = load_examples(table, **columns, many=True)
 labels, sources = np.array(examples.label_values), np.array(examples.confounder_values)
 print(f"{len(examples.texts):,} rows, with the labels {labels.tolist()} and the sources {sources.tolist()}.")
 
@@ -106,7 +111,7 @@ print(f"{len(examples.texts):,} rows, with the labels {labels.tolist()} and the 
 
 # %%
 cells = pd.crosstab(labels[examples.labels], sources[examples.confounder], rownames=["label"], colnames=["source"])
-ax = cells.plot.bar(rot=0, color=GROUP_COLOURS, ylabel="rows", title="Rows in each cell")
+ax = cells.plot.bar(rot=0, ylabel="rows", title="Rows in each cell")
 for bars in ax.containers:
     ax.bar_label(bars)
 ax.margins(y=0.1)
@@ -134,18 +139,18 @@ found.words.rename(columns=shares).set_index("word").round(2)
 #
 # ## Does an ordinary classifier take it?
 #
-# Trying cures means making choices, and rows that were used for a choice flatter whatever was chosen. So we split three
-# ways: rows to **fit** on, rows to **choose** a model on, and rows to **test** it on. We begin with a usual first
-# model, a logistic regression on word counts, and look at its accuracy in each cell of the choice rows.
+# We set a quarter of the rows aside, and fit a usual first model on the rest: a logistic regression on word counts.
+# Then we look at its accuracy in each cell of the rows that it has not seen.
 
 # %%
-split = split_examples(examples, seed)
-y, z = split.fit["label"].to_numpy(), split.fit["confounder"].to_numpy()
-truth, where = labels[split.choice["label"]], sources[split.choice["confounder"]]
+texts = np.array(examples.texts, dtype=object)
+fit, held = train_test_split(np.arange(len(texts)), test_size=0.25, random_state=seed)
+y, z = examples.labels[fit], examples.confounder[fit]
+truth, where = labels[examples.labels[held]], sources[examples.confounder[held]]
 
-plain = RobustClassifier("plain", "words", random_state=seed).fit(split.fit["text"], labels[y], sources[z])
-report = cell_report(truth, plain.predict(split.choice["text"]), where)
-overall = plain.score(split.choice["text"], truth)
+plain = RobustClassifier("plain", "words", random_state=seed).fit(texts[fit], labels[y], sources[z])
+report = cell_report(truth, plain.predict(texts[held]), where)
+overall = plain.score(texts[held], truth)
 say(f"Its accuracy is **{overall:.0%}** overall, and **{report.worst_accuracy:.0%}** in the worst cell.")
 report.cells.round(2)
 
@@ -163,20 +168,21 @@ report.cells.round(2)
 #
 # The sigmoid turns log-odds into a probability. Recognising the source now gains $w$ nothing, so $w$ is spent on what
 # the words add. To predict, we drop the offset, and so never need the source of a new text. This is *logit adjustment*.
+# The few lines below are for two labels, and the library's version takes any number.
 
 # %%
 vectorizer = TfidfVectorizer(min_df=2, sublinear_tf=True)
-x, offset = vectorizer.fit_transform(split.fit["text"]), logit(pd.Series(y).groupby(z).transform("mean").to_numpy())
+x, offset = vectorizer.fit_transform(texts[fit]), logit(pd.Series(y == 1).groupby(z).transform("mean").values)
 w = np.zeros(x.shape[1])
 for _ in range(200):  # gradient descent; stopping early stands in for a penalty
-    w -= 40 * x.T @ (expit(x @ w + offset) - y) / len(y)
-by_hand = vectorizer.transform(split.choice["text"]) @ w
+    w -= 40 * x.T @ (expit(x @ w + offset) - (y == 1)) / len(y)
+by_hand = vectorizer.transform(texts[held]) @ w
 
 # %%
-cured = RobustClassifier("logit-adjusted", "words", random_state=seed).fit(split.fit["text"], labels[y], sources[z])
-assert np.corrcoef(by_hand, cured.decision_function(split.choice["text"]))[0, 1] > 0.5
-answered = {"plain": plain.predict(split.choice["text"]), "by hand": labels[(by_hand > 0).astype(int)]}
-answered["logit-adjusted"] = cured.predict(split.choice["text"])
+cured = RobustClassifier("logit-adjusted", "words", random_state=seed).fit(texts[fit], labels[y], sources[z])
+assert path or np.corrcoef(by_hand, cured.decision_function(texts[held]))[0, 1] > 0.5
+answered = {"plain": plain.predict(texts[held]), "by hand": labels[(by_hand > 0).astype(int)]}
+answered["logit-adjusted"] = cured.predict(texts[held])
 by_cell = {
     name: cell_report(truth, each, where).cells.set_index(["label", "source"]) for name, each in answered.items()
 }
@@ -189,27 +195,32 @@ pd.DataFrame({name: each["accuracy"] for name, each in by_cell.items()}).round(2
 # ## Which model should you use?
 #
 # There are other cures, and a better learner: a frozen *sentence encoder* turns each text into a vector that knows
-# which words mean the same. A `Field` fits each cure beside its *control*, the same learner with no cure. The texts are
+# which words mean the same. `compare` fits each cure beside its *control*, the same learner with no cure. The texts are
 # embedded once, so each further cure costs a moment. Chapter 13 derives the three that we add. In short, `balanced`
 # gives every cell the same weight, `back-door` tells the classifier the source and then averages over it, and `AFR`,
 # which is told no source, corrects the model on the held-out rows that it finds hard.
+#
+# Trying cures means making choices, and rows that were used for a choice flatter whatever was chosen. So `compare` sets
+# a fifth of the rows aside as **test rows**. The others are the **choice rows**: they are cut into four folds, and each
+# fold is scored by models that were fitted on the other three.
 
 # %%
-field = Field(split)
-for learner, model in {"words": None, "embeddings": locate_model(settings.cft.model)}.items():
-    for method in ("logit-adjusted", "balanced", "back-door", "AFR"):
-        field.add(RobustClassifier(method, learner, model, seed, device=device))
-
-comparison = judge(split, field.judged(), resamples, seed, rivals=field.rivals, mix=0)
-columns = {"ausc": "AUSC", "mean_accuracy": "mean accuracy of the cells", "worst_accuracy": "worst cell"}
-comparison.table()[list(columns)].rename(columns=columns).round(2)
+encoder = {"embeddings": {"model": locate_model(settings.cft.model)}}
+cures = ["logit-adjusted", "balanced", "back-door", "AFR"]
+options = {"by_learner": encoder, "settings": {"device": device}, "resamples": resamples, "seed": seed}
+result = compare(table, **columns, methods=cures, **options)
+comparison = result.comparison
+headings = {"ausc": "AUSC", "mean_accuracy": "mean accuracy of the cells", "worst_accuracy": "worst cell"}
+comparison.table().filter(headings).rename(columns=headings).round(2)
 
 # %% [markdown]
 # These scores are from the test rows, and play no part in the choice. AUSC is chapter 03's score: how well a model
-# ranks the texts, averaged over all mixes. Some model is always on top, even among equally good ones. So `judge`
-# redraws the choice rows many times, scores a cure and its control on each redraw, and takes an interval for the
-# difference. The more cures we try, the likelier one is to look good by luck, and the intervals are widened to allow
-# for that. A cure counts only if its whole interval is above zero.
+# ranks the texts, averaged over all mixes. Some model is always on top, even among equally good ones. So `compare`
+# redraws the choice rows many times, scores two models on each redraw, and takes an interval for the difference. The
+# more cures we try, the likelier one is to look good by luck, and the intervals are widened to allow for that.
+#
+# A small table can seldom prove a gain, and that is no reason to keep a shortcut. So where it has found one, `compare`
+# takes logit adjustment, which did best on our benchmarks, unless another model's whole interval lies above it.
 
 # %%
 plot_gains(comparison, ax=plt.subplots(figsize=(8, 3.6))[1])
@@ -230,10 +241,10 @@ say(f"*What does the chosen model give up?* {answers.price_today(comparison)}")
 #
 # ## Can you believe its probabilities?
 #
-# A cure changes how a model ranks texts, and can also move all its scores together. With `mix=0` we asked `judge` to
-# *calibrate* every model on the choice rows, for a world in which label and source are not linked. Of the texts that it
-# then calls 70% likely to be positive, about 70% should be. The nearer the dots lie to the diagonal, the more you can
-# believe them.
+# A cure changes how a model ranks texts, and can also move all its scores together. So `compare`
+# *calibrates* every model on the choice rows, for a world in which label and source are not linked. Of the texts that
+# it then calls 70% likely to be positive, about 70% should be. The nearer the dots lie to the diagonal, the more you
+# can believe them.
 
 # %%
 plot_reliability(comparison, ax=plt.subplots(figsize=(7, 3.4))[1])
@@ -242,13 +253,12 @@ plt.show()
 # %% [markdown]
 # ## Keep the model, and the evidence
 #
-# The comparison becomes one HTML page for the colleague who will not open a notebook, and the winner is saved beside it
-# as `best`. A saved model is JSON and safetensors, so opening one runs no code. We load it back and try it on two
-# sentences of our own.
+# The comparison becomes one HTML page for the colleague who will not open a notebook, and the winner, fitted again on
+# all the rows, is saved beside it as `best`. A saved model is JSON and safetensors, so opening one runs no code. We
+# load it back and try it on two sentences of our own.
 
 # %%
-winner = field.models[comparison.recommendation.best]
-save_comparison(comparison, folder / "comparison", about={"table": path.name}, best=winner, diagnosis=found)
+result.save(folder / "comparison")
 best = load(folder / "comparison" / "best")
 scratch.cleanup()  # to keep these files, write them to a folder of your own
 new = ["I left the cinema grinning, and went back the next day.", "A tedious mess, and I counted every minute."]
@@ -260,7 +270,7 @@ pd.DataFrame(best.predict_proba(new), index=new, columns=best.classes_).round(2)
 #
 # ```sh
 # unconfound compare reviews.csv --text review --label verdict --confounder site --minutes 10 --out comparison
-# unconfound predict comparison/best new.csv --text review --out scored.csv
+# unconfound predict comparison/best new.csv --out scored.csv
 # ```
 #
 # ## What this does not tell you
@@ -277,22 +287,22 @@ pd.DataFrame(best.predict_proba(new), index=new, columns=best.classes_).round(2)
 # - A shortcut needs a label that is linked to the source, and a text that gives the source away. Check both first.
 # - Overall accuracy rewards a shortcut. Accuracy by cell exposes it, for any model.
 # - If you know the source, give the loss what it says of the label. The model is then left to learn the rest.
-# - A cure has to beat its own plain model, by more than the noise, and it has a price at today's mix.
+# - Judge a cure against its own plain model, and against the noise. It has a price at today's mix.
 #
 # ## Things to try
 #
-# 1. Set `table_rows` to 700. Guess first whether any cure will still be recommended.
+# 1. Set `table_rows` to 700. Guess first whether any gain will still be clear.
 #
 #    <details><summary>Answer</summary>
 #
-#    Count the rare cells. Each holds a twelfth of the rows and a fifth of those are choice rows, so it falls from 50
-#    rows to about 12. With a quarter of the rows an interval is about twice as wide. Double the grey bars in the figure
-#    of gains, and see which would still clear zero. If none is recommended, that means that the rows cannot tell, and
-#    not that the cures stopped working.
+#    Count the rare cells. Each holds a twelfth of the rows and four fifths of those are choice rows, so it falls from
+#    200 rows to about 47. With a quarter of the rows an interval is about twice as wide. Double the grey bars in the
+#    figure of gains, and see which would still clear zero. If none would, that means that the rows cannot tell, and not
+#    that the cures stopped working.
 #
 #    </details>
 #
-# 2. Add `"style-adjusted"` to the methods. It is never told the source. Which common words stand in for it here?
+# 2. Add `"style-adjusted"` to the cures. It is never told the source. Which common words stand in for it here?
 #
 #    <details><summary>Answer</summary>
 #
@@ -302,12 +312,12 @@ pd.DataFrame(best.predict_proba(new), index=new, columns=best.classes_).round(2)
 #
 #    </details>
 #
-# 3. Add `RobustClassifier("CFT", model=locate_model(settings.cft.model), settings={"sentence": "cls"})` to the field.
-#    It takes minutes. Does it earn them?
+# 3. Add `"CFT"` to the cures, and `"encoder": {"model": locate_model(settings.cft.model), "sentence": "cls"}` to
+#    `encoder`. It takes minutes. Does it earn them?
 #
 #    <details><summary>Answer</summary>
 #
-#    Judge it against its own control, the same encoder fine-tuned with no cure, which the field adds for you. Any gain
+#    Judge it against its own control, the same encoder fine-tuned with no cure, which `compare` adds for you. Any gain
 #    over the frozen encoder may come from fine-tuning alone. In the recorded `laptop` contest of chapter 13, on these
 #    two sites, CFT is behind that control. It is also told no source, so on a table that has one it gives up what the
 #    cheap cures use.

@@ -16,6 +16,7 @@ _EXPORTS = {
     "UnconfoundError": "unconfound.errors",
     "UnconfoundWarning": "unconfound.errors",
     "cell_report": "unconfound.evaluation.accuracy",
+    "compare": "unconfound.comparison.procedure",
     "diagnose": "unconfound.evaluation.diagnosis",
     "load": "unconfound.estimators",
     "read_table": "unconfound.data.tables",

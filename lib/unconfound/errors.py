@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable
 from difflib import get_close_matches
+from numbers import Integral
 
 
 class UnconfoundError(Exception):
@@ -41,6 +42,12 @@ def unknown(kind: str, name: object, known: Iterable[object]) -> InputError:
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
     listed = ", ".join(names[:30]) + (", ..." if len(names) > 30 else "")
     return InputError(f"Unknown {kind} {name!r}.{hint} Choose from: {listed}.")
+
+
+def whole_number(name: str, value: object, least: int = 1) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} = {value!r} is impossible. Give a whole number, {least} or more.")
+    return int(value)
 
 
 def first_line(error: BaseException) -> str:

@@ -7,7 +7,8 @@ import pytest
 import typer
 
 from unconfound.cli import OneValueEach
-from unconfound.cli.output import classes_line, print_lines, shell_command
+from unconfound.cli.output import print_lines, shell_command
+from unconfound.data.binary import classes_line
 from unconfound.errors import InputError
 
 

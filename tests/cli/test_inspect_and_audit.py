@@ -109,7 +109,7 @@ def test_a_spreadsheet_s_export_gives_the_clean_file_s_result(command, frame, ru
     [
         ({}, [*INSPECT, "--text", "notes"], "Did you mean 'note'?"),
         ({"outcome": "yes"}, INSPECT, "only one value"),
-        ({"site": range(600)}, INSPECT, "give it as --group"),
+        ({"site": [f"p{i}" for i in range(600)]}, INSPECT, "give it as --group"),
         ({}, [*INSPECT, "--label", "p"], "--label takes one value"),
         ({}, ["audit", *COLUMNS], "Give --score COL"),
         ({}, [*AUDIT, "--resamples", "3"], "Give 40 or more"),

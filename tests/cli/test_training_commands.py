@@ -56,8 +56,8 @@ def test_compare_names_the_positive_label_before_it_trains(run, tiny_bert):
 
 
 def test_estimators_choose_the_same_label_and_keep_their_classes_sorted():
-    from unconfound.estimators.inputs import code_labels
+    from unconfound.estimators.tasks import code_classes
 
-    codes, classes, place = code_labels(["unhappy", "happy"], None)
+    codes, classes, place = code_classes(["unhappy", "happy"], None)
     assert (codes.tolist(), classes.tolist(), place) == ([0, 1], ["happy", "unhappy"], 0)
-    assert code_labels(["unhappy", "happy"], "unhappy")[2] == 1
+    assert code_classes(["unhappy", "happy"], "unhappy")[2] == 1

@@ -2,48 +2,61 @@ from dataclasses import replace
 from html.parser import HTMLParser
 
 import numpy as np
-import pandas as pd
 import pytest
 
-from unconfound import UnconfoundWarning, shift_report
-from unconfound.comparison import Plan, fit_on, judge, method_scores, render_report, split_examples
-from unconfound.data.tables import Examples, load_examples
+from unconfound import UnconfoundWarning, compare, shift_report
+from unconfound.comparison.cost import Plan
+from unconfound.comparison.split import TEST, split_table
+from unconfound.comparison.verdict import judge
 from unconfound.errors import InputError
+from unconfound.estimators.tasks import Coded
 from unconfound.evaluation.bootstrap import metrics_of, redrawn_auprc, resample
 
 pytestmark = pytest.mark.filterwarnings("ignore::unconfound.UnconfoundWarning")
+PAIR = {"HyPA": ["task-only"]}
 
 
-def examples_of(counts):
+def table_of(counts, groups=None):
     y, z = np.divmod(np.repeat(range(4), counts), 2)
-    return Examples([f"private {i}" for i in range(len(y))], y, z, np.empty(0), ("no", "yes"), ("a", "b"), 0)
+    texts = [f"private {i}" for i in range(len(y))]
+    return Coded.of(texts, np.array(["no", "yes"])[y], np.array(["a", "b"])[z], groups, None)
+
+
+def verdict(split, scores, rivals, shortcut=False, resamples=40):
+    return judge(split, scores, rivals, {}, shortcut, 0, resamples, 0)
 
 
 @pytest.fixture(scope="module")
 def split():
-    return split_examples(examples_of([200, 800, 800, 200]))
+    return split_table(table_of([200, 800, 800, 200]))
 
 
 @pytest.fixture(scope="module")
 def margins(split):
     """Scores that lean on the confounder, and the same scores without the lean."""
-    rows = pd.concat([split.choice, split.test])
-    clean = (2 * rows["label"] - 1 + np.random.default_rng(0).normal(size=len(rows))).to_numpy()
-    return clean - 3 * rows["confounder"].to_numpy(), clean
+    y, z = split.coded.rows.cells
+    clean = 2 * y - 1 + np.random.default_rng(0).normal(size=len(y))
+    return clean - 3 * z, clean
 
 
-def test_the_parts_share_no_text_and_keep_alpha():
-    examples = examples_of([201, 800, 800, 200])
-    examples.texts[0] = " PRIVATE 1"
-    with pytest.warns(UnconfoundWarning, match="Left out 1 row whose text repeats"):
-        split = split_examples(examples)
-    assert split.cells().to_numpy().tolist() == [[120, 40, 40], [480, 160, 160], [480, 160, 160], [120, 40, 40]]
-    assert len({text.split()[1] for text in [*split.fit["text"], *split.held_out_texts]}) == 2000
+def test_every_row_but_the_test_rows_is_chosen_on_once_and_thinning_keeps_alpha(split):
+    assert split.cells().to_numpy().tolist() == [[200, 160, 40], [800, 640, 160], [800, 640, 160], [200, 160, 40]]
+    for fold in range(1, 5):
+        unseen = split.coded.rows[split.held(TEST, fold)].texts
+        assert sorted([*split.fit(fold).rows.texts, *unseen]) == sorted(split.coded.rows.texts)
     with pytest.warns(UnconfoundWarning, match="a random 500 of the 2,000"):
-        thinned = split_examples(examples, max_rows=500)
-    assert (thinned.cells().to_numpy().sum(), thinned.alpha, split.alpha) == (500, 0.25, 0.25)
-    with pytest.raises(InputError, match=r"Label 'no' with confounder 'a' has 5 distinct texts.*Raise --max-rows"):
-        split_examples(examples, max_rows=50)
+        thinned = split_table(split.coded, max_rows=500)
+    assert (len(thinned.parts), thinned.alpha, split.alpha) == (500, 0.25, 0.25)
+    with pytest.raises(InputError, match=r"label 'no' with confounder 'a' has 5 distinct texts.*Raise --max-rows"):
+        split_table(split.coded, max_rows=50)
+    assert split_table(table_of([2000] * 4)).folds == 1
+
+
+def test_a_group_is_in_one_part():
+    patients = np.random.default_rng(0).integers(150, size=1000)
+    parts = split_table(table_of([100, 400, 400, 100], patients)).parts
+    assert len(set(zip(patients, parts, strict=True))) == len(set(patients))
+    assert np.bincount(parts) == pytest.approx([200] * 5, abs=30)
 
 
 @pytest.mark.parametrize("decimals", [0, 9])
@@ -59,7 +72,7 @@ def test_a_fast_draw_equals_the_report_on_the_drawn_rows(decimals):
 
 
 def test_resamples_are_paired_and_as_wide_as_fresh_samples_vary(split):
-    rng, rows = np.random.default_rng(1), split.test
+    rng, rows = np.random.default_rng(1), split.frame(split.held(TEST))
     fresh = {str(i): rows["label"].to_numpy() + rng.normal(size=len(rows)) for i in range(100)}
     spread = np.std([report.ausc for report in resample(rows, fresh, 0.25, 0, 0).reports.values()])
     found = resample(rows, {"one": fresh["0"], "same ranking": 2 * fresh["0"]}, 0.25, 200, 0)
@@ -70,36 +83,74 @@ def test_resamples_are_paired_and_as_wide_as_fresh_samples_vary(split):
 
 def test_a_method_must_beat_the_best_control(split, margins):
     leaning, clean = margins
-    helped = judge(split, {"task-only": leaning, "HyPA": clean, "CFT": (leaning + clean) / 2}, 40)
+    scores = {"task-only": leaning, "HyPA": clean, "PA": (leaning + clean) / 2}
+    helped = verdict(split, scores, {"HyPA": ["task-only"], "PA": ["task-only"]})
     assert helped.recommendation.headline == "Use HyPA."
     assert "confirm the gain:" in helped.check
-    matched = judge(split, {"task-only": leaning, "shrunk-task": clean, "HyPA": clean}, 40).recommendation
+    scores = {"task-only": leaning, "shrunk-task": clean, "HyPA": clean}
+    matched = verdict(split, scores, {"HyPA": ["task-only", "shrunk-task"]}).recommendation
     assert (matched.headline, matched.control) == ("No method helped.", "shrunk-task")
 
 
-@pytest.mark.parametrize(("rare", "expected"), [(20, None), (25, "CFT")])
+@pytest.mark.parametrize(
+    ("shortcut", "noise", "expected"),
+    [
+        (True, {}, "logit-adjusted on words"),
+        (False, {}, "plain on words"),
+        (True, {"logit-adjusted on words": 1.5, "DFR on words": 1.5}, "plain on words"),
+        (True, {"logit-adjusted on words": 1.5, "plain on words": 1.5}, "DFR on words"),
+    ],
+)
+def test_where_there_is_a_shortcut_the_proven_cure_is_used_unless_another_model_is_clearly_better(
+    split, margins, shortcut, noise, expected
+):
+    rng, rivals = (
+        np.random.default_rng(1),
+        {f"{cure} on words": ["plain on words"] for cure in ("DFR", "logit-adjusted")},
+    )
+    scores = {name: margins[1] + noise.get(name, 0.1) * rng.normal(size=2000) for name in ["plain on words", *rivals]}
+    assert verdict(split, scores, rivals, shortcut, 200).recommendation.best == expected
+
+
+@pytest.mark.parametrize(("sharper", "expected"), [(0.02, "logit-adjusted on words"), (2, "HyPA")])
+def test_a_slow_method_meets_the_cheap_winner_on_its_one_fold(split, margins, sharper, expected):
+    (leaning, clean), scored = margins, np.where(split.parts <= 1, 0, np.nan)
+    scores = {"plain on words": leaning, "logit-adjusted on words": clean, "task-only": leaning + scored}
+    scores["HyPA"] = clean + sharper * split.coded.rows.labels + np.sin(np.arange(2000)) / 5 + scored
+    advice = verdict(split, scores, {"logit-adjusted on words": ["plain on words"], **PAIR}, True).recommendation
+    assert (advice.best, advice.helped) == (expected, ("logit-adjusted on words", "HyPA"))
+
+
+@pytest.mark.parametrize(("rare", "expected"), [(20, None), (25, "HyPA")])
 def test_a_handful_of_rows_recommends_nothing(rare, expected):
-    split = split_examples(examples_of([rare, 100, 100, rare]))
-    rows = pd.concat([split.choice, split.test])
-    advice = judge(split, {"SFT": -rows["confounder"], "CFT": rows["label"]}, 40).recommendation
+    split = split_table(table_of([rare, 100, 100, rare]))
+    (y, z), scored = split.coded.rows.cells, np.where(split.parts <= 1, 0, np.nan)
+    advice = verdict(split, {"task-only": scored - z, "HyPA": scored + y}, PAIR).recommendation
     assert (advice.method, "too few" in advice.reason) == (expected, expected is None)
 
 
+def test_many_cures_that_do_nothing_seldom_produce_a_winner():
+    split, winners, alone = split_table(table_of([100] * 4)), 0, 0
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        base = 2 * split.coded.rows.labels - 1 + rng.normal(size=400)
+        scores = {str(i): base + 0.3 * rng.normal(size=400) for i in range(12)}
+        advice = verdict(split, scores, {name: ["0"] for name in list(scores)[1:]}, resamples=100).recommendation
+        single = verdict(split, {"0": scores["0"], "1": scores["1"]}, {"1": ["0"]}, resamples=100).recommendation
+        widths = [each.gains["1"].high - each.gains["1"].low for each in (advice, single)]
+        winners, alone = winners + (advice.method is not None), alone + (widths[0] > 1.15 * widths[1])
+    assert (winners <= 1, alone) == (True, 6)
+
+
 def test_the_test_rows_have_no_say(split, margins):
-    (leaning, clean), chosen_on = margins, np.arange(len(margins[0])) < len(split.choice)
-    honest = judge(split, {"SFT": leaning, "CFT": clean}, 40)
-    fades = judge(split, {"SFT": leaning, "CFT": np.where(chosen_on, clean, -clean)}, 40)
-    assert fades.recommendation == honest.recommendation
+    (leaning, clean), chosen_on = margins, split.parts != TEST
+    honest = verdict(split, {"task-only": leaning, "HyPA": clean}, PAIR)
+    fades = verdict(split, {"task-only": leaning, "HyPA": np.where(chosen_on, clean, -clean)}, PAIR)
+    assert (fades.recommendation, fades.calibrations) == (honest.recommendation, honest.calibrations)
     assert "do not confirm" in fades.check
-    late = judge(split, {"SFT": leaning, "CFT": np.where(chosen_on, leaning, clean)}, 40)
+    late = verdict(split, {"task-only": leaning, "HyPA": np.where(chosen_on, leaning, clean)}, PAIR)
     assert late.recommendation.method is None
-    assert "favour CFT" in late.check
-
-
-def test_scores_are_for_the_positive_label_when_it_sorts_first(make, notes):
-    split = split_examples(load_examples(notes, text="note", label="outcome", confounder="site", positive_label="ill"))
-    scores = method_scores(split, fit_on(split, make("cft", epochs=8)))
-    assert (judge(split, scores, 40).table().loc[["SFT", "CFT"], "in_distribution"] > 0.8).all()
+    assert "favour HyPA" in late.check
 
 
 def test_the_budget_covers_all_methods_together():
@@ -108,19 +159,20 @@ def test_the_budget_covers_all_methods_together():
     assert Plan(seconds, 30).lines()[1].startswith("HyPA and its controls: about 25 minutes, skipped")
 
 
-def test_the_report_stands_alone_and_users_text_stays_text(split, margins):
+def test_the_report_stands_alone_and_users_text_stays_text(shortcut_rows):
     markup = "<mark>a & b</mark> {{ 7 * 7 }} $\\frac$"
-    named = replace(split, label_values=(markup, "yes"), confounder_values=("a", markup))
-    comparison = judge(named, {markup: margins[0], "HyPA": margins[1]}, 40)
+    rows = shortcut_rows(600, 0.8, 0).replace({"label": {"bad": markup}, "source": {"film": markup}})
+    columns = {"text": "text", "label": "label", "confounder": "source"}
+    result = compare(rows, **columns, methods="logit-adjusted", learners="words", resamples=40)
     tags, links, words, parser = set(), [], [], HTMLParser()
     parser.handle_starttag = lambda tag, found: (
         tags.add(tag),
         links.extend(v for k, v in found if k in ("src", "href")),
     )
     parser.handle_data = words.append
-    parser.feed(render_report(comparison, about={"table": markup}, notes=[markup]))
+    parser.feed(replace(result, about={"table": markup}, notes=[markup]).html())
     assert not tags & {"mark", "script", "link"}
     assert words.count(markup) >= 6
     assert [link.split(";")[0] for link in links] == ["data:image/svg+xml"] * 4
-    assert f"{comparison.table().loc['HyPA', 'ausc']:.3f}" in words
-    assert "private" not in "".join(words)
+    assert f"{result.comparison.table().loc['plain on words', 'ausc']:.3f}" in words
+    assert "n0x" not in "".join(words)

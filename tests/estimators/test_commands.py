@@ -81,7 +81,7 @@ def test_compare_states_the_time_then_reports(run, tmp_path, tiny_gpt2, tiny_ber
 
 def test_compare_names_what_it_could_not_afford(run, tmp_path, tiny_bert, monkeypatch):
     monkeypatch.setattr(
-        "unconfound.comparison.cost.estimate_seconds", lambda _, e, __: 1 if e[0].METHOD == "CFT" else 36000
+        "unconfound.comparison.cost.estimate_seconds", lambda _, e, __: 1 if e[0].recipe.name == "CFT" else 36000
     )
     flags = ["--cft-model", tiny_bert, "--hypa-model", tmp_path, "--epochs", 1, "--learners=prompt,encoder"]
     assert run("compare", "notes.csv", *COLUMNS, *SITE, "--out", "c", *flags)[0] == 0
@@ -131,7 +131,7 @@ def test_fit_refuses_a_model_that_diverged(run, tmp_path, tiny_bert):
 
 
 def test_fit_keeps_its_model_when_the_folder_was_taken_meanwhile(run, tmp_path, tiny_bert, monkeypatch):
-    monkeypatch.setattr("unconfound.estimators.base.check_training", lambda *_: (tmp_path / "m").write_text("mine"))
+    monkeypatch.setattr("unconfound.estimators.robust.check_training", lambda *_: (tmp_path / "m").write_text("mine"))
     code, _, err = run(
         "fit", "notes.csv", *COLUMNS, "--method", "cft", "--model", tiny_bert, "--epochs", 1, "--out", "m"
     )

@@ -8,10 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from unconfound import CFTClassifier, cell_report, load, read_table
+from unconfound import cell_report, compare, load, read_table
 from unconfound.cli import main
-from unconfound.comparison import fit_on, judge, method_scores, split_examples
-from unconfound.data.tables import load_examples
 from unconfound.learners import encoder
 
 pytestmark = pytest.mark.filterwarnings("ignore::unconfound.UnconfoundWarning")
@@ -63,7 +61,7 @@ def test_compare_ends_with_a_model_that_resists_the_shortcut(run, shortcut_rows,
 def test_with_no_shortcut_the_plain_model_is_saved_and_no_word_need_be_shown(run, shortcut_rows, tmp_path):
     run(shortcut_rows(800, 0.5, 0), *COMPARE, "--learners", "words", "--no-words")
     numbers, page = results(tmp_path)
-    assert (numbers["recommendation"], load("c/best").METHOD, "Which words" in page) == (None, "plain", False)
+    assert (numbers["recommendation"], load("c/best").method, "Which words" in page) == (None, "plain", False)
 
 
 def test_a_useless_model_is_named_first_and_never_recommended(run, shortcut_rows, tmp_path):
@@ -106,41 +104,23 @@ def test_fit_joins_texts_and_cuts_a_rating(run, shortcut_rows):
     rows = rows.assign(title=rows["label"], label=np.where(rows["label"] == "good", 7, 1) + np.arange(300) % 3)
     flags = ["--text", "title", "--positive-label", ">=7", "--learner", "words", "--out", "m"]
     assert "Fitted logit-adjusted on words" in run(rows, "fit", "t.csv", *COLUMNS, *flags)
-    run(rows, "predict", "m", "t.csv", "--text", "text", "--text", "title", "--out", "p.parquet")
-    assert (read_table("p.parquet")["score"].astype(float) > 0.5).tolist() == (rows["label"] >= 7).tolist()
-
-
-def test_a_group_is_in_one_part_of_the_split(shortcut_rows):
-    rows = shortcut_rows(1000, 0.8, 0).assign(patient=np.random.default_rng(0).integers(150, size=1000))
-    split = split_examples(load_examples(rows, text="text", label="label", confounder="source", group="patient"))
-    parts = split.fit, split.choice, split.test
-    assert sum(part["group"].nunique() for part in parts) == rows["patient"].nunique()
-    assert [len(part) for part in parts] == pytest.approx([600, 200, 200], abs=30)
-
-
-def test_many_cures_that_do_nothing_seldom_produce_a_winner(shortcut_rows):
-    split = split_examples(load_examples(shortcut_rows(1000, 0.5, 0), text="text", label="label", confounder="source"))
-    y, winners, alone = pd.concat([split.choice, split.test])["label"].to_numpy(), 0, 0
-    for seed in range(6):
-        rng = np.random.default_rng(seed)
-        base = 2 * y - 1 + rng.normal(size=len(y))
-        scores = {str(i): base + 0.3 * rng.normal(size=len(y)) for i in range(12)}
-        advice = judge(split, scores, 100, rivals={name: ["0"] for name in list(scores)[1:]}).recommendation
-        single = judge(split, {"0": scores["0"], "1": scores["1"]}, 100, rivals={"1": ["0"]}).recommendation
-        winners += advice.method is not None
-        alone += advice.gains["1"].high - advice.gains["1"].low > 1.15 * (
-            single.gains["1"].high - single.gains["1"].low
-        )
-    assert (winners <= 1, alone) == (True, 6)
+    predict = ["predict", "m", "t.csv", "--out", "p.parquet"]
+    assert "2 text columns, 'text', 'title', and is given 1" in run(rows, *predict, "--text", "text", status=1)
+    scores = []
+    for columns in ([], ["--text", "title", "--text", "text"], ["--text", "text", "--text", "title"]):
+        run(rows, *predict, *columns)
+        scores.append(read_table("p.parquet")["score"].astype(float).tolist())
+    assert scores[0] == scores[1] == scores[2]
+    assert (np.array(scores[0]) > 0.5).tolist() == (rows["label"] >= 7).tolist()
 
 
 def test_cft_and_its_control_get_the_same_batches(shortcut_rows, tiny_bert, monkeypatch):
-    split = split_examples(load_examples(shortcut_rows(150, 0.6, 0), text="text", label="label", confounder="source"))
     given = []
     for name in ("tune_cft", "tune_sft"):
         tune = getattr(encoder, name)
         monkeypatch.setattr(encoder, name, lambda *them, tune=tune: given.append(them) or tune(*them))
-    method_scores(split, fit_on(split, CFTClassifier(tiny_bert, epochs=1)))
+    settings, columns = {"model": tiny_bert, "epochs": 1}, {"text": "text", "label": "label", "confounder": "source"}
+    compare(shortcut_rows(150, 0.6, 0), **columns, methods="cft", settings=settings, resamples=40)
     cft, sft = given
     assert np.array_equal(cft[1].ids, sft[1].ids)
     assert cft[5:7] == sft[5:7]  # the schedule and the seed

@@ -10,6 +10,7 @@ from unconfound import CFTClassifier, RobustClassifier, UnconfoundWarning, cell_
 from unconfound.errors import InputError
 from unconfound.evaluation.accuracy import tilted_shares
 from unconfound.evaluation.logits import as_logits
+from unconfound.evaluation.usefulness import doubts
 from unconfound.learners.task import Rows, Task
 from unconfound.methods.base import Candidates
 from unconfound.methods.rules import select
@@ -47,9 +48,8 @@ def test_probabilities_are_for_the_overall_class_mix(shortcut_rows):
     model = fit(rows)
     p = model.predict_proba(fresh["text"])
     assert p[:, 1].mean() == pytest.approx(0.2, abs=0.03)
-    assert model.classes_[p.argmax(axis=1)].tolist() == model.predict(fresh["text"]).tolist()
-    recall = report(model.calibrate(fresh["text"], fresh["label"], fresh["source"]), fresh).cells.groupby("label")
-    assert np.ptp(recall["accuracy"].mean()) < 0.1
+    assert np.ptp(report(model, fresh).cells.groupby("label")["accuracy"].mean()) < 0.1
+    model.calibrate(fresh["text"], fresh["label"], fresh["source"])
     assert model.predict_proba(fresh["text"])[:, 1].mean() == pytest.approx(0.2, abs=0.02)
 
 
@@ -106,8 +106,8 @@ def test_renaming_a_source_or_choosing_the_other_positive_changes_no_answer(shor
 def test_a_useless_model_says_so(shortcut_rows):
     rows = shortcut_rows(900, 0.5, 0).assign(label=np.random.default_rng(0).random(900) < 0.75)
     with pytest.warns(UnconfoundWarning, match="Do not rely on this model"):
-        chance, one_answer = fit(rows).doubts_
-    assert ("near chance" in chance, "one answer for 100%" in one_answer) == (True, True)
+        assert "near chance" in fit(rows).doubts_[0]
+    assert doubts(np.arange(1, 101), np.arange(100) // 50) == ["It gives one answer for 100% of the held-out rows."]
     assert fit(shortcut_rows(900, 0.8, 0)).doubts_ == []
 
 
@@ -146,7 +146,7 @@ def test_a_cell_report_counts_each_cell_once():
         ({"method": "JTT", "options": {"wieght": 2}}, {}, "Did you mean 'weight'"),
         ({"method": "HyPA", "learner": "prompt"}, {"y": np.arange(60) % 3}, "3 labels"),
         ({}, {"confounder": None}, "needs each text's source"),
-        ({}, {"confounder": np.arange(60)}, "give it as groups"),
+        ({}, {"confounder": np.arange(60).astype(str)}, "too many to be sources"),
         ({}, {"groups": np.zeros(60)}, "from more groups"),
         ({}, {"groups": [1]}, "Lengths differ"),
         ({}, {"split": ([0, 1], [1, 2])}, "two separate lists"),

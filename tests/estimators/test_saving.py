@@ -39,11 +39,34 @@ def test_a_new_process_gives_identical_predictions(fitted, notes, tmp_path):
     ]
 
 
-def test_format_1_still_opens(method):
-    expected = json.loads((FORMAT_1 / "expected.json").read_text())
-    model = load(FORMAT_1 / method, model=FORMAT_1 / "base" if method == "hypa" else None)
-    np.testing.assert_allclose(model.decision_function(expected["texts"]), expected[method], atol=1e-5)
-    assert (model.classes_.tolist(), model.positive_label_) == (["ill", "well"], "ill")
+def test_format_1_still_opens_and_is_saved_again_whole(method, tmp_path):
+    expected, base = json.loads((FORMAT_1 / "expected.json").read_text()), FORMAT_1 / "base"
+    old = load(FORMAT_1 / method, model=base if method == "hypa" else None)
+    old.save(tmp_path)
+    for model in (old, load(tmp_path)):
+        np.testing.assert_allclose(model.decision_function(expected["texts"]), expected[method], atol=1e-5)
+        assert (model.classes_.tolist(), model.positive_label_) == (["ill", "well"], "ill")
+        if method == "cft":
+            assert model.validation_loss_ == pytest.approx([0.69241, 0.69266], abs=1e-5)
+            continue
+        assert (model.lambda_, model.kappa_, model.alpha_, model.groups_) == (0, 0.33, 1, ["a", "b"])
+        assert (model.task_auroc_, len(model.lambda_scores_)) == ([0.6875, 1], 10)
+        assert set(model.parts_) == {"start_prompt", "task_prompt", "confounder_vector"}
+        np.testing.assert_allclose(model.control_scores(expected["texts"])["task-only"], expected[method], atol=1e-5)
+
+
+def test_a_vocabulary_of_format_1_still_opens_and_is_not_written_again(tmp_path):
+    expected, old = json.loads((FORMAT_1 / "expected_words.json").read_text()), load(FORMAT_1 / "words")
+    old.save(tmp_path)
+    for model in (old, load(tmp_path)):
+        np.testing.assert_allclose(model.decision_function(expected["texts"]), expected["words"], atol=1e-6)
+    assert not any(b"story" in content for content in contents(tmp_path).values())
+
+
+def test_all_of_a_models_files_are_private(fitted, tmp_path, method):
+    fitted[method].save(tmp_path / "m")
+    modes = {(path.is_dir(), path.stat().st_mode & 0o777) for path in tmp_path.rglob("*")}
+    assert modes == {(True, 0o700), (False, 0o600)}
 
 
 @pytest.mark.parametrize("classes", [[False, True], [-1, 7], [0.5, 2.0], ["007", "NA"]])
@@ -94,7 +117,7 @@ def test_a_model_from_a_gpu_opens_without_one(tmp_path, monkeypatch):
         (lambda f: (f / "unconfound.json").write_text("[]"), "no format_version"),
         (lambda f: (f / "weights.safetensors").write_bytes(b"cut"), "has changed"),
         (lambda f: (f / "encoder/tokenizer.json").unlink(), "is missing"),
-        (lambda f: edit(f, format_version=2, files=None), "format version 2.*Upgrade"),
+        (lambda f: edit(f, format_version=3, files=None), "format version 3.*Upgrade"),
         (lambda f: edit(f, kind="adapter"), "a saved adapter, not a model"),
         (lambda f: edit(f, method="other"), "damaged"),
         (lambda f: edit(f, classes=["one"]), "damaged"),
@@ -129,7 +152,7 @@ def test_saving_replaces_a_model_and_nothing_else(fitted, tmp_path):
     assert contents(tmp_path) == before
 
 
-@pytest.mark.parametrize("failing", ["unconfound.estimators.base.save_file", "unconfound.backend.storage.os.replace"])
+@pytest.mark.parametrize("failing", ["unconfound.estimators.robust.save_file", "unconfound.backend.storage.os.replace"])
 def test_a_failed_save_keeps_the_earlier_model(fitted, tmp_path, monkeypatch, failing):
     def full(*_):
         raise OSError(28, "No space left on device")
@@ -156,4 +179,15 @@ def test_stock_peft_gives_the_same_margins(fitted, notes, tmp_path, positive):
     with torch.no_grad():
         filled = [tokenizer(about["template"].replace("{text}", text), return_tensors="pt") for text in texts]
         logits = torch.stack([stock(**inputs).logits[0, -1] for inputs in filled])
-    np.testing.assert_allclose(logits[:, second] - logits[:, first], model.decision_function(texts), atol=1e-5)
+    np.testing.assert_allclose(
+        about["scale"] * (logits[:, second] - logits[:, first]) + about["shift"],
+        model.decision_function(texts),
+        atol=1e-3,
+    )
+
+
+def test_a_model_whose_method_is_not_registered_says_so(tmp_path):
+    saved = shutil.copytree(FORMAT_1 / "words", tmp_path / "m")
+    edit(saved, settings={**json.loads((saved / "unconfound.json").read_text())["settings"], "method": "mine"})
+    with pytest.raises(ModelError, match=r"needs the method 'mine'\. Register it"):
+        load(saved)

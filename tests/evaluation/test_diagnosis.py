@@ -107,7 +107,7 @@ def test_any_kind_of_column_and_any_hashable_value_give_the_same_answer():
 
 
 def test_words_are_found_in_scripts_with_vowel_signs_or_no_spaces():
-    assert count_tokens(["हिंदी 北京, don't"] * 2)[1].tolist() == ["'", ",", "don", "t", "हिंदी", "京", "北"]
+    assert count_tokens(["हिंदी 北京, don't"] * 2)[1].tolist() == ["'", ",", "don", "t", "हिंदी", "京", "北", "北京"]
 
 
 @pytest.mark.parametrize(
@@ -118,7 +118,7 @@ def test_words_are_found_in_scripts_with_vowel_signs_or_no_spaces():
         ({"labels": [0, 1, None, 1]}, "labels: 1 missing"),
         ({"sources": ["a"] * 4}, "two values or more"),
         ({"sources": [{"a": 1}] * 4}, "a name or a number"),
-        ({"sources": [1, 2, 3, 4]}, "give them as groups"),
+        ({"texts": ["a"] * 20, "labels": [0, 1] * 10, "sources": [*"abcdefghijklmnopqrst"]}, "too many to be sources"),
         ({"groups": [1, 2, 3]}, "groups has 3"),
         ({"words": -1}, "words = -1 is impossible"),
     ],

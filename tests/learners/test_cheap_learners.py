@@ -12,7 +12,7 @@ from unconfound.backend.pretrained import load_model, with_commit
 from unconfound.backend.products import FastLinear
 from unconfound.backend.runtime import choose_runtime
 from unconfound.baselines.regression import fit_regression
-from unconfound.errors import InputError, ModelError
+from unconfound.errors import ModelError
 from unconfound.evaluation.logits import as_logits
 from unconfound.learners.embeddings import Embeddings
 from unconfound.learners.settings import EmbeddingsSettings, WordsSettings
@@ -39,13 +39,6 @@ def test_an_offset_takes_over_what_it_explains():
     h = rng.normal(size=(4000, 2))
     y = (rng.random(4000) < 1 / (1 + np.exp(-h @ [1, 2]))).astype(int)
     assert fit_regression(h, y, 2, 100, offsets=as_logits(2 * h[:, 1])).weight == pytest.approx([1, 0], abs=0.12)
-
-
-def test_words_are_found_in_any_script():
-    read = Words(WordsSettings(ngrams=1))._vectorizer().build_analyzer()
-    assert read("Don't! 电影 好 अच्छा café") == ["don", "'", "t", "!", "电", "影", "好", "अच्छा", "café"]
-    with pytest.raises(InputError, match="No word occurs in two"):
-        RobustClassifier("plain", "words").fit([f"w{i}" for i in range(20)], [0, 1] * 10)
 
 
 @pytest.fixture(scope="module")

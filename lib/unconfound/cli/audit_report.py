@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from unconfound.cli.output import aligned, classes_line
+from unconfound.cli.output import aligned
+from unconfound.data.binary import classes_line
 from unconfound.data.tables import Examples
 from unconfound.evaluation.audit import Audit
 from unconfound.evaluation.bootstrap import Interval
@@ -25,7 +26,12 @@ TITLES = {
     "worst_accuracy": "accuracy in the worst cell",
     "accuracy": "accuracy at these rows' mix",
     "accuracy_unlinked": "accuracy if label and source were unlinked",
+    "accuracy_trained": "accuracy at the training alpha",
     "accuracy_reversed": "accuracy if their link were reversed",
+    "accuracy_best_mix": "accuracy at a strong link that suits the model",
+    "accuracy_worst_mix": "accuracy at the reverse of that link",
+    "auprc_lowest_alpha": "AUPRC at alpha 0.1",
+    "auprc_highest_alpha": "AUPRC at alpha 10",
 }
 
 
@@ -52,6 +58,10 @@ class AuditReport:
     @property
     def models(self) -> list[str]:
         return list(self.audit.found.accuracy)
+
+    @property
+    def alpha_given(self) -> bool:
+        return self.audit.trained is not None
 
     def doubts(self) -> Iterator[str]:
         examples, counts = self.examples, self.audit.counts
@@ -124,7 +134,8 @@ class AuditReport:
             "in_distribution": f"in distribution (AUPRC at alpha {report.alpha_train:.3g})",
             "ood": f"out of distribution (at alpha {1 / report.alpha_train:.3g})",
         }
-        summary = [[titles[name], *shown(metrics[name])] for name in report.metrics()]
+        ends = ["auprc_lowest_alpha", "auprc_highest_alpha", "slope", "ausc"]
+        summary = [[titles[name], *shown(metrics[name])] for name in (report.metrics() if self.alpha_given else ends)]
         rates = [
             [f"score above {gaps.threshold:g}", *self.sources, "gap", ""],
             ["false positive rate", *(f"{rate:.3f}" for rate in gaps.fpr), *shown(metrics["delta_fpr"])],
@@ -139,6 +150,8 @@ class AuditReport:
         for (y, z), each in self.audit.cells(model).items():
             cells.append([f"{self.classes[y]}, {self.sources[z]}", f"{self.audit.counts[y, z]:,}", *shown(each)])
         titles = TITLES | {"mean_accuracy": f"{TITLES['mean_accuracy']} (guessing gets {1 / len(self.classes):.3f})"}
+        if not self.alpha_given and not self.audit.linked:  # there is no link to reverse
+            del metrics["accuracy_reversed"]
         summary = [[titles[name], *shown(each)] for name, each in metrics.items() if "accuracy" in name]
         return [
             *(["", f"Column {model!r}"] if len(self.models) > 1 else []),
@@ -157,14 +170,14 @@ class AuditReport:
             yield f"\n{model!r} is {verdict} {self.models[0]!r} in the {measure}. The differences, on the same rows:"
             yield from aligned([[TITLES[metric], *shown(each, "+")] for metric, each in metrics.items()])
 
-    def lines(self, alpha_given: bool) -> list[str]:
+    def lines(self) -> list[str]:
         rows, values = len(self.examples.labels), self.examples.label_values
         opening = f"{rows:,} rows." + (f" A high score means {values[1]!r}" if self.thresholds else "")
         if self.gaps:
             opening += f"; alpha is its rate at {self.sources[1]} over {self.sources[0]}"
         lines = [opening.removesuffix(".") + ".", classes_line(values)]
-        if self.gaps and not alpha_given:
-            lines.append("The training alpha is taken to be these rows' own. Give --alpha-train if it was another.")
+        if self.gaps and not self.alpha_given:
+            lines.append("The training alpha is unknown, so both ends of the curve are shown. --alpha-train gives it.")
         units = "whole groups" if len(self.examples.groups) else "the rows"
         lines.append(f"In brackets are 95% intervals, from {self.resamples:,} redraws of {units}.")
         if self.audit.rows_drawn < rows:

@@ -7,8 +7,9 @@ import typer
 
 from unconfound.cli import options
 from unconfound.cli import training_options as training
-from unconfound.cli.output import classes_line, print_lines
-from unconfound.cli.rescue import rescuing
+from unconfound.cli.flags import picked, reading
+from unconfound.cli.output import print_lines
+from unconfound.cli.predict import unwinding_when_stopped
 from unconfound.errors import InputError
 from unconfound.learners.registry import LEARNERS, learner_named
 from unconfound.methods.registry import method_named
@@ -24,7 +25,7 @@ def _outcome(estimator: Any) -> list[str]:
             if chosen
             else "lambda = 0: no correction did better on the validation rows, so this is ordinary prompt tuning."
         ]
-    if losses := getattr(estimator, "validation_loss_", None):
+    if losses := estimator.validation_loss_:
         return [f"Kept epoch {losses.index(min(losses)) + 1} of {len(losses)}: validation loss {min(losses):.3f}."]
     return [f"{name} = {value:g}" for name, value in estimator.details_.items()]
 
@@ -33,7 +34,8 @@ def command(
     file: options.File,
     text: options.Text,
     label: options.Label,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder, or a saved model to replace.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder, or a model of this table.")],
+    overwrite: training.Overwrite = False,
     confounder: options.OptionalConfounder = None,
     group: options.Group = None,
     method: Annotated[
@@ -41,7 +43,10 @@ def command(
         typer.Option(metavar="M", help=f"{training.NAMES}. Default: logit-adjusted, or without --confounder, plain."),
     ] = None,
     learner: Annotated[
-        str | None, typer.Option(metavar="L", help=f"{', '.join(LEARNERS)}. Default: embeddings, if the method has it.")
+        str | None,
+        typer.Option(
+            metavar="L", help=f"{', '.join(LEARNERS)}. Default: embeddings, if it suits the method and texts."
+        ),
     ] = None,
     model: Annotated[
         str | None,
@@ -77,66 +82,43 @@ def command(
     verbatim: options.Verbatim = False,
 ) -> None:
     """Train a classifier on a table, and save it."""
-    from unconfound.data.tables import Layout, load_examples
+    flags = dict(locals())
+    from unconfound.data.binary import classes_line
+    from unconfound.data.tables import load_examples
     from unconfound.data.tables.table import tell
 
     chosen = method_named(method or ("logit-adjusted" if confounder else "plain"))
-    learner_named(learner := learner or ("embeddings" if "embeddings" in chosen.learners else chosen.learners[0]))
+    learner_named(learner or chosen.learners[0])
     if chosen.needs != "never" and confounder is None:
         raise InputError(
             f"{chosen.name} needs each text's source. Give --confounder COL, or use --method cft, which needs none."
         )
     if chosen.name == "CFT" and confounder is not None:
         tell(f"CFT does not use the confounder, so the column {confounder!r} is not read.")
-        confounder = positive_confounder = None
-    examples = load_examples(
-        file,
-        text=text,
-        label=label,
-        confounder=confounder,
-        group=group,
-        many=not chosen.two_by_two,
-        positive_label=positive_label,
-        positive_confounder=positive_confounder,
-        drop_missing=drop_missing,
-        layout=Layout(encoding, delimiter, sheet, header_row, quote, verbatim),
-    )
+        flags |= {"confounder": None, "positive_confounder": None}
+    examples = load_examples(file, **reading(flags), many=not chosen.two_by_two)
 
-    from unconfound.comparison.methods import name_of
-    from unconfound.estimators.folders import check_destination
+    from unconfound.comparison.entrants import build_estimators
+    from unconfound.estimators.origin import Origin
+    from unconfound.estimators.reading import default_learner
+    from unconfound.estimators.rescue import rescuing
+    from unconfound.estimators.tasks import Coded
 
-    check_destination(out, "model")
-    flags = {
-        "model": model,
-        "epochs": epochs,
-        "max_length": max_length,
-        "batch_size": batch_size,
-        "learning_rate": learning_rate,
-        "validation_fraction": validation_fraction,
-        "prompt_length": prompt_length,
-        "template": template,
-        "instruction": instruction,
-        "label_words": label_words,
-        "keep": keep,
-        "selection": selection,
-        "sentence": sentence,
-        "random_state": seed,
-        "device": device,
-        "precision": precision,
-        "positive_label": examples.label_values[1] if len(examples.label_values) == 2 else None,
-    }
-    (estimator,) = training.build_estimators([(chosen, learner)], flags, {})
-    labels = [examples.label_values[code] for code in examples.labels]
-    sources = [examples.confounder_values[code] for code in examples.confounder] if confounder else None
-    estimator.fit(examples.texts, labels, confounder=sources, groups=examples.groups if group else None)
-    with rescuing([estimator], out):
+    (origin := Origin(examples, text)).check_destination(out, "model", overwrite)
+    coded = Coded.of_examples(examples, origin.notes)
+    learner = learner or default_learner(chosen, () if model else coded.rows.texts)
+    settings = picked(flags, [*training.SHARED, "model", "learning_rate", "validation_fraction"])
+    (estimator,) = build_estimators([(chosen, learner)], {**settings, "random_state": seed}, {})
+    estimator._fit(coded, {})
+    with unwinding_when_stopped(), rescuing([estimator], out):
+        origin.check_destination(out, "model", overwrite)  # again, since training may have taken hours
         estimator.save(out)
 
     held_out, positive = len(estimator.validation_rows_), estimator.positive_label_
     print_lines(
         [
             *(f"Do not rely on this model. {doubt}" for doubt in estimator.doubts_),
-            f"Fitted {name_of(estimator)} on {len(labels):,} rows, {held_out:,} for validation.",
+            f"Fitted {estimator.recipe.name} on {len(coded.rows):,} rows, {held_out:,} for validation.",
             *_outcome(estimator),
             classes_line(examples.label_values),
             f"Saved to {out}." + f" Its scores are for the label {positive!r}." * (positive is not None),

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from unconfound.cli import options
-from unconfound.cli.output import aligned, classes_line, print_json, print_lines, shell_command
+from unconfound.cli.flags import reading
+from unconfound.cli.output import aligned, print_json, print_lines, shell_command
 
 if TYPE_CHECKING:
     from unconfound.data.inspection import Inspection
@@ -34,6 +35,7 @@ def as_object(examples: Examples, found: Inspection, diagnosis: Diagnosis) -> di
         "alpha": None if math.isnan(found.alpha) else found.alpha,
         "alpha_interval": None if math.isnan(found.alpha) else found.alpha_interval,
         "duplicates": found.duplicates,
+        "near_copies": found.near_copies,
         "conflicting_texts": found.conflicting_texts,
         "enough_rows": found.enough_rows,
         "linked": diagnosis.linked,
@@ -45,6 +47,7 @@ def as_object(examples: Examples, found: Inspection, diagnosis: Diagnosis) -> di
 
 
 def count_lines(examples: Examples, found: Inspection, label: str, confounder: str) -> list[str]:
+    from unconfound.data.binary import classes_line
     from unconfound.data.inspection import ENOUGH_PER_CELL
 
     ys, zs = examples.label_values, examples.confounder_values
@@ -66,7 +69,7 @@ def count_lines(examples: Examples, found: Inspection, label: str, confounder: s
         lines.append(f"Cells with no rows: {empty}. No model can be tested on such a label from such a source.")
     return [
         *lines,
-        f"Rows that repeat an earlier text: {found.duplicates:,}. "
+        f"Rows that repeat an earlier text: {found.duplicates:,}. Near copies of one: {found.near_copies:,}. "
         f"Texts with {'both labels' if len(ys) == 2 else 'several labels'}: {found.conflicting_texts:,}.",
         f"{'Enough' if found.enough_rows else 'Too few'} rows to compare methods: the smallest cell has "
         f"{found.smallest_cell:,} distinct texts, and {ENOUGH_PER_CELL} or more are advised.",
@@ -111,30 +114,23 @@ def command(
     verbatim: options.Verbatim = False,
 ) -> None:
     """Say whether a table has a shortcut, and which words carry it."""
-    from dataclasses import asdict
-
-    import numpy as np
-
+    flags = dict(locals())
     from unconfound.data.inspection import inspect_examples
-    from unconfound.data.tables import Layout, load_examples
+    from unconfound.data.tables import load_examples
 
-    layout = Layout(encoding, delimiter, sheet, header_row, quote, verbatim)
-    columns: dict[str, Any] = {"text": text, "label": label, "confounder": confounder, "group": group}
-    columns |= {"positive_label": positive_label, "positive_confounder": positive_confounder}
-    examples = load_examples(file, **columns, drop_missing=drop_missing, many=True, layout=layout)
+    examples = load_examples(file, **(how := reading(flags)), many=True)
     groups = examples.groups if len(examples.groups) else None
     found = inspect_examples(examples.texts, examples.labels, examples.confounder, groups)
 
-    from unconfound.evaluation.diagnosis import diagnose
+    from unconfound.evaluation.diagnosis import diagnose_examples
 
-    labels = np.array(examples.label_values, dtype=object)[examples.labels]
-    sources = np.array(examples.confounder_values, dtype=object)[examples.confounder]
-    diagnosis = diagnose(examples.texts, labels, sources, groups, words=0 if no_words else WORDS_SHOWN)
+    diagnosis = diagnose_examples(examples, words=0 if no_words else WORDS_SHOWN)
     if as_json:
         print_json(as_object(examples, found, diagnosis))
         return
 
-    flags = flag_words({**columns, "drop_missing": drop_missing, **asdict(layout), "out": "comparison"})
+    layout = vars(how.pop("layout"))
+    typed = flag_words({**how, **layout, "out": "comparison"})
     question = (
         f"Might {confounder!r} itself cause {label!r}, as a treatment causes recovery? Then it is real signal, and "
         "removing it does harm. The rows cannot tell you which it is.\nIf it is no cause, compare models with:"
@@ -147,6 +143,6 @@ def command(
             *([] if no_words else word_lines(diagnosis, confounder)),
             "",
             question,
-            "  " + shell_command(["unconfound", "compare", f"./{file}" if str(file)[0] == "-" else file, *flags]),
+            "  " + shell_command(["unconfound", "compare", f"./{file}" if str(file)[0] == "-" else file, *typed]),
         ]
     )

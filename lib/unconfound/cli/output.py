@@ -10,7 +10,6 @@ from typing import Any
 
 # What a terminal would obey and not show: control characters but the tab and the line break, and changes of direction.
 CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
-CLASSES_SHOWN = 20
 
 
 def printable(text: object) -> str:
@@ -37,18 +36,6 @@ def print_json(result: dict[str, Any]) -> None:
 def print_lines(lines: Iterable[str]) -> None:
     encoding = sys.stdout.encoding or "utf-8"
     print(printable("\n".join(lines)).encode(encoding, "backslashreplace").decode(encoding))
-
-
-def positive_line(positive: object, other: object) -> str:
-    return f"The positive label is {positive!r}, against {other!r}."
-
-
-def classes_line(label_values: Sequence[object]) -> str:
-    """Of two ``label_values``, the second is the positive."""
-    if len(label_values) == 2:
-        return positive_line(label_values[1], label_values[0])
-    shown = [*map(repr, label_values[:CLASSES_SHOWN]), *["..."] * (len(label_values) > CLASSES_SHOWN)]
-    return f"The {len(label_values)} classes are {', '.join(shown)}."
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:

@@ -13,6 +13,7 @@ import typer
 from unconfound.cli import options
 from unconfound.cli import training_options as training
 from unconfound.cli.output import print_lines
+from unconfound.errors import InputError
 
 
 @contextmanager
@@ -29,8 +30,11 @@ def unwinding_when_stopped() -> Iterator[None]:
 def command(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A model that fit saved, or compare's best/.")],
     file: options.File,
-    text: options.Text,
     out: Annotated[Path, typer.Option(metavar="FILE", help="Its ending gives the format. Never the input.")],
+    text: Annotated[
+        list[str] | None, typer.Option(metavar="COL", help="The column of texts, or several. Default: as in training.")
+    ] = None,
+    overwrite: training.Overwrite = False,
     model: Annotated[
         str | None, typer.Option(metavar="NAME", help="Where the frozen pretrained model is, if it has moved.")
     ] = None,
@@ -47,16 +51,20 @@ def command(
     from unconfound.data.tables.table import counted
 
     check_output(out, file)
-    table = open_table(file, text, Layout(encoding, delimiter, sheet, header_row, quote, verbatim))
-    for name in text:
-        table.find(name)
 
     from unconfound.estimators import load
     from unconfound.estimators.folders import check_not_part_of
-    from unconfound.estimators.streaming import added_columns, predict_chunks
+    from unconfound.estimators.streaming import added_columns, holds_predictions, predict_chunks, text_columns
 
     check_not_part_of(out, folder)
     estimator = load(folder, device=device, model=model)
+    text = list(text_columns(estimator.table_.get("text", []), text or []))
+    table = open_table(file, text, Layout(encoding, delimiter, sheet, header_row, quote, verbatim))
+    for name in text:
+        table.find(name)
+    taken = (old := out.expanduser()).is_file() and old.stat().st_size > 0
+    if taken and not overwrite and not holds_predictions(old, estimator.classes_.tolist()):
+        raise InputError(f"{out} is not a table of this model's predictions. Give another name, or --overwrite.")
     with unwinding_when_stopped():
         rows = write_table(predict_chunks(estimator, table, text), out, source=file, verbatim=verbatim)
     prediction, score, *each = added_columns(table.columns, estimator.classes_.tolist())

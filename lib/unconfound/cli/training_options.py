@@ -1,22 +1,14 @@
 """The flags that ``fit`` and ``compare`` pass on to the estimators. One left out keeps the learner's default."""
 
-from __future__ import annotations
-
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
 
-from unconfound.errors import InputError
-from unconfound.learners.registry import LEARNERS
-from unconfound.methods.base import Method
 from unconfound.methods.registry import METHODS
 
-if TYPE_CHECKING:
-    from unconfound.comparison.methods import Estimator
-
 NAMES = ", ".join(METHODS)
-OF_EVERY_ESTIMATOR = ("random_state", "device", "precision", "validation_fraction", "positive_label")
+OF_A_PROMPT = ("prompt_length", "template", "instruction", "label_words", "keep")
+SHARED = ("epochs", "max_length", "batch_size", *OF_A_PROMPT, "selection", "sentence", "device", "precision")
 
 Epochs = Annotated[int | None, typer.Option(metavar="N", help="Prompt, encoder: passes over the rows. Default: 3.")]
 MaxLength = Annotated[
@@ -43,35 +35,10 @@ LabelWords = Annotated[
 ]
 Keep = Annotated[str | None, typer.Option(metavar="END", help="Prompt: read a long text's first or last tokens.")]
 Selection = Annotated[
-    str | None, typer.Option(metavar="RULE", help="For choosing a strength: reweighted (default) or worst_group.")
+    str | None,
+    typer.Option(
+        metavar="RULE", help="For choosing a strength: reweighted (default), worst_group, or for λ source_gap."
+    ),
 ]
 Sentence = Annotated[str | None, typer.Option(metavar="NAME", help="Encoder: pooler (default) or cls.")]
-
-
-def _estimator(method: Method, learner: str, flags: Mapping[str, Any]) -> Estimator:
-    from unconfound.estimators import CFTClassifier, HyPAClassifier, RobustClassifier
-
-    if own := {"HyPA": HyPAClassifier, "CFT": CFTClassifier}.get(method.name):
-        return own(**flags)
-    direct = {name: flags[name] for name in flags.keys() & {*OF_EVERY_ESTIMATOR, "model", "selection"}}
-    settings = {name: value for name, value in flags.items() if name not in direct}
-    return RobustClassifier(method.name, learner, settings=settings or None, **direct)
-
-
-def build_estimators(
-    wanted: Sequence[tuple[Method, str]], shared: Mapping[str, Any], by_learner: Mapping[str, Mapping[str, Any]]
-) -> list[Estimator]:
-    """One for each method and learner. A ``shared`` flag goes to each that takes it, and must fit at least one."""
-    shared = {name: value for name, value in shared.items() if value is not None}
-    taken = [
-        {*OF_EVERY_ESTIMATOR, *LEARNERS[learner].settings.accepted(), *["selection"] * (method.needs != "never")}
-        for method, learner in wanted
-    ]
-    for name in shared.keys() - set().union(*taken):
-        whom = " or ".join(dict.fromkeys(m.name if len(m.learners) == 1 else learner for m, learner in wanted))
-        raise InputError(f"--{name.replace('_', '-')} does not apply to {whom}. Leave it out.")
-    found = []
-    for (method, learner), names in zip(wanted, taken, strict=True):
-        flags = {name: value for name, value in {**shared, **by_learner.get(learner, {})}.items() if value is not None}
-        found.append(_estimator(method, learner, {name: flags[name] for name in flags.keys() & names}))
-    return found
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what another table or model left at --out.")]

@@ -4,8 +4,8 @@ from unconfound.comparison.verdict import Comparison
 
 CAUSE = (
     "Could the source itself cause the label, as a drug causes its own side effects? Then it is real evidence and no "
-    "shortcut, and a cure throws it away: use a plain model. The table cannot tell the two cases apart, so this is for "
-    "you to judge."
+    "shortcut, and a cure throws it away: use the model in plain/. The table cannot tell the two cases apart, so "
+    "this is for you to judge."
 )
 
 
@@ -26,7 +26,7 @@ def cost_of_a_change(comparison: Comparison) -> str:
     return (
         f"With no cure, the model “{plain}” gets {now} of the test rows right at your table's mix of sources. It would "
         f"get {unlinked} if label and source were no longer linked, and {reverse} if the link were reversed. Every "
-        f"class counts equally here, so guessing gets {1 / comparison.split.shape[0]:.0%}."
+        f"class counts equally here, so guessing gets {1 / len(comparison.split.coded.classes):.0%}."
     )
 
 

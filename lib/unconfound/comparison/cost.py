@@ -5,11 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 
-from unconfound.comparison.methods import Estimator, controls_of, name_of, recipe_of
+import numpy as np
+
+from unconfound.comparison.entrants import controls_of
 from unconfound.comparison.split import Split
-from unconfound.errors import InputError, warn
-from unconfound.estimators.base import Learners
-from unconfound.evaluation.usefulness import truncation_doubts
+from unconfound.errors import warn
+from unconfound.estimators.reading import reading_doubts, reading_of
+from unconfound.estimators.robust import Learners, RobustClassifier
+from unconfound.learners.registry import LEARNERS
 from unconfound.methods.cost import Pieces, Rows
 
 TIMED_ROWS = 200
@@ -21,19 +24,20 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} minutes" if seconds < 5400 else f"{seconds / 3600:.1f} hours"
 
 
-def estimate_seconds(split: Split, estimators: Sequence[Estimator], learners: Learners) -> float:
+def estimate_seconds(split: Split, estimators: Sequence[RobustClassifier], learners: Learners) -> float:
     """The time to fit and score methods of one learner, with their controls. What cannot work fails here."""
-    settings, texts = estimators[0]._checked_settings(), tuple(split.fit["text"].iloc[:TIMED_ROWS])
-    held = round(settings["validation_fraction"] * len(split.fit))
-    rows = Rows(len(split.fit) - held, held, len(split.choice) + len(split.test))
+    settings, fit = estimators[0]._checked_settings(), split.fit(1).rows
+    texts = fit[np.random.default_rng(0).permutation(len(fit))[:TIMED_ROWS]].texts
+    held = round(settings["validation_fraction"] * len(fit))
+    rows = Rows(len(fit) - held, held, len(split.parts) - len(fit))
     learner = estimators[0]._ready(settings, rows.train, texts, learners)
-    for doubt in truncation_doubts(learner.truncated(texts), len(texts)):
+    for doubt in reading_doubts(reading_of(learner, texts)):
         warn(f"It will not be recommended. {doubt}")
     rates, pieces = learner.store.keep("rates", lambda: learner.rates(texts)), Pieces()
     for estimator in (each for cure in estimators for each in [cure, *controls_of(cure)]):
-        method = recipe_of(estimator).method
-        pieces |= method.cost.pieces(method.name, learner.settings, rows, rates)
-    return sum(longest for _, longest in pieces.values())
+        pieces |= estimator.recipe.method.cost.pieces(estimator.recipe.method.name, learner.settings, rows, rates)
+    turns = split.folds if LEARNERS[estimators[0].recipe.learner].cheap else 1
+    return sum(longest * (1 if name == "features" else turns) for name, (_, longest) in pieces.items())
 
 
 @dataclass(frozen=True)
@@ -63,14 +67,3 @@ class Plan:
             for name, seconds in self.seconds.items()
             if not (only_skipped and name in self.affordable)
         ]
-
-
-def check_budget(minutes: float) -> None:
-    if not minutes > 0:
-        raise InputError(f"A budget of {minutes} minutes allows nothing. Give a number above 0.")
-
-
-def plan_methods(split: Split, estimators: Sequence[Estimator], minutes: float = 60) -> Plan:
-    check_budget(minutes)
-    seconds = {name_of(estimator): estimate_seconds(split, [estimator], {}) for estimator in estimators}
-    return Plan(dict(sorted(seconds.items(), key=lambda item: item[1])), minutes)

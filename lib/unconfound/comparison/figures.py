@@ -41,7 +41,7 @@ def plot_mixes(comparison: Comparison, *, ax: Axes | None = None) -> Axes:
     ax.set_xticks([1, 0, -1], ["as in your table", "no link", "reversed"])
     ax.set(xlim=(1.05, -1.05), xlabel="link between label and source", ylabel="accuracy")
     ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    _mark_chance(ax, 1 / comparison.split.shape[0])
+    _mark_chance(ax, 1 / len(comparison.split.coded.classes))
     return ax
 
 

@@ -3,8 +3,7 @@
 import base64
 import io
 from collections.abc import Callable, Mapping, Sequence
-from copy import copy
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -15,15 +14,16 @@ from matplotlib.figure import Figure
 from unconfound import __version__
 from unconfound.backend.storage import write_json
 from unconfound.comparison import answers, figures
-from unconfound.comparison.methods import Estimator, name_of
 from unconfound.comparison.verdict import Comparison
+from unconfound.estimators import RobustClassifier
 from unconfound.estimators.folders import writing
+from unconfound.estimators.origin import Origin
 from unconfound.evaluation.diagnosis import Diagnosis
 from unconfound.learners.registry import LEARNERS
 from unconfound.methods.registry import METHODS
 from unconfound.plots.theme import use_theme
 
-REPORT, BEST = "report.html", "best"
+REPORT, BEST, PLAIN = "report.html", "best", "plain"
 HEADINGS = {
     "ausc": "AUSC",
     "minimum": "worst point",
@@ -32,10 +32,6 @@ HEADINGS = {
     "mean_accuracy": "mean cell",
     "worst_accuracy": "worst cell",
 }
-
-
-def folder_name(model: Estimator) -> str:
-    return name_of(model).lower().replace(" ", "-")
 
 
 def _image(plot: Callable[..., object], comparison: Comparison, height: float) -> str:
@@ -75,72 +71,64 @@ def summary(comparison: Comparison) -> dict[str, Any]:
 
 def _glossary(names: Sequence[str]) -> dict[str, str]:
     methods, learners = zip(*(name.partition(" on ")[::2] for name in names), strict=True)
-    found = {name: METHODS[name].about if name in METHODS else "scores that you supplied" for name in methods}
+    found = {name: METHODS[name].about for name in methods}
     return {name: LEARNERS[name].about for name in learners if name in LEARNERS} | found
 
 
-def render_report(
-    comparison: Comparison,
-    models: Sequence[Estimator] = (),
-    about: Mapping[str, object] | None = None,
-    notes: Sequence[str] = (),
-    diagnosis: Diagnosis | None = None,
-    command: str = "",
-) -> str:
-    """The page. ``about`` names the table, ``notes`` are warnings to show, and ``command`` is the one to run next.
+@dataclass(frozen=True, eq=False)
+class Result:
+    """``best`` is the model to use, ``plain`` the same without its cure, and ``slow`` each slow method's own model.
 
-    Every value is escaped.
+    ``words`` are those that the report may show, by source. ``about`` names the table, and ``command`` is the one to
+    run next.
     """
-    pages = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
-    advice = comparison.recommendation
-    return pages.get_template("report.html.jinja").render(
-        **summary(comparison),
-        comparison=comparison,
-        advice=advice,
-        answers=answers,
-        split=comparison.split,
-        headings=HEADINGS,
-        glossary=_glossary(list(comparison.test.accuracy)),
-        mixes=_image(figures.plot_mixes, comparison, 3.4),
-        reliability=_image(figures.plot_reliability, comparison, 3.2),
-        curves=comparison.test.reports and _image(figures.plot_curves, comparison, 3.8),
-        gains=advice.gains and _image(figures.plot_gains, comparison, 1.2 + 0.33 * len(advice.gains)),
-        models={name_of(model): model for model in models},
-        about=about or {},
-        notes=list(dict.fromkeys(notes)),
-        diagnosis=diagnosis,
-        command=command,
-        version=__version__,
-    )
 
+    comparison: Comparison
+    diagnosis: Diagnosis
+    table: Origin
+    best: RobustClassifier
+    plain: RobustClassifier
+    slow: Sequence[RobustClassifier] = ()
+    words: Mapping[Any, Sequence[str | None]] = field(default_factory=dict)
+    about: Mapping[str, object] = field(default_factory=dict)
+    notes: Sequence[str] = ()
+    command: str = ""
 
-def _calibrated(comparison: Comparison, model: Estimator) -> Estimator:
-    split, best = comparison.split, copy(model)
-    labels = [split.label_values[code] for code in split.choice["label"]]
-    best.doubts_ = comparison.doubts[comparison.recommendation.best]
-    return best.calibrate(split.choice["text"], labels, split.choice["confounder"], comparison.mix or 0)
+    @property
+    def models(self) -> dict[str, RobustClassifier]:
+        """By the name of their folders."""
+        slow = {model.recipe.name.lower().replace(" ", "-"): model for model in self.slow}
+        return {BEST: self.best, PLAIN: self.plain, **slow}
 
+    def html(self) -> str:
+        """The report, with every value escaped."""
+        pages = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
+        comparison, advice = self.comparison, self.comparison.recommendation
+        return pages.get_template("report.html.jinja").render(
+            **summary(comparison),
+            result=self,
+            comparison=comparison,
+            advice=advice,
+            answers=answers,
+            headings=HEADINGS,
+            glossary=_glossary(list(comparison.test.accuracy)),
+            mixes=_image(figures.plot_mixes, comparison, 3.4),
+            reliability=_image(figures.plot_reliability, comparison, 3.2),
+            curves=comparison.test.reports and _image(figures.plot_curves, comparison, 3.8),
+            gains=advice.gains and _image(figures.plot_gains, comparison, 1.2 + 0.33 * len(advice.gains)),
+            version=__version__,
+        )
 
-def save_comparison(
-    comparison: Comparison,
-    path: str | Path,
-    models: Sequence[Estimator] = (),
-    about: Mapping[str, object] | None = None,
-    notes: Sequence[str] = (),
-    best: Estimator | None = None,
-    diagnosis: Diagnosis | None = None,
-    command: str = "",
-) -> Path:
-    """Write the report, its numbers and ``models`` to a folder, and return the report's path.
+    def save(self, path: str | Path, overwrite: bool = False) -> Path:
+        """Write the report, its numbers and the models to a folder, and return the report's path.
 
-    ``best``, the recommended model, is calibrated on the choice rows and saved as ``best/``.
-    """
-    page = render_report(comparison, [*filter(None, [best]), *models], about, notes, diagnosis, command)
-    with writing(path, "comparison", {}) as folder:
-        (folder / REPORT).write_bytes(page.encode(errors="backslashreplace"))
-        write_json(folder / "comparison.json", summary(comparison))
-        for model in models:
-            model.save(folder / folder_name(model))
-        if best:
-            _calibrated(comparison, best).save(folder / BEST)
-    return Path(path).expanduser() / REPORT
+        Unless ``overwrite``, it replaces only a comparison of the same table.
+        """
+        self.table.check_destination(path, "comparison", overwrite)
+        page = self.html()
+        with writing(path, "comparison", {"table": self.table.notes}) as folder:
+            (folder / REPORT).write_bytes(page.encode(errors="backslashreplace"))
+            write_json(folder / "comparison.json", summary(self.comparison))
+            for name, model in self.models.items():
+                model.save(folder / name)
+        return Path(path).expanduser() / REPORT

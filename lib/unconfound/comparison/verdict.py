@@ -1,28 +1,23 @@
 """The recommendation, made on the choice rows alone, and what the test rows then say of it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
-from unconfound.comparison.split import Split
-from unconfound.data.binary import require_same_length, to_scores
-from unconfound.errors import InputError
-from unconfound.estimators.inputs import whole_number
+from unconfound.comparison.split import TEST, Split
 from unconfound.evaluation import usefulness
 from unconfound.evaluation.accuracy import tilted_shares
 from unconfound.evaluation.advice import recommend
-from unconfound.evaluation.bootstrap import ACCURACIES, LEAST_RESAMPLES, METRICS, Interval, Resampled, resample
-from unconfound.evaluation.calibration import calibrate, mix_weights, reliability
+from unconfound.evaluation.bootstrap import ACCURACIES, METRICS, Interval, Resampled, resample
+from unconfound.evaluation.calibration import Calibration, calibrate_for_mix, mix_weights, reliability
 from unconfound.evaluation.fairness import FairnessGaps, fairness_gaps
 from unconfound.evaluation.logits import Floats, as_scores
 
-REMEDIES = ("HyPA", "CFT")  # unless ``judge`` is told the rivals, every other name is a control
-LEAST_TO_RECOMMEND = (
-    5  # choice rows in each of four cells, or in half of more: with fewer, the intervals are far too narrow
-)
+# Choice rows in each of four cells, or in half of more. With fewer, the intervals are far too narrow.
+LEAST_TO_RECOMMEND = 5
+PROVEN = ("logit-adjusted", "balanced", "back-door")  # the cures that the leaderboard supports, the best first
 SHOWN = 3  # cures that a sentence names
 
 
@@ -34,15 +29,17 @@ def in_words(gain: Interval) -> str:
 class Recommendation:
     """``method`` is the cure to use, and ``control`` the best of its controls. If no cure is the best model,
     ``method`` is None and ``control`` is that model. ``gains`` are each cure's over its own entry in ``controls``.
+    ``presumed`` says that the best model is a proven cure, which no other was shown to beat.
     """
 
     method: str | None
     control: str
     gains: dict[str, Interval]
     enough_rows: bool
-    controls: dict[str, str] = field(default_factory=dict)
-    helped: tuple[str, ...] = ()
-    metric: str = "AUSC"
+    controls: dict[str, str]
+    helped: tuple[str, ...]
+    metric: str
+    presumed: bool
 
     @property
     def best(self) -> str:
@@ -62,6 +59,11 @@ class Recommendation:
     @property
     def reason(self) -> str:
         parts = ["The choice rows decided it." if self.method else f"On the choice rows, {self.control} did best."]
+        if self.presumed:
+            parts = [
+                "There is a shortcut, so the cure that did best on our benchmarks is used unless the choice rows "
+                "clearly prefer another model. They do not."
+            ]
         if not self.enough_rows:
             return f"{parts[0]} A cell has fewer than {LEAST_TO_RECOMMEND} of those rows, too few to show any gain."
         for name in self.leading:
@@ -91,7 +93,8 @@ class Comparison:
     resamples: int
     doubts: dict[str, list[str]]
     reliability: pd.DataFrame  # of the best model
-    mix: float | None
+    mix: float
+    calibrations: dict[str, Calibration]
 
     @property
     def metrics(self) -> tuple[str, ...]:
@@ -119,10 +122,10 @@ class Comparison:
 
     def accuracy_at(self, name: str, mix: float) -> Floats:
         """On the test rows and then on each draw, with every class counting equally, when the link between label and
-        source is as in training (``mix`` = 1), absent (0) or reversed (-1).
+        source is as in the table (``mix`` = 1), absent (0) or reversed (-1).
         """
-        judged = self.split.counts(self.split.test) > 0
-        shares = tilted_shares(self.split.counts(self.split.fit), mix) * judged
+        judged = self.split.counts(self.split.held(TEST)) > 0
+        shares = tilted_shares(self.split.coded.counts, mix) * judged
         return self.test.accuracy[name] @ (shares / shares.sum(axis=1, keepdims=True))[judged] / len(shares)
 
     def table(self) -> pd.DataFrame:
@@ -136,58 +139,68 @@ class Comparison:
         return pd.DataFrame.from_dict(lines, orient="index")
 
 
-def _checked(split: Split, name: str, values: ArrayLike) -> Floats:
-    classes = split.shape[0]
-    if classes > 2 and np.shape(values)[1:] != (classes,):
-        raise InputError(f"{name}'s scores need a column for each of the {classes} classes. Give its logits.")
-    scores = to_scores(np.ravel(values) if classes > 2 else values, f"{name}'s scores")
-    scores = scores.reshape(-1, classes) if classes > 2 else scores
-    require_same_length(held_out_texts=split.held_out_texts, scores=scores)
-    return scores
+def _recommendation(
+    split: Split,
+    scores: Mapping[str, Floats],
+    rivals: Mapping[str, Sequence[str]],
+    doubts: Mapping[str, Sequence[str]],
+    shortcut: bool,
+    resamples: int,
+    seed: int,
+) -> Recommendation:
+    """The models that every fold scored are judged first. The slow ones then meet the winner on their one fold."""
+    choice = split.held(*range(1, split.folds + 1))
+    quick = [name for name, each in scores.items() if not np.isnan(each[choice]).any()]
+    proven = ([name for name in scores if name.partition(" on ")[0] == cure and not doubts[name]] for cure in PROVEN)
+    presumed = next(filter(None, proven), []) if shortcut else []
+    winner, gains, controls, helped = list[str](), dict[str, Interval](), dict[str, str](), list[str]()
+    enough_rows = False
+    for names, places in ((quick, choice), ([name for name in scores if name not in quick], split.held(1))):
+        if not names:
+            continue
+        counts, cures = split.counts(places), {name: rivals[name] for name in names if name in rivals}
+        favoured = [name for name in winner if not doubts[name]] or [name for name in presumed if name in names]
+        enough = bool((np.min if split.alpha else np.median)(counts[counts > 0]) >= LEAST_TO_RECOMMEND)
+        unproven = [] if enough else [name for name in (names if favoured else cures) if name not in favoured]
+        rows = {name: scores[name][places] for name in [*winner, *names]}
+        found, plain = resample(split.frame(places), rows, split.alpha, resamples, seed), [*rows.keys() - cures]
+        barred = [*unproven, *(name for name in rows if doubts[name])]
+        verdict = recommend(found, cures, sorted(plain), barred=barred, favoured=favoured)
+        enough_rows |= enough
+        winner, gains, controls = [verdict.use], gains | verdict.gains, controls | verdict.controls
+        helped += verdict.helped
+    use, metric = winner[0], "AUSC" if split.alpha else "mean accuracy by cell"
+    cure, control = use if use in rivals else None, controls.get(use, use)
+    return Recommendation(cure, control, gains, enough_rows, controls, tuple(helped), metric, use in presumed)
 
 
 def judge(
     split: Split,
-    scores: Mapping[str, ArrayLike],
-    resamples: int = 1000,
-    seed: int = 0,
-    *,
-    rivals: Mapping[str, Sequence[str]] | None = None,
-    doubts: Mapping[str, Sequence[str]] | None = None,
-    mix: float | None = None,
+    logits: Mapping[str, Floats],
+    rivals: Mapping[str, Sequence[str]],
+    doubts: Mapping[str, Sequence[str]],
+    shortcut: bool,
+    mix: float,
+    resamples: int,
+    seed: int,
 ) -> Comparison:
-    """``scores`` holds each model's margins, or logits, on ``split.held_out_texts``. Add any of your own as a control.
+    """``logits`` are as a session holds them. Each model is first calibrated for ``mix``, on its choice rows.
 
-    ``rivals`` names the cures, each with its controls. With a ``mix``, each model is first calibrated for it on the
-    choice rows. ``doubts`` adds to those that the choice rows raise.
+    ``rivals`` names the cures, each with its controls. ``doubts`` adds to those that the choice rows raise. Where there
+    is a ``shortcut``, a proven cure needs no evidence from this table: a fifth of a rare cell is too little to give it.
     """
-    whole_number("resamples", resamples, LEAST_RESAMPLES)
-    plain = [name for name in scores if name not in (REMEDIES if rivals is None else rivals)]
-    if not plain or (rivals is None and len(plain) == len(scores)):
-        raise InputError(f"There is nothing to compare. Give scores for {' or '.join(REMEDIES)}, and for a control.")
-    rivals = {name: plain for name in scores if name in REMEDIES} if rivals is None else rivals
-    (y, z), (test_y, test_z) = ((part["label"], part["confounder"]) for part in (split.choice, split.test))
-    choice, test, stated, found = {}, {}, {}, {}
-    for name, values in scores.items():
-        choice[name], test[name] = np.split(_checked(split, name, values), [len(y)])
-        stated[name] = test[name]
-        if mix is not None:
-            fitted = calibrate(choice[name], y, mix_weights(y, z, mix))
-            stated[name] = fitted.logits(test[name])
-            choice[name], test[name] = (as_scores(fitted.evidence(part[name])) for part in (choice, test))
-        found[name] = [*usefulness.doubts(choice[name], y, z), *(doubts or {}).get(name, ())]
+    (y, z), table, test = split.coded.rows.cells, split.coded.counts, split.held(TEST)
+    calibrations, scores, found = {}, {}, {}
+    for name, each in logits.items():
+        choice = (split.parts != TEST) & ~np.isnan(each).reshape(len(y), -1).any(axis=1)
+        calibrations[name] = calibrate_for_mix(each[choice], y[choice], z[choice], mix, table)
+        scores[name] = as_scores(calibrations[name].evidence(each))
+        found[name] = [*usefulness.doubts(scores[name][choice], y[choice], z[choice]), *doubts.get(name, ())]
+    advice = _recommendation(split, scores, rivals, found, shortcut, resamples, seed)
 
-    counts, resampled = split.counts(split.choice), resample(split.choice, choice, split.alpha, resamples, seed)
-    enough = bool((np.min if split.alpha else np.median)(counts[counts > 0]) >= LEAST_TO_RECOMMEND)
-    verdict = recommend(
-        resampled, rivals, plain, barred=[n for n in scores if found[n] or (n in rivals and not enough)]
-    )
-    use, metric = verdict.use, "AUSC" if resampled.reports else "mean accuracy by cell"
-    cure, control = use if use in rivals else None, verdict.controls.get(use, use)
-    advice = Recommendation(cure, control, verdict.gains, enough, verdict.controls, tuple(verdict.helped), metric)
-
-    gaps = {name: fairness_gaps(test_y, each, test_z, threshold=0) for name, each in test.items() if split.alpha}
-    bins = reliability(stated[use], test_y, mix_weights(test_y, test_z, mix or 0))
-    return Comparison(
-        split, advice, resample(split.test, test, split.alpha, resamples, seed), gaps, resamples, found, bins, mix
-    )
+    tested = {name: each[test] for name, each in scores.items()}
+    gaps = {name: fairness_gaps(y[test], each, z[test], threshold=0) for name, each in tested.items() if split.alpha}
+    stated = calibrations[advice.best].logits(logits[advice.best][test])
+    bins = reliability(stated, y[test], mix_weights(y[test], z[test], mix, table))
+    resampled = resample(split.frame(test), tested, split.alpha, resamples, seed)
+    return Comparison(split, advice, resampled, gaps, resamples, found, bins, mix, calibrations)

@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from unconfound.errors import InputError, UnconfoundWarning
 
+CLASSES_SHOWN = 20
 NEGATIONS = ("un", "non", "not", "no", "never", "without", "in", "im", "il", "ir", "dis")
 
 
@@ -26,6 +28,20 @@ def as_vector(values: Any, name: str) -> NDArray[Any]:
     if array.ndim != 1 or (len(array) and isinstance(array[0], list | tuple | np.ndarray)):
         raise InputError(f"{name} must hold one value per row, not a table. Pass a single column.")
     return array
+
+
+def as_texts(values: Any) -> list[str]:
+    texts = as_vector(values, "texts").tolist()
+    for position, text in enumerate(texts):
+        if not isinstance(text, str):
+            raise InputError(f"The text at position {position} is {text!r:.40}, not a string. Fill it in or drop it.")
+        try:
+            text.encode()
+        except UnicodeError:
+            raise InputError(
+                f"The text at position {position} is not valid Unicode. Read its file with the right encoding."
+            ) from None
+    return texts
 
 
 def negates(value: object, other: object) -> bool:
@@ -97,3 +113,11 @@ def require_same_length(**columns: Any) -> None:
     if len(set(lengths.values())) > 1:
         found = ", ".join(f"{name} has {length}" for name, length in lengths.items())
         raise InputError(f"Lengths differ: {found}. Give one of each per row.")
+
+
+def classes_line(labels: Sequence[object]) -> str:
+    """Of two ``labels``, the second is the positive."""
+    if len(labels) == 2:
+        return f"The positive label is {labels[1]!r}, against {labels[0]!r}."
+    shown = [*map(repr, labels[:CLASSES_SHOWN]), *["..."] * (len(labels) > CLASSES_SHOWN)]
+    return f"The {len(labels)} classes are {', '.join(shown)}."

@@ -1,23 +1,19 @@
 """What a labelled table can show before any model is trained: its cells, its α and its duplicates."""
 
 import math
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import ArrayLike, NDArray
 
 from unconfound.data.binary import require_same_length
 from unconfound.data.cells import cell_table, is_two_by_two, measure_alpha, require_all_cells
+from unconfound.data.copies import copy_ids, near_copy_ids
 from unconfound.data.link import design_effect
 
-BATCH_ROWS = 10_000
-LOWER_CASE_IS_NOT_ENOUGH = r"[^\x00-\xff\x{2010}-\x{2027}]|[ßµ]"  # all but plain Latin-1 and its punctuation
 ENOUGH_PER_CELL = 200  # a fifth held out then leaves 40 in each cell, the least that λ is chosen on
 
 
@@ -25,7 +21,8 @@ ENOUGH_PER_CELL = 200  # a fifth held out then leaves 40 in each cell, the least
 class Inspection:
     """Cells are in order of class and then of source. α is NaN unless there are two of each.
 
-    ``duplicates`` counts rows that repeat an earlier text.
+    ``duplicates`` counts rows that repeat an earlier text, and ``near_copies`` the others that nearly do. Neither kind
+    is distinct.
     """
 
     cells: tuple[int, ...]
@@ -33,6 +30,7 @@ class Inspection:
     alpha: float
     alpha_interval: tuple[float, float]
     duplicates: int
+    near_copies: int
     conflicting_texts: int  # texts that occur with more than one label
 
     @property
@@ -61,41 +59,23 @@ def alpha_interval(counts: NDArray[np.int64], inflation: float = 1) -> tuple[flo
     return float(rates[1] / rates[0] * math.exp(-margin)), float(rates[1] / rates[0] * math.exp(margin))
 
 
-def text_ids(texts: Sequence[str]) -> NDArray[np.int64]:
-    """One number for texts that differ only in case, spacing or Unicode form.
-
-    Keys are hashed in batches, so that a large table is not held twice. ``sampling.text_key`` is the reference.
-    """
-    hashes: list[int] = []
-    for start in range(0, len(texts), BATCH_ROWS):
-        batch = list(texts[start : start + BATCH_ROWS])
-        array = pa.array(batch, pa.large_string())
-        if len(unusual := np.flatnonzero(pc.match_substring_regex(array, LOWER_CASE_IS_NOT_ENOUGH))):
-            for i in unusual:
-                batch[i] = unicodedata.normalize("NFC", batch[i]).casefold()
-            array = pa.array(batch, pa.large_string())
-        words = pc.utf8_split_whitespace(pc.utf8_trim_whitespace(pc.utf8_lower(array)))
-        keys = pc.binary_join(words, pa.scalar(" ", pa.large_string())).cast(pa.large_binary())
-        hashes.extend(map(hash, keys.to_pylist()))
-    return pd.factorize(np.array(hashes, dtype=np.int64))[0]
-
-
 def inspect_examples(
     texts: Sequence[str], labels: ArrayLike, confounder: ArrayLike, groups: NDArray[np.int64] | None = None
 ) -> Inspection:
     """``labels``, ``confounder`` and ``groups`` are codes 0, 1, ... The groups widen the interval of α."""
     y, z = np.asarray(labels, dtype=np.int64), np.asarray(confounder, dtype=np.int64)
     require_same_length(texts=texts, labels=y, confounder=z, **({} if groups is None else {"groups": groups}))
-    counts, ids = cell_table(y, z), text_ids(texts)
-    first = ~pd.Series(ids).duplicated().to_numpy()
+    counts, ids = cell_table(y, z), copy_ids(texts)
+    first, distinct = (~pd.Series(each).duplicated().to_numpy() for each in (ids, near_copy_ids(texts, ids)))
     alpha, interval = math.nan, (math.nan, math.nan)
     if is_two_by_two(y, z):
         alpha, interval = measure_alpha(y, z), alpha_interval(counts.ravel(), design_effect(y, z, groups))
     return Inspection(
         cells=tuple(counts.ravel().tolist()),
-        distinct_cells=tuple(cell_table(y[first], z[first], (len(counts), counts.shape[1])).ravel().tolist()),
+        distinct_cells=tuple(cell_table(y[distinct], z[distinct], (len(counts), counts.shape[1])).ravel().tolist()),
         alpha=alpha,
         alpha_interval=interval,
         duplicates=int((~first).sum()),
+        near_copies=int((first & ~distinct).sum()),
         conflicting_texts=len(np.unique(ids[y != y[first][ids]])),
     )

@@ -18,7 +18,8 @@ from unconfound.backend.storage import atomic
 from unconfound.errors import InputError, ModelError, StorageError, first_line
 
 MANIFEST = "unconfound.json"
-FORMAT_VERSION = 1
+WEIGHTS = "weights.safetensors"
+FORMAT_VERSION = 2
 LITTER = (".DS_Store", "Thumbs.db")  # left by file browsers
 
 
@@ -110,6 +111,8 @@ def writing(path: str | Path, kind: str, details: dict[str, Any]) -> Iterator[Pa
             manifest = {"format_version": FORMAT_VERSION, "kind": kind, "written_by": __version__, **details}
             text = json.dumps({**manifest, "files": files}, indent=1, allow_nan=False)
             (scratch / MANIFEST).write_text(text + "\n", encoding="utf-8", newline="\n")
+            for each in [scratch, *scratch.rglob("*")] if kind != "comparison" else []:  # weights can reveal texts
+                each.chmod(0o700 if each.is_dir() else 0o600)
             if check_destination(folder, kind).exists():
                 folder.rename(earlier)
     except BaseException:

@@ -1,38 +1,89 @@
-"""Any method on any learner, as a classifier."""
+"""The one estimator: any method on any learner, under scikit-learn's conventions and the caller's own labels."""
 
-from collections.abc import Mapping
+import os
+from collections import Counter
+from collections.abc import Hashable, Mapping
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
-from unconfound.errors import InputError
-from unconfound.estimators.base import Recipe, Settings, TextClassifier
-from unconfound.estimators.inputs import plain
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import SafetensorError
+from safetensors.numpy import save_file
+from scipy.special import softmax
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from unconfound.backend.runtime import choose_runtime
+from unconfound.data.binary import as_texts, as_vector, require_same_length, value_codes
+from unconfound.errors import InputError, StorageError, first_line, unknown, warn
+from unconfound.estimators.divergence import check_training
+from unconfound.estimators.folders import WEIGHTS, writing
+from unconfound.estimators.inputs import number_between, plain, seed_of
+from unconfound.estimators.reading import default_learner, reading_doubts, reading_of, warn_of_reading
 from unconfound.estimators.tasks import Coded
-from unconfound.learners.base import Saved
-from unconfound.learners.composed import restore
+from unconfound.evaluation.calibration import Calibration, calibrate_for_mix
+from unconfound.evaluation.logits import Floats, as_scores
+from unconfound.evaluation.usefulness import doubts
+from unconfound.learners.base import Learner, Model
 from unconfound.learners.registry import learner_named
-from unconfound.learners.store import Arrays
+from unconfound.learners.store import Arrays, NoStore, Store
+from unconfound.learners.task import Task, Texts
+from unconfound.methods.base import Method
 from unconfound.methods.registry import method_named
-from unconfound.methods.rules import Fitted
+from unconfound.methods.rules import SOURCE_GAP, VALIDATION_RULES, settle
+
+Settings = dict[str, Any]
+Learners = dict[Hashable, Learner]  # estimators that are fitted with the same one share models and stages
+FITTED = ("details", "criteria", "groups", "alpha", "validation_loss")  # attributes that are saved as JSON
 
 
-class RobustClassifier(TextClassifier):
+@dataclass(frozen=True)
+class Recipe:
+    """What an estimator's parameters come to. ``changes`` are to the learner's default settings."""
+
+    method: Method
+    learner: str
+    changes: Settings
+    rule: str = "reweighted"
+    options: Settings = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        """The method, with the learner if it has more than one."""
+        return self.method.name + f" on {self.learner}" * (len(self.method.learners) > 1)
+
+
+class RobustClassifier(ClassifierMixin, BaseEstimator):
     """A text classifier for any number of classes, trained so that it does not lean on the texts' source.
 
-    ``method`` and ``learner`` are names in the registries; ``method="plain"`` is no cure. A method that works on one
-    learner only, such as ``CFT-adjusted``, needs no ``learner``. ``model`` is a Hub name or a folder, by default the
-    learner's own. ``settings`` changes the learner's, as in ``{"epochs": 2, "max_length": 128}``, and ``options``
-    the method's, as in JTT's ``{"weight": 20}``. ``selection`` is the rule for a method that has a strength to choose.
+    ``method`` and ``learner`` are names in the registries; ``method="plain"`` is no cure. The learner ``auto`` is
+    ``embeddings``, or ``words`` for texts that its encoder cannot read, or else the one that the method works on.
+    ``model`` is a Hub name or a folder, by default the learner's own. ``settings`` changes the learner's, as in
+    ``{"epochs": 2, "max_length": 128}``, and ``options`` the method's, as in JTT's ``{"weight": 20}``. ``selection`` is
+    the rule for a method that has a strength to choose.
 
-    After ``fit``: ``classes_``, ``details_`` (what the method chose), ``doubts_`` and ``validation_rows_``.
+    After ``fit``: ``classes_``, ``details_`` (what the method chose), ``doubts_`` (any sign that the model is of no
+    use) and ``validation_rows_``. Predictions use ``settings_``, the parameters as they were then.
     """
 
-    __metadata_request__fit: ClassVar = {"groups": True}
+    __metadata_request__fit: ClassVar = {"confounder": True, "groups": True}
+
+    classes_: NDArray[Any]
+    settings_: Settings
+    details_: dict[str, Any]
+    parts_: Arrays  # what the model was put together from, where that is of interest
+    doubts_: list[str]
+    calibration_: Calibration | None
+    table_: Mapping[str, Any]  # the notes of an ``Origin``, if it was fitted on a whole table
+    _learner: Any
+    _model: Model
 
     def __init__(
         self,
         method: str = "logit-adjusted",
-        learner: str = "embeddings",
+        learner: str = "auto",
         model: str | Path | None = None,
         random_state: int | None = 0,
         *,
@@ -56,45 +107,197 @@ class RobustClassifier(TextClassifier):
         self.device = device
         self.precision = precision
 
-    @property
-    def METHOD(self) -> str:  # type: ignore[override]
-        return method_named(getattr(self, "settings_", vars(self))["method"]).name
+    def _checked_settings(self, texts: Texts = ()) -> Settings:
+        settings = self.get_params()
+        if settings["model"] is not None:
+            if not isinstance(settings["model"], str | os.PathLike) or not (model := os.fspath(settings["model"])):
+                raise InputError(f"model = {settings['model']!r:.60} names no model. Give a Hub name or a folder.")
+            folder = os.path.expanduser(model)
+            settings["model"] = os.path.abspath(folder) if os.path.isdir(folder) else model
+        if (rule := settings.get("selection", "reweighted")) == "oracle":
+            raise InputError("The oracle rule chooses λ on test rows, so it is no method. Use selection='reweighted'.")
+        if rule not in (rules := [*VALIDATION_RULES, SOURCE_GAP]):
+            raise unknown("selection rule", rule, rules)
+        settings["validation_fraction"] = number_between("validation_fraction", self.validation_fraction, 0, 1)
+        settings["random_state"], settings["device"] = seed_of(self.random_state), str(self.device)
+        settings |= self._resolved(texts)
+        self._learner_for(settings, 1)
+        return settings
 
-    def _checked_settings(self) -> Settings:
-        settings, method = super()._checked_settings(), method_named(self.method)
-        learner_named(self.learner)
-        for name in ("settings", "options"):
-            if not isinstance(settings[name], Mapping | None):
-                raise InputError(f"{name} = {settings[name]!r:.60} is not a dict. Give one, such as {{'epochs': 2}}.")
+    def _resolved(self, texts: Texts) -> Settings:
+        """The parameters that say what is trained, as they will be saved."""
+        method, learner = method_named(self.method), self.learner
+        for name, given in {"settings": self.settings, "options": self.options}.items():
+            if not isinstance(given, Mapping | None):
+                raise InputError(f"{name} = {given!r:.60} is not a dict. Give one, such as {{'epochs': 2}}.")
         method.check_options(self.options or {})
-        learner = method.learners[0] if len(method.learners) == 1 and self.learner == "embeddings" else self.learner
+        if learner == "auto":
+            learner = default_learner(method, () if self.model or self.settings else texts)
         if learner == "words" and self.model not in (None, "words"):
             raise InputError("The words learner has no pretrained model. Leave the model out, or choose embeddings.")
-        return settings | {
-            "method": method.name,
-            "learner": learner,
-            "settings": self.settings and plain(self.settings),
-        }
+        return {"method": method.name, "learner": learner, "settings": self.settings and plain(self.settings)}
 
     def _recipe(self, settings: Settings) -> Recipe:
         changes = (settings["settings"] or {}) | ({"model": settings["model"]} if settings["model"] else {})
         method = method_named(settings["method"])
         return Recipe(method, settings["learner"], changes, settings["selection"], dict(settings["options"] or {}))
 
-    def _take(self, fitted: Fitted, coded: Coded) -> None:
-        self.details_ = dict(fitted.details)
+    @property
+    def recipe(self) -> Recipe:
+        """What was fitted, or else what would be."""
+        return self._recipe(getattr(self, "settings_", None) or self._checked_settings())
 
-    def _state(self, folder: Path) -> Saved:
-        """The learner's settings are kept in full, so that a later change of a default cannot reach a saved model."""
-        about, arrays = self._model.save(folder)
-        return {
-            "model": about,
-            "details": self.details_,
-            "learner": self._learner.settings.model_dump(mode="json"),
-        }, arrays
+    def _learner_for(self, settings: Settings, rows: int) -> Learner:
+        """Nothing is loaded yet."""
+        recipe, runtime = self._recipe(settings), choose_runtime(settings["device"], settings["precision"])
+        kind = learner_named(recipe.learner)
+        return kind(kind.settings.for_table(recipe.changes, rows), Store(), runtime)
 
-    def _restore(self, folder: Path, fitted: Settings, weights: Arrays) -> None:
-        learner, named = self._learner, {"model": self.settings_["model"]} if self.settings_["model"] else {}
-        learner.settings = type(learner.settings).model_validate(fitted["learner"] | named)
-        learner.source, self.details_ = learner.settings.model, fitted["details"]
-        self._model = restore(learner, fitted["model"], weights, folder)
+    def _ready(self, settings: Settings, rows: int, texts: Texts, learners: Learners) -> Learner:
+        """The learner, with its model loaded and checked."""
+        new = self._learner_for(settings, rows)
+        if (key := (new.settings, new.runtime)) not in learners:
+            new.prepare(texts)
+            learners[key], new.on_trained = new, check_training
+        return learners[key]
+
+    def fit(self, X: Any, y: Any, confounder: Any = None, *, groups: Any = None, split: Any = None) -> Self:
+        """``X`` holds the texts, ``y`` their labels and ``confounder`` their sources, matched by position.
+
+        Near copies, and rows with one value of ``groups``, stay on one side of the validation split. Or give that
+        ``split`` yourself, as the positions of the training rows and of the validation rows.
+        """
+        self._fit(Coded.of(X, y, confounder, groups, self.positive_label), {}, split)._learner.store = NoStore()
+        return self
+
+    def _fit(self, coded: Coded, learners: Learners, split: Any = None, refit: bool = False) -> Self:
+        """With ``refit``, a regression whose penalty has been chosen is fitted again, on the validation rows too."""
+        settings, coded = self._checked_settings(coded.rows.texts), coded.oriented()
+        recipe = self._recipe(settings)
+        settings["positive_label"] = (
+            coded.labels[1] if coded.origin and len(coded.classes) == 2 else self.positive_label
+        )
+        recipe.method.check(recipe.learner, len(coded.classes), len(coded.sources) or None)
+        task, validation_rows = coded.task(settings["validation_fraction"], settings["random_state"], split)
+        learner = self._ready(settings, len(task.train), task.train.texts, learners)
+        warn_of_reading(reading := reading_of(learner, coded.rows.texts), learner)
+        self._before_training(coded, task)
+
+        fitted, held = settle(recipe.method.fit(learner, task, **recipe.options), task, recipe.rule), task.validation
+        model, logits = fitted.model, fitted.model.logits(held.texts)
+        calibration = calibrate_for_mix(logits, held.labels, held.sources, 0, coded.counts)
+        found = doubts(calibration.evidence(logits), held.labels, held.sources) + reading_doubts(reading)
+        for doubt in found:
+            warn(f"Do not rely on this model. {doubt}")
+        if refit and (penalty := model.penalty):
+            whole = replace(task, train=coded.rows, penalty=penalty)
+            model = settle(recipe.method.fit(learner, whole, **recipe.options), whole, recipe.rule).model
+
+        self.settings_, self.validation_rows_, self.parts_ = settings, validation_rows, {}
+        self.table_ = coded.origin
+        self.details_, self.criteria_ = (
+            dict(fitted.details),
+            list(fitted.choice.criteria.items() if fitted.choice else ()),
+        )
+        self.groups_, self.alpha_ = coded.sources, task.alpha
+        self.validation_loss_ = model.history.validation_loss if hasattr(model, "history") else None
+        self._learner, self._model, self.doubts_ = learner, model.settled(), found
+        self._after_training(task)
+        return self._set_labels(coded.classes, coded.positive)._set_calibration(calibration)
+
+    def _before_training(self, coded: Coded, task: Task) -> None:
+        """A preset may warn of its rows."""
+
+    def _after_training(self, task: Task) -> None:
+        """A preset may add to ``details_`` and ``parts_``."""
+
+    def _set_labels(self, classes: NDArray[Any], positive_place: int | None) -> Self:
+        self.classes_, self._positive_place = classes, positive_place
+        self.positive_label_ = None if positive_place is None else classes.tolist()[positive_place]
+        return self
+
+    def _in_order(self, logits: Floats) -> NDArray[np.float64]:
+        """From the order of the codes, in which the positive label is last, to that of ``classes_``. Or back."""
+        return logits.astype(np.float64)[:, :: -1 if self._positive_place == 0 else 1]
+
+    def _read(self, texts: Texts) -> tuple[NDArray[np.float64], Counter[str]]:
+        """The model's own logits in the order of ``classes_``, and how much of the texts it could read."""
+        if not texts:
+            return np.empty((0, len(self.classes_))), Counter()
+        with self._learner.store.one_call():
+            return self._in_order(self._model.logits(texts)), reading_of(self._learner, texts)
+
+    def _logits(self, X: Any) -> NDArray[np.float64]:
+        check_is_fitted(self)
+        logits, reading = self._read(tuple(as_texts(X)))
+        warn_of_reading(reading, self._learner)
+        return logits
+
+    def _probabilities(self, logits: Floats) -> NDArray[np.float64]:
+        return softmax(self.calibration_.logits(logits) if self.calibration_ else logits, axis=1)
+
+    def _evidence(self, logits: Floats) -> Floats:
+        return self.calibration_.evidence(logits) if self.calibration_ else logits
+
+    def decision_function(self, X: Any) -> Floats:
+        """With two classes one margin per text, which is above 0 for ``classes_[1]``. With more, [texts, classes]."""
+        logits = self._logits(X)
+        return as_scores(self._evidence(logits))
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """[texts, classes], in the order of ``classes_``."""
+        logits = self._logits(X)
+        return self._probabilities(logits) if len(logits) else logits
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """One of the caller's own labels per text. Each class counts equally, so it need not be the likeliest."""
+        logits = self._logits(X)
+        return self.classes_[self._evidence(logits).argmax(axis=1)]
+
+    def _set_calibration(self, found: Calibration) -> Self:
+        """``found`` is in the order of the codes."""
+        shift, shares = self._in_order(np.array([found.shift, found.shares])).tolist()
+        self.calibration_ = Calibration(found.scale, shift, shares)
+        return self
+
+    def calibrate(self, X: Any, y: Any, confounder: Any = None, mix: float = 0.0) -> Self:
+        """Set the probabilities and the threshold again, on rows that ``fit`` has not seen.
+
+        ``mix`` is the link between label and source where the model will be used: 1 as in these rows, 0 for none, and
+        -1 for the reverse. ``fit`` sets them on its validation rows, for 0.
+        """
+        logits, place = self._logits(X), {label: code for code, label in enumerate(self.classes_.tolist())}
+        labels = np.array([place.get(label, -1) for label in as_vector(y, "labels").tolist()])
+        if set(labels.tolist()) != set(place.values()):
+            raise InputError(f"These rows' labels are not the model's, {list(place)}. Give rows of each, and no other.")
+        z = np.zeros_like(labels) if confounder is None else value_codes(confounder, "confounder")[0]
+        require_same_length(texts=logits, labels=labels, confounder=z)
+        self.calibration_ = calibrate_for_mix(logits, labels, z, number_between("mix", mix, -2, 2))
+        return self
+
+    def _labels(self) -> dict[str, Any]:
+        return {"classes": plain(self.classes_), "positive": self._positive_place}
+
+    def save(self, path: str | Path) -> None:
+        """Write a folder for ``load``. It may replace a saved model, and never anything else."""
+        check_is_fitted(self)
+        ours = next(kind for kind in type(self).__mro__ if kind.__module__.startswith(f"{__package__}."))
+        details = {"method": self.recipe.method.name, "estimator": ours.__name__, **self._labels()}
+        details |= {"settings": plain(self.settings_), "doubts": self.doubts_, "table": self.table_}
+        details["calibration"] = self.calibration_ and asdict(self.calibration_)
+        # The learner's settings are kept in full, so that a later change of a default cannot reach a saved model.
+        fitted = {"learner": self._learner.settings.model_dump(mode="json")}
+        fitted |= {name: plain(getattr(self, f"{name}_"), otherwise=str) for name in FITTED}
+        try:
+            with writing(path, "model", details) as folder:
+                about, weights = self._model.save(folder)
+                details["fitted"] = {"model": about, **fitted}
+                weights = weights | {f"part.{name}": value for name, value in self.parts_.items()}
+                save_file({name: np.ascontiguousarray(value) for name, value in weights.items()}, folder / WEIGHTS)
+        except SafetensorError as error:
+            raise StorageError(f"Cannot write {path}: {first_line(error)}. Free some space.") from error
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.one_d_array, tags.input_tags.two_d_array = True, True, False
+        return tags

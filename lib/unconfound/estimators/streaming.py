@@ -1,17 +1,23 @@
 """Predictions for a table of any length, a chunk at a time."""
 
+import warnings
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import count
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from unconfound.backend.progress import progress
-from unconfound.data.tables import Table, join_texts
+from unconfound.data.binary import as_texts
+from unconfound.data.tables import Table, join_texts, open_table
+from unconfound.data.tables.spelling import identity
 from unconfound.data.tables.table import counted, fold
-from unconfound.errors import warn
-from unconfound.estimators.base import TextClassifier, warn_truncated
-from unconfound.estimators.inputs import as_texts
+from unconfound.errors import InputError, UnconfoundError, warn
+from unconfound.estimators.reading import warn_of_reading
+from unconfound.estimators.robust import RobustClassifier
 
 CHUNK_ROWS = 2000
 MANY_ROWS = 50  # one answer for so many is worth a warning
@@ -25,30 +31,55 @@ def added_columns(columns: list[str], classes: Sequence[Any] = ()) -> tuple[str,
     return next(names for names in found if taken.isdisjoint(map(fold, names)))
 
 
-def predict_chunks(model: TextClassifier, table: Table, text: str | Sequence[str]) -> Iterator[pd.DataFrame]:
+def holds_predictions(path: Path, classes: Sequence[Any]) -> bool:
+    """Whether the table at ``path`` ends with the columns that ``predict_chunks`` adds for these classes."""
+    with warnings.catch_warnings(action="ignore"), suppress(UnconfoundError, StopIteration):
+        table, added = open_table(path), len(added_columns([], classes))
+        if tuple(table.columns[-added:]) == added_columns(table.columns[:-added], classes):
+            first = next(iter(table.chunks(rows=CHUNK_ROWS))).iloc[:, -added:]
+            answers = {identity(each) for each in first.iloc[:, 0].unique()}
+            return (
+                answers <= set(map(identity, classes)) and pd.to_numeric(first.iloc[:, 1], "coerce").between(0, 1).all()
+            )
+    return False
+
+
+def text_columns(trained_on: Sequence[str], given: Sequence[str]) -> Sequence[str]:
+    """The columns to read. A model that knows its own needs none to be given, and takes only as many."""
+    if not trained_on and not given:
+        raise InputError("This model does not know the name of its text column. Give --text COL.")
+    if trained_on and given and len(given) != len(trained_on):
+        raise InputError(
+            f"This model was fitted on {counted(len(trained_on), 'text column')}, {', '.join(map(repr, trained_on))}, "
+            f"and is given {len(given)}. Leave out --text, or give it once for each, in that order."
+        )
+    return trained_on if not given or set(map(fold, given)) == set(map(fold, trained_on)) else given
+
+
+def predict_chunks(model: RobustClassifier, table: Table, text: str | Sequence[str]) -> Iterator[pd.DataFrame]:
     """Every row and column of ``table``, then the predicted label and the probability of the positive one.
 
     With more than two classes that is the probability of the predicted one, and each class's follows.
     """
     columns = [table.find(name) for name in ([text] if isinstance(text, str) else text)]
     names, answers = added_columns(table.columns, model.classes_.tolist()), set[int]()
-    rows = truncated = empty = 0
+    reading, empty = Counter[str](), 0
     for doubt in model.doubts_:
         warn(f"Do not rely on this model. {doubt}")
     with progress(None, "predicting", unit="row") as bar:
         for chunk in table.chunks(rows=CHUNK_ROWS):
             if not (texts := as_texts(join_texts([chunk[column] for column in columns]))):
                 continue
-            logits, cut = model._read(texts)
+            logits, read = model._read(tuple(texts))
             codes, p = model._evidence(logits).argmax(axis=1), model._probabilities(logits)
             scores = [p[range(len(p)), codes], *p.T] if model._positive_place is None else [p[:, model._positive_place]]
             yield chunk.assign(**dict(zip(names, [model.classes_[codes], *scores], strict=True)))
-            rows, truncated, empty = rows + len(texts), truncated + cut, empty + sum(not t.strip() for t in texts)
+            reading, empty = reading + read, empty + sum(not t.strip() for t in texts)
             answers.update(codes.tolist())
             bar.update(len(texts))
-    warn_truncated(truncated, rows, getattr(model._learner.settings, "max_length", 0))
+    warn_of_reading(reading, model._learner)
     if empty:
         warn(f"The text is empty in {counted(empty, 'row')}. They are kept, but their predictions mean nothing.")
-    if len(answers) == 1 and rows >= MANY_ROWS:
+    if len(answers) == 1 and (rows := reading["texts"]) >= MANY_ROWS:
         answer = model.classes_.tolist()[answers.pop()]
         warn(f"All {rows:,} rows got the answer {answer!r}. Check the model, and the text column.")

@@ -1,63 +1,49 @@
-"""A caller's texts, labels and sources as a task, checked before any model is loaded."""
+"""A caller's texts, labels and sources in codes, checked before any model is loaded, and a task drawn from them."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from numbers import Number, Real
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from unconfound.backend.seeds import random_stream
-from unconfound.data.binary import require_same_length, value_codes
-from unconfound.data.cells import cell_numbers, cell_table, measure_alpha
-from unconfound.data.grouping import deal, linked_units
-from unconfound.data.inspection import text_ids
-from unconfound.errors import InputError
-from unconfound.estimators.inputs import as_texts, code_confounder, code_labels, hold_out
+from unconfound.data.binary import as_texts, as_vector, negates, require_same_length, to_binary, value_codes
+from unconfound.data.cells import cell_counts, cell_numbers, cell_table, measure_alpha
+from unconfound.data.copies import near_copy_ids
+from unconfound.data.grouping import deal, units_of
+from unconfound.data.tables import Examples, source_codes
+from unconfound.errors import InputError, warn
 from unconfound.learners.task import Codes, Rows, Task
 
 LEAST_CLASS, TINY_CELL = 2, 10  # rows
 
 
-@dataclass(frozen=True, eq=False)
-class Coded:
-    """``classes`` are sorted. With two, the one at ``positive`` is coded 1; with more, the codes are their places."""
-
-    task: Task
-    classes: NDArray[Any]
-    positive: int | None
-    sources: list[Any]  # by code. With two of each, positives are commoner in the second
-    held: Codes  # the validation rows' positions
-
-    def cell_name(self, label: int, source: int | None = None) -> str:
-        name = f"label {self.classes.tolist()[:: -1 if self.positive == 0 else 1][label]!r}"
-        return name if source is None else f"{name} with confounder {self.sources[source]!r}"
-
-
 def code_classes(labels: Any, positive: Any) -> tuple[Codes, NDArray[Any], int | None]:
-    """``code_labels``, for any number of classes."""
+    """Each row's code, the labels in sorted order, and of two labels the place of the positive one, which is coded 1.
+
+    By default the second is positive, unless it negates the first. More than two are coded by their places.
+    """
     codes, classes = value_codes(labels, "labels")
-    if len(classes) <= 2:
-        return code_labels(labels, positive)
-    if positive is not None:
-        raise InputError(f"There are {len(classes)} labels, so none is positive. Recode them, or leave that out.")
-    if len(classes) > len(codes) / LEAST_CLASS:
-        raise InputError(f"{len(classes):,} labels in {len(codes):,} rows are not classes. Cut them into a few.")
-    numbers = classes.dtype == object and not any(isinstance(each, str) for each in classes)
-    return codes, np.array(classes.tolist()) if numbers else classes, None
-
-
-def _cells_without_tiny_ones(labels: Codes, sources: Codes) -> Codes:
-    """The rows of a cell that is too small to split count with their class's largest."""
-    table = cell_table(labels, sources)
-    return cell_numbers(labels, np.where(table[labels, sources] < TINY_CELL, table.argmax(axis=1)[labels], sources))
-
-
-def _by_groups(rows: Rows, strata: Codes, fraction: float, seed: int) -> tuple[Codes, Codes]:
-    assert rows.groups is not None
-    rng = random_stream(seed, "validation rows")
-    held = deal(strata, linked_units(rows.groups, text_ids(rows.texts)), [fraction], rng) == 0
-    order = rng.permutation(len(rows))
-    return order[~held[order]], order[held[order]]
+    if classes.dtype == object and all(isinstance(each, Real | np.bool_) for each in classes):
+        classes = np.array(classes.tolist())  # scikit-learn's metrics refuse numbers held as objects
+    if len(classes) > 2:
+        if positive is not None:
+            raise InputError(f"There are {len(classes)} labels, so none is positive. Recode them, or leave that out.")
+        if len(classes) > len(codes) / LEAST_CLASS:
+            raise InputError(f"{len(classes):,} labels in {len(codes):,} rows are not classes. Cut them into a few.")
+        return codes, classes, None
+    names = classes.tolist()
+    if positive not in (None, *names) and classes.dtype.kind == "i" and names == [0, 1]:
+        if isinstance(positive, Number):
+            warn(f"The labels are 0 and 1, as in cross_val_predict, so positive_label={positive!r} is not used.")
+        positive = None  # cross_val_predict recodes them. Its probabilities are in the order of classes_ either way
+    if positive is None and names:
+        positive = names[0] if negates(names[-1], names[0]) else names[-1]
+    codes, pair = to_binary(classes[codes], "labels", positive)
+    return codes, classes, int(classes[1] == pair[1])
 
 
 def _given(split: Any, rows: int) -> tuple[Codes, Codes]:
@@ -70,40 +56,102 @@ def _given(split: Any, rows: int) -> tuple[Codes, Codes]:
     return parts[0], parts[1]
 
 
-def make_task(
-    X: Any, y: Any, confounder: Any, groups: Any, split: Any, positive: Any, fraction: float, seed: int
-) -> Coded:
-    """Each cell gives ``fraction`` of its texts to validation. The copies of a text stay together, as a group does."""
-    texts, (labels, classes, place) = tuple(as_texts(X)), code_classes(y, positive)
-    z, sources = (None, np.empty(0)) if confounder is None else value_codes(confounder, "confounder")
-    ids = None if groups is None else value_codes(groups, "groups")[0]
-    given = {"confounder": z, "groups": ids}
-    require_same_length(texts=texts, labels=labels, **{name: each for name, each in given.items() if each is not None})
-    if z is not None and not 2 <= len(sources) <= max(2, len(z) / 4):
-        cure = "Add rows of a second source." if len(sources) < 2 else "If it names a person, give it as groups."
-        raise InputError(f"confounder has {len(sources):,} values in {len(z):,} rows, so it is not a source. {cure}")
-    two_by_two = len(classes) == len(sources) == 2
-    if z is not None and two_by_two:
-        z, sources = code_confounder(z, sources, labels)
-    rows = Rows(texts, labels, z, ids)
-    coded = Coded(Task(rows, rows), classes, place, sources.tolist(), np.empty(0, dtype=np.int64))
+@dataclass(frozen=True, eq=False)
+class Coded:
+    """``classes`` and ``positive`` are as ``code_classes`` gives them, and ``sources`` go by their codes."""
 
-    # With two of each, every cell must be in both parts. Otherwise every class must.
-    strata, names = labels, [coded.cell_name(label) for label in range(len(classes))]
-    if z is not None and two_by_two:
-        strata, names = 2 * labels + z, [coded.cell_name(label, source) for label in (0, 1) for source in (0, 1)]
-    fine = strata if z is None or two_by_two else _cells_without_tiny_ones(labels, z)
-    if split is not None:
-        train, held = _given(split, len(rows))
-    elif ids is not None:
-        train, held = _by_groups(rows, fine, fraction, seed)
-    else:
-        named = names if fine is strata else [names[k] for k in labels[np.unique(fine, return_index=True)[1]]]
-        train, held = hold_out(list(texts), fine, named, fraction, seed)
-    for part, kind in ((train, "training"), (held, "validation")):
-        if (counts := np.bincount(strata[part], minlength=len(names))).min() == 0:
-            cure = "Add such rows from more groups." if split is None else "Give each part some."
-            raise InputError(f"No {kind} row has {names[counts.argmin()]}. {cure}")
-    alpha = measure_alpha(labels, z) if z is not None and two_by_two else None
-    task = Task(rows[train], rows[held], seed, len(classes), alpha)
-    return Coded(task, classes, place, coded.sources, np.sort(held))
+    rows: Rows
+    classes: NDArray[Any]
+    positive: int | None
+    sources: list[Any]
+    copies: Codes  # one number for near copies
+    origin: Mapping[str, Any] = field(default_factory=dict)  # goes with any model that is fitted on these rows
+
+    @classmethod
+    def of(cls, X: Any, y: Any, confounder: Any, groups: Any, positive: Any) -> Self:
+        """A confounder of amounts is cut into ranges, and small sources are pooled."""
+        texts, (labels, classes, place) = tuple(as_texts(X)), code_classes(y, positive)
+        ids = None if groups is None else value_codes(groups, "groups")[0]
+        values = None if confounder is None else as_vector(confounder, "confounder")
+        given = {name: each for name, each in {"confounder": values, "groups": ids}.items() if each is not None}
+        require_same_length(texts=texts, labels=labels, **given)
+        z, sources = (None, np.empty(0)) if values is None else source_codes(values, labels, ids)
+        if len(sources) == 1:
+            raise InputError("confounder has one value in every row. Add rows of a second source.")
+        return cls(Rows(texts, labels, z, ids), classes, place, sources.tolist(), near_copy_ids(texts))
+
+    @classmethod
+    def of_examples(cls, examples: Examples, origin: Mapping[str, Any]) -> Self:
+        """With the table's own positive label, and its order of the sources."""
+        names, values = examples.label_values, np.array(examples.label_values, dtype=object)[examples.labels]
+        labels, classes, place = code_classes(values, names[1] if len(names) == 2 else None)
+        z, groups = (each if len(each) else None for each in (examples.confounder, examples.groups))
+        rows = Rows(tuple(examples.texts), labels, z, groups)
+        return cls(rows, classes, place, list(examples.confounder_values), near_copy_ids(rows.texts), origin)
+
+    def __getitem__(self, places: Codes) -> Self:
+        return replace(self, rows=self.rows[places], copies=self.copies[places])
+
+    @property
+    def labels(self) -> list[Any]:
+        """In the order of their codes."""
+        return self.classes.tolist()[:: -1 if self.positive == 0 else 1]
+
+    @property
+    def two_by_two(self) -> bool:
+        return len(self.classes) == len(self.sources) == 2
+
+    @cached_property
+    def units(self) -> Codes:
+        """One number for the rows that stay together: near copies, and those of one group."""
+        return units_of(self.copies, self.rows.groups)
+
+    @property
+    def counts(self) -> Codes:
+        """[class, source]. With no sources, all rows count as one's."""
+        y, z = self.rows.labels, self.rows.sources
+        return cell_table(y, np.zeros_like(y) if z is None else z, (len(self.classes), len(self.sources)))
+
+    def cell_name(self, label: int, source: int | None = None) -> str:
+        name = f"label {self.labels[label]!r}"
+        return name if source is None else f"{name} with confounder {self.sources[source]!r}"
+
+    def oriented(self) -> Self:
+        """With two of each, Z=1 for the source in which positives are commoner, whatever the sources are called.
+
+        HyPA's result is near (1 - λ) m_task + λ m_Z. This coding calls for λ < 0, which keeps the task's signal; the
+        other trades it away. With equal rates, the first row's source is Z=0.
+        """
+        if not self.two_by_two:
+            return self
+        n, z = cell_counts(*self.rows.cells).tolist(), self.rows.cells[1]
+        excess = n[3] * n[0] - n[2] * n[1]  # above 0 when α > 1
+        if excess > 0 or (excess == 0 and z[0] == 0):
+            return self
+        return replace(self, rows=replace(self.rows, sources=1 - z), sources=self.sources[::-1])
+
+    def _drawn(self, fraction: float, seed: int) -> tuple[Codes, Codes]:
+        """Each cell gives ``fraction`` of its rows. One that is too small to split counts with its class's largest."""
+        y, z, rng = self.rows.labels, self.rows.sources, random_stream(seed, "validation rows")
+        if z is not None and not self.two_by_two:
+            table = cell_table(y, z)
+            z = np.where(table[y, z] < TINY_CELL, table.argmax(axis=1)[y], z)
+        held = deal(y if z is None else cell_numbers(y, z), self.units, [fraction, 1 - fraction], rng) == 0
+        order = rng.permutation(len(y))
+        return order[~held[order]], order[held[order]]
+
+    def task(self, fraction: float, seed: int, split: Any = None) -> tuple[Task, Codes]:
+        """The task, and the positions of its validation rows. Both its parts have every class, or with two classes and
+        two sources every cell.
+        """
+        rows = replace(self.rows, groups=self.units if self.units.max() + 1 < len(self.units) else None)
+        train, held = self._drawn(fraction, seed) if split is None else _given(split, len(rows))
+        for part, kind in ((train, "training"), (held, "validation")):
+            y = rows.labels[part]
+            counts = cell_counts(y, rows.cells[1][part]) if self.two_by_two else np.bincount(y, None, len(self.classes))
+            if counts[lacking := int(counts.argmin())] == 0:
+                name = self.cell_name(*divmod(lacking, 2)) if self.two_by_two else self.cell_name(lacking)
+                cure = "Add such rows, with other texts and from more groups." if split is None else "Give each some."
+                raise InputError(f"No {kind} row has {name}. {cure}")
+        alpha = measure_alpha(*rows.cells) if self.two_by_two else None
+        return Task(rows[train], rows[held], seed, len(self.classes), alpha), np.sort(held)

@@ -50,15 +50,15 @@ def cell_report(labels: Any, predictions: Any, sources: Any) -> CellReport:
     return CellReport(pd.DataFrame({**cells, "rows": found["size"].to_numpy(), "accuracy": found["mean"].to_numpy()}))
 
 
-def tilted_shares(counts: ArrayLike, tilt: float) -> NDArray[np.float64]:
+def tilted_shares(counts: ArrayLike, tilt: float, link: ArrayLike | None = None) -> NDArray[np.float64]:
     """[class, source] shares with the margins of ``counts``, and their link raised to the power ``tilt``.
 
     1 is the mix of ``counts``, 0 has no link between class and source, and -1 reverses the link. An empty cell stays
-    empty, since no row can stand for it.
+    empty, since no row can stand for it. A ``link`` is a table whose link is taken in place of theirs.
     """
     shares = np.asarray(counts, dtype=np.float64) / np.sum(counts)
     by_class, by_source = shares.sum(axis=1, keepdims=True), shares.sum(axis=0, keepdims=True)
-    tilted = np.power(shares, tilt, out=np.zeros_like(shares), where=shares > 0)
+    tilted = np.power(shares if link is None else link, tilt, out=np.zeros_like(shares), where=shares > 0)
     for _ in range(500):  # iterative proportional fitting
         for axis, margin in ((0, by_source), (1, by_class)):
             tilted *= margin / tilted.sum(axis=axis, keepdims=True).clip(min=1e-300)

@@ -8,15 +8,16 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from unconfound.backend.seeds import random_stream
-from unconfound.data.cells import cell_numbers, cell_table
+from unconfound.data.cells import cell_numbers, cell_shares, cell_table
+from unconfound.data.link import measure_link
+from unconfound.errors import InputError
 from unconfound.evaluation.accuracy import tilted_shares
 from unconfound.evaluation.advice import joint_intervals
 from unconfound.evaluation.bootstrap import ACCURACIES, METRICS, Interval, Resampled, interval_of, resample
-from unconfound.evaluation.shift import ALPHA_GRID, ShiftReport
+from unconfound.evaluation.shift import ALPHA_GRID, ShiftReport, shift_report
 
 MOST_ROWS_DRAWN = 20_000  # shared evenly among the cells,
 LEAST_ROWS_DRAWN = 1_000  # but a cell is not thinned below this
-MIXES = {"accuracy": 1, "accuracy_unlinked": 0, "accuracy_reversed": -1}  # the tilt of each
 Codes = NDArray[np.int64]
 Floats = NDArray[np.float64]
 
@@ -41,11 +42,30 @@ def curve_of(report: ShiftReport) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Audit:
-    """``counts`` is [class, source]. The intervals come from ``rows_drawn`` of the rows, and the values from all."""
+    """``counts`` is [class, source]. The intervals come from ``rows_drawn`` of the rows, and the values from all.
+
+    ``trained`` is the mix of the training rows, if that is known, and ``linked`` whether these rows have a clear link.
+    """
 
     found: Resampled
     counts: Codes
     rows_drawn: int
+    trained: Floats | None
+    linked: bool
+
+    def _mixes(self, model: str) -> dict[str, Floats]:
+        """The cells' shares behind each accuracy. The ends have a link as strong as those of the shift curve."""
+        accuracy, judged = np.full(self.counts.shape, np.nan), self.counts > 0
+        accuracy[judged] = self.found.accuracy[model][0]
+        for axis in (0, 1):  # what is left is how well it does in a cell, beyond what its class and source explain
+            accuracy -= np.nanmean(accuracy, axis, keepdims=True)
+        suited = np.where(accuracy > 0, ALPHA_GRID[-1], 1) * judged
+        ends = {name: tilted_shares(self.counts, tilt, suited) for name, tilt in (("best", 1), ("worst", -1))}
+        found = {"accuracy": self.counts.astype(float), "accuracy_unlinked": tilted_shares(self.counts, 0)}
+        if self.trained is not None:
+            return found | {"accuracy_trained": self.trained, "accuracy_reversed": tilted_shares(self.trained, -1)}
+        found["accuracy_reversed"] = tilted_shares(self.counts, -1) if self.linked else ends["worst"]
+        return found | {f"accuracy_{name}_mix": shares for name, shares in ends.items()}
 
     def cells(self, model: str) -> dict[tuple[int, int], Interval]:
         """The accuracy in each (class, source) that has rows."""
@@ -59,6 +79,7 @@ class Audit:
             points = np.vstack([curve_of(self.found.reports[model]), self.found.draws[model]])  # [1 + draw, α]
             curves, trained, x = points[:, :-2], points[:, -2], np.log10(ALPHA_GRID)
             found = {metric: around(self.found.values(model, metric)) for metric in METRICS}
+            found |= {"auprc_lowest_alpha": around(curves[:, 0]), "auprc_highest_alpha": around(curves[:, -1])}
             found["slope"] = size_of(np.polyfit(x, curves.T, 1)[0])
             found["adjusted_integral"] = around(
                 np.trapezoid(abs(curves - trained[:, None]), x) / np.ptp(x) + 1 - trained
@@ -67,7 +88,7 @@ class Audit:
             found["delta_fpr"] = size_of(accuracy[:, 1] - accuracy[:, 0])
             found["delta_tpr"] = size_of(accuracy[:, 3] - accuracy[:, 2])
         found |= {metric: around(self.found.values(model, metric)) for metric in ACCURACIES}
-        mixes = {name: tilted_shares(self.counts, tilt)[self.counts > 0] for name, tilt in MIXES.items()}
+        mixes = {name: shares[self.counts > 0] for name, shares in self._mixes(model).items()}
         return found | {name: around(accuracy @ shares / shares.sum()) for name, shares in mixes.items()}
 
     def differences(self) -> dict[str, dict[str, Interval]]:
@@ -102,6 +123,22 @@ def recentred(part: Resampled, whole: Resampled) -> Resampled:
     return Resampled(whole.reports, {name: (part.draws[name] + by).clip(0, 1) for name, by in shifts.items()}, accuracy)
 
 
+def _shares_at(alpha: float, counts: Codes) -> Floats:
+    """With these rows' shares of each class and source, or with halves where α is impossible with those."""
+    try:
+        return cell_shares(alpha, counts[1].sum() / counts.sum(), counts[:, 1].sum() / counts.sum()).reshape(2, 2)
+    except InputError:
+        return cell_shares(alpha).reshape(2, 2)
+
+
+def threshold_behind(scores: Floats, predicted: Codes) -> float | None:
+    """A cut of ``scores`` that gives these 0/1 predictions, or None if there is none."""
+    highest, lowest = scores[predicted == 0].max(initial=-np.inf), scores[predicted == 1].min(initial=np.inf)
+    if (predicted < 0).any() or highest >= lowest:
+        return None
+    return float(highest if highest > -np.inf else np.nextafter(lowest, -np.inf))
+
+
 def audit(
     rows: pd.DataFrame,
     scores: Mapping[str, tuple[Floats, float]],
@@ -117,6 +154,11 @@ def audit(
     y, z = rows["label"].to_numpy(), rows["confounder"].to_numpy()
     outputs: dict[str, NDArray[np.number]] = {name: margins(*each) for name, each in scores.items()}
     outputs |= {name: votes(predicted, y) for name, predicted in predictions.items()}
+    counts, linked = cell_table(y, z), measure_link(y, z, rows["group"].to_numpy() if "group" in rows else None).clear
+    trained = None if alpha is None else _shares_at(alpha, counts)
+    if alpha is None and not linked and scores and counts.shape == (2, 2):  # the end that suits the first model
+        curve = shift_report(y, next(iter(outputs.values())), z).curve["auprc"]
+        alpha = float(ALPHA_GRID[0 if curve.iloc[0] > curve.iloc[-1] else -1])
     cells, order = cell_numbers(y, z), random_stream(seed, "audit rows").permutation(len(rows))
     most = max(LEAST_ROWS_DRAWN, MOST_ROWS_DRAWN // (cells.max() + 1)) if len(rows) > MOST_ROWS_DRAWN else len(rows)
     drawn = np.sort(pd.Series(order).groupby(cells[order]).head(most).to_numpy())
@@ -128,4 +170,4 @@ def audit(
         part = resample(rows.iloc[drawn], {name: each[drawn] for name, each in outputs.items()}, alpha, resamples, seed)
         found = recentred(part, whole)
     reports = {name: report for name, report in found.reports.items() if name in scores}  # labels rank nothing
-    return Audit(Resampled(reports, found.draws, found.accuracy), cell_table(y, z), len(drawn))
+    return Audit(Resampled(reports, found.draws, found.accuracy), counts, len(drawn), trained, linked)

@@ -1,6 +1,7 @@
 """Probabilities, and a threshold, for a stated mix of classes and sources."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -33,10 +34,19 @@ class Calibration:
         return self.logits(scores) - np.log(self.shares)
 
 
-def mix_weights(labels: ArrayLike, sources: ArrayLike, mix: float) -> NDArray[np.float64]:
-    """Row weights, summing to 1. ``mix`` is 1 for the link that these rows have, 0 for none, and -1 for its reverse."""
-    counts = cell_table(labels, sources)
-    return (tilted_shares(counts, mix) / counts.clip(min=1))[np.asarray(labels), np.asarray(sources)]
+def mix_weights(labels: ArrayLike, sources: ArrayLike, mix: float, table: Any = None) -> NDArray[np.float64]:
+    """Row weights, summing to 1. ``mix`` is 1 for the link in ``table``, 0 for none, and -1 for its reverse.
+
+    ``table`` counts the rows of each [class, source] that these were drawn from. By default it counts these.
+    """
+    counts = cell_table(labels, sources, (2, 2) if table is None else table.shape)
+    shares = tilted_shares(counts if table is None else table, mix) * (counts > 0)
+    return (shares / shares.sum() / counts.clip(min=1))[np.asarray(labels), np.asarray(sources)]
+
+
+def calibrate_for_mix(scores: ArrayLike, labels: ArrayLike, sources: Any, mix: float, table: Any = None) -> Calibration:
+    sources = np.zeros_like(labels) if sources is None else sources
+    return calibrate(scores, labels, mix_weights(labels, sources, mix, table))
 
 
 def calibrate(scores: ArrayLike, labels: ArrayLike, weights: ArrayLike | None = None) -> Calibration:

@@ -1,8 +1,9 @@
 """Is there a shortcut? That takes a label that is linked to the source, and a source that shows in the text."""
 
 import math
+import warnings
 from dataclasses import dataclass
-from numbers import Integral
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from unconfound.backend.seeds import random_stream
-from unconfound.data.binary import as_vector, require_same_length, value_codes
+from unconfound.data.binary import as_texts, as_vector, require_same_length, value_codes
 from unconfound.data.cells import cell_numbers
-from unconfound.data.inspection import text_ids
+from unconfound.data.copies import near_copy_ids
 from unconfound.data.link import Link, measure_link
-from unconfound.errors import InputError
+from unconfound.data.tables import Examples, source_codes
+from unconfound.data.text import shortened
+from unconfound.errors import InputError, UnconfoundWarning, whole_number
 from unconfound.evaluation.source_signs import count_tokens, source_aurocs, source_words
 
 MOST_ROWS = 10_000
@@ -124,26 +127,11 @@ def codes_of(values: Any, name: str) -> tuple[NDArray[np.int64], list[Any]]:
     return codes.astype(np.int64), found.tolist()
 
 
-def texts_of(values: Any) -> NDArray[Any]:
-    texts = as_vector(values, "texts")
-    for position, text in enumerate(texts):
-        if not isinstance(text, str):
-            raise InputError(f"The text at position {position} is {text!r:.40}, not a string. Fill it in or drop it.")
-    return texts
-
-
 def even_sample(cells: NDArray[np.int64], most: int, rng: np.random.Generator) -> NDArray[np.int64]:
     """Up to ``most`` rows in random order. The cells take turns, so that a small one is read whole."""
     order = rng.permutation(len(cells))
     turn = pd.Series(order).groupby(cells[order]).cumcount().to_numpy()
     return order[np.sort(turn.argsort(kind="stable")[:most])]
-
-
-def shortened(text: str, most: int) -> str:
-    """The whole words at both ends of a long text, where headings and signatures are."""
-    if len(text) > most:
-        text = f"{text[: most // 2].rsplit(' ', 1)[0]} {text[-most // 2 :].split(' ', 1)[-1]}"
-    return text.encode(errors="replace").decode()
 
 
 def diagnose(
@@ -152,26 +140,22 @@ def diagnose(
     """Whether a classifier could learn the source of these ``texts`` in place of their label, and from which words.
 
     The columns are matched by position, and may have any number of classes and sources. Rows that share one of the
-    ``groups``, such as a patient, are held out together and count as one piece of evidence. Copies of a text are read
+    ``groups``, such as a patient, are held out together and count as one piece of evidence. Near copies are read
     once, and a large table is sampled. Up to ``words`` words are shown, and only such as many texts and groups have.
     """
-    for name, number in {"words": words, "random_state": random_state}.items():
-        if isinstance(number, bool) or not isinstance(number, Integral) or number < 0:
-            raise InputError(f"{name} = {number!r} is impossible. Give a whole number, 0 or more.")
-    texts, (y, classes), (z, names) = texts_of(texts), codes_of(labels, "labels"), codes_of(sources, "sources")
+    words, random_state = whole_number("words", words, least=0), whole_number("random_state", random_state, least=0)
+    texts, (y, classes), (z, names) = as_texts(texts), codes_of(labels, "labels"), codes_of(sources, "sources")
     units = None if groups is None else codes_of(groups, "groups")[0]
     require_same_length(texts=texts, labels=y, sources=z, **({} if units is None else {"groups": units}))
-    if len(names) > 2 and 2 * len(names) > len(z):
-        raise InputError(
-            f"sources has {len(names):,} values in {len(z):,} rows. If they are ids, such as patients', give them as "
-            "groups, and give the site or the like as sources."
-        )
+    if len(names) > 2 and all(isinstance(name, Real | str) for name in names):
+        z, pooled = source_codes(np.array(names, dtype=object)[z], y, units)
+        names = pooled.tolist()
 
-    rng, cells = random_stream(int(random_state), "diagnosis"), cell_numbers(y, z)
+    rng, cells = random_stream(random_state, "diagnosis"), cell_numbers(y, z)
     read = even_sample(cells, MOST_ROWS, rng)
-    cut = [shortened(text, MOST_CHARACTERS // len(read)) for text in texts[read]]
+    cut = [shortened(texts[i], MOST_CHARACTERS // len(read)) for i in read]
     rows = pd.DataFrame({"text": cut, "label": y[read], "source": z[read], "cell": cells[read], "row": read})
-    rows = rows[~pd.Series(text_ids(cut)).duplicated()].reset_index(drop=True)
+    rows = rows[~pd.Series(near_copy_ids(cut)).duplicated()].reset_index(drop=True)
     rows["group"] = rows.index if units is None else pd.factorize(units[rows["row"]])[0]
     rows["weight"] = np.bincount(cells)[rows["cell"]] / np.bincount(rows["cell"])[rows["cell"]]
 
@@ -190,3 +174,11 @@ def diagnose(
         rows=len(rows),
         all_rows=len(y),
     )
+
+
+def diagnose_examples(examples: Examples, seed: int = 0, words: int = 12) -> Diagnosis:
+    labels = np.array(examples.label_values, dtype=object)[examples.labels]
+    sources = np.array(examples.confounder_values, dtype=object)[examples.confounder]
+    groups = examples.groups if len(examples.groups) else None
+    with warnings.catch_warnings(action="ignore", category=UnconfoundWarning):  # reading the table has given them
+        return diagnose(examples.texts, labels, sources, groups, words=words, random_state=seed)

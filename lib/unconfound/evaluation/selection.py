@@ -1,7 +1,7 @@
 """The named rules that choose λ, or any other strength, from scored rows."""
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -75,14 +75,17 @@ def warn_if_on_edge(choice: Choice, neutral: float = 0.0) -> None:
         warnings.warn(f"{chose}, the edge of its grid. A wider grid may hold a better value.", UnconfoundWarning, 3)
 
 
-def auroc_within_groups(labels: ArrayLike, scores: ArrayLike, confounder: ArrayLike) -> tuple[float, float]:
+def auroc_within_groups(
+    labels: ArrayLike, scores: ArrayLike, confounder: ArrayLike, names: Sequence[object] = ("Z=0", "Z=1")
+) -> tuple[float, float]:
     """AUROC inside Z=0 and inside Z=1: the task signal a shortcut cannot explain. Warns when it is near chance."""
     y, s, z = np.asarray(labels), np.asarray(scores), np.asarray(confounder)
     first, second = (float(roc_auc_score(y[z == group], s[z == group])) for group in (0, 1))
     if min(first, second) < NEAR_CHANCE_AUROC:
         warnings.warn(
-            f"The task model is near chance inside a group (AUROC {first:.2f} in Z=0, {second:.2f} in Z=1). "
-            "Removing a shortcut cannot add task signal: train longer, or start from an instruction.",
+            f"The task model is near chance inside a group (AUROC {first:.2f} in {names[0]}, {second:.2f} in "
+            f"{names[1]}). Removing a shortcut cannot add task signal: train longer, or write an instruction, a "
+            "template and label words that fit the task.",
             UnconfoundWarning,
             stacklevel=2,
         )

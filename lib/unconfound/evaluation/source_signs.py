@@ -3,6 +3,7 @@
 ``rows`` has the codes ``label``, ``source`` and ``group``, for texts that are all different.
 """
 
+from itertools import pairwise
 from statistics import NormalDist
 from typing import Any
 
@@ -15,21 +16,27 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 from unconfound.data.cells import cell_numbers, rarest_cell_of_units
+from unconfound.data.text import UNSPACED, tokens
 
 FOLDS = 5
 CHANCE = 0.01  # of finding any source readable, or any word, in texts that have nothing to do with their source
 LEAST_TEXTS, LEAST_GROUPS = 20, 10  # of one source that have a word, before it is shown
 LEAST_GAP = 0.02  # between the shares of rows that have a word
 LONGEST_WORD = 30
-UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, kana and Han, where each character counts as a word
-MARKS = r"!-/:-@\[-^`{-~" + "\x00-\x1f\x7f-\xbf\u2000-\u2bff\u3000-\u303f\uff00-\uff0f\uff1a-\uff20"
-TOKEN = rf"[^\s{MARKS}{UNSPACED}]+|\S"  # unlike \w, it leaves a vowel sign in its word
 Floats = NDArray[np.float64]
+
+
+def _words(text: str) -> list[str]:
+    """Its tokens. Where a script has no spaces a token is one letter, which says little, so pairs are added."""
+    found = tokens(text)
+    if text.isascii():
+        return found
+    return found + [a + b for a, b in pairwise(found) if UNSPACED.match(a) and UNSPACED.match(b)]
 
 
 def count_tokens(texts: list[str]) -> tuple[Any, NDArray[Any]]:
     """Sparse [text, token] counts of the words and marks that recur, and those tokens."""
-    vectorizer = CountVectorizer(token_pattern=TOKEN, min_df=2, dtype=np.float64)
+    vectorizer = CountVectorizer(analyzer=_words, min_df=2, dtype=np.float64)
     try:
         return sparse.csr_array(vectorizer.fit_transform(texts)), vectorizer.get_feature_names_out()
     except ValueError:  # none recurs
@@ -97,14 +104,14 @@ def excess_of_words(rows: pd.DataFrame, has: Any, surprise: Floats) -> tuple[Flo
     return found.sum(axis=0), np.sqrt(np.maximum(between, independent).clip(min=1e-12))
 
 
-def source_words(rows: pd.DataFrame, counts: Any, tokens: NDArray[Any], sources: list[int]) -> pd.DataFrame:
+def source_words(rows: pd.DataFrame, counts: Any, names: NDArray[Any], sources: list[int]) -> pd.DataFrame:
     """The words that clearly mark a source: each source's most telling word, then each one's second, and so on.
 
     ``rows`` also has ``weight``, how many rows of the whole table each stands for.
     """
     has = (counts > 0).astype(float)
-    common = [i for i in np.flatnonzero(has.sum(axis=0) >= LEAST_TEXTS) if is_word(tokens[i])]
-    has, words = has[:, common], tokens[common]
+    common = [i for i in np.flatnonzero(has.sum(axis=0) >= LEAST_TEXTS) if is_word(names[i])]
+    has, words = has[:, common], names[common]
     needed = NormalDist().inv_cdf(1 - CHANCE / max(len(words) * len(sources), 1))
     found = []
     for source, surprise in surprises(rows, sources, [rows["label"]]).items():

@@ -24,11 +24,6 @@ def auroc_inside_sources(scores: ArrayLike, labels: ArrayLike, sources: ArrayLik
     return float(np.average(found, weights=weights)) if found else 0.5
 
 
-def truncation_doubts(truncated: int, texts: int) -> list[str]:
-    cure = "Raise --max-length, or use the words or embeddings learner, which read a text whole."
-    return [f"It reads only a part of {truncated / texts:.0%} of the texts. {cure}"] if 2 * truncated > texts else []
-
-
 def doubts(scores: ArrayLike, labels: ArrayLike, sources: ArrayLike | None = None) -> list[str]:
     """A sentence for each sign, from held-out rows."""
     found, answers, y = [], predicted_classes(scores), np.asarray(labels)

@@ -24,6 +24,8 @@ Saved = tuple[dict[str, Any], Arrays]  # a model's description for JSON, with it
 
 
 class Model(ABC):
+    penalty: float | None = None  # as chosen, if the model is one regression that can be fitted again with it
+
     @abstractmethod
     def logits(self, texts: Texts) -> Floats:
         """[texts, classes]."""

@@ -88,6 +88,7 @@ class Shifted(Wrapper):
     """``base``, with one number added to each class's logit."""
 
     shift: Floats
+    penalty = property(lambda self: self.base.penalty)
 
     def logits(self, texts: Texts) -> Floats:
         return self.base.logits(texts) + self.shift

@@ -5,6 +5,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Protocol
 
+import numpy as np
+
 from unconfound.baselines.heads import Features, Head
 from unconfound.baselines.regression import fit_regression
 from unconfound.evaluation.logits import Floats, as_logits, logistic_loss
@@ -33,25 +35,29 @@ class LinearLearner(Learner):
         reader, goal, held = self.reader(task.train.texts), objective or Objective(task.train.labels), task.validation
         h, held_h = reader.features(task.train.texts), reader.features(held.texts)
 
+        penalties = (task.penalty,) if task.penalty else self.settings.penalties
+
         def compute(_: Path | None) -> Arrays:
-            best, lowest = None, 0.0
-            for c in sorted(self.settings.penalties):
+            best, lowest, chosen = None, 0.0, 0.0
+            for c in sorted(penalties):
                 head = fit_regression(h, goal.targets.astype(int), task.classes, c, goal.weights, goal.offsets, best)
                 loss = logistic_loss(head.score(held_h), held.labels, held.weights, held.offsets)
                 if best and loss >= lowest:
                     break
-                best, lowest = head, loss
-            return asdict(best or head)
+                best, lowest, chosen = head, loss, c
+            return asdict(best or head) | {"penalty": np.array([chosen])}
 
         data = [h, goal.identity(), held_h, held.labels, held.weights, held.offsets]
-        inputs = {"data": data, "classes": task.classes, "penalties": self.settings.penalties}
-        return LinearModel(reader, head_of(self.stage("regression", 1, inputs, compute).arrays()))
+        inputs = {"data": data, "classes": task.classes, "penalties": penalties}
+        arrays = self.stage("regression", 2, inputs, compute).arrays()
+        return LinearModel(reader, head_of(arrays), arrays["penalty"].item())
 
 
 @dataclass(frozen=True, eq=False)
 class LinearModel(Model):
     reader: Reader
     head: Head
+    penalty: float | None = None
 
     def logits(self, texts: Texts) -> Floats:
         return as_logits(self.head.score(self.features(texts)))

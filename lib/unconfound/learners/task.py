@@ -73,6 +73,7 @@ class Task:
     classes: int = 2
     alpha: float | None = None
     known: Rows | None = None
+    penalty: float | None = None  # a regression's, if it has been chosen already
 
     @property
     def choice(self) -> Rows:

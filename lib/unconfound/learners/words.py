@@ -1,79 +1,116 @@
-"""A logistic regression on TF-IDF: the counts of words and word pairs, with common ones weighed down."""
+"""A logistic regression on TF-IDF: the counts of words and word pairs, with common ones weighed down.
+
+The model knows each only by a short hash, which millions of other words and pairs share, so it cannot list the words of
+its training texts.
+"""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
-from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.preprocessing import normalize
 
 from unconfound.backend.progress import progress
 from unconfound.baselines.heads import Features
+from unconfound.data.text import Keys, Tokeniser, run_keys, tokens
 from unconfound.errors import InputError
+from unconfound.evaluation.logits import Floats
 from unconfound.learners.base import Model, Saved
 from unconfound.learners.composed import head_of
 from unconfound.learners.linear import LinearLearner, LinearModel
-from unconfound.learners.rates import Rates, seconds_per_row
+from unconfound.learners.rates import Rates, seconds_per_row, without_outlier
 from unconfound.learners.settings import WordsSettings
 from unconfound.learners.store import Arrays
 from unconfound.learners.task import Texts
 
-_UNSPACED = r"\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"  # Thai, Lao, Japanese and Chinese, read by the character
-_VOWEL_SIGNS = r"\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0970-\u0dff"  # that \w does not all match
-TOKEN = rf"(?:[^\W{_UNSPACED}]+|[{_VOWEL_SIGNS}])+|\S"
 VOCABULARY_CHARACTERS = 20_000_000  # the vocabulary is chosen on an even sample of the texts, of about this size
 CHUNK_ROWS = 20_000
-FILE = "vocabulary.json"
+_FORMAT_1_TOKEN = re.compile(
+    r"(?:[^\W\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]+"
+    r"|[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0970-\u0dff])+|\S"
+)
+# By the format that a model was first saved in: its tokeniser, and how many bits of a hash it keeps.
+READINGS: dict[int, tuple[Tokeniser, int]] = {
+    1: (lambda text: _FORMAT_1_TOKEN.findall(text.lower()), 64),
+    2: (tokens, 22),
+}
 
 
 def sample_of(texts: Texts) -> Texts:
     return texts[:: 1 + sum(map(len, texts)) // VOCABULARY_CHARACTERS]
 
 
+def _counts(rows: Any, columns: Any, shape: tuple[int, int]) -> sparse.csr_matrix:
+    return sparse.csr_matrix((np.ones(len(rows), dtype=np.float32), (rows, columns)), shape)
+
+
 class Words(LinearLearner):
     NAME = "words"
     settings: WordsSettings
 
-    def _vectorizer(self, **options: Any) -> TfidfVectorizer:
-        shape = {"token_pattern": TOKEN, "ngram_range": (1, self.settings.ngrams)}
-        return TfidfVectorizer(sublinear_tf=True, dtype=np.float32, **shape, **options)
+    def runs(self, texts: Texts, reading: int = 2) -> tuple[Any, Keys]:
+        split, longest = READINGS[reading][0], self.settings.ngrams
+        return run_keys([split(text) for text in texts], longest)
 
     def reader(self, texts: Texts) -> "Vocabulary":
-        def count() -> Vocabulary:
-            vectorizer = self._vectorizer(min_df=2, max_features=self.settings.vocabulary)
-            try:
-                return Vocabulary(self, vectorizer.fit(sample_of(texts)))
-            except ValueError as error:
-                raise InputError("No word occurs in two training texts. Check the text column, or add rows.") from error
+        """The commonest words and pairs, of those that two texts have."""
 
-        return self.store.keep((self.settings, texts), count)
+        def choose() -> Vocabulary:
+            rows, keys = self.runs(sample := sample_of(texts))
+            columns, keys = pd.factorize(keys)
+            having = np.bincount(_counts(rows, columns, (len(sample), len(keys))).indices)
+            if not len(shared := np.flatnonzero(having > 1)):
+                raise InputError("No word occurs in two training texts. Check the text column, or add rows.")
+            kept = shared[np.argsort(-np.bincount(columns)[shared], kind="stable")[: self.settings.vocabulary]]
+            short, first = np.unique(keys[kept] >> np.uint64(64 - READINGS[2][1]), return_index=True)
+            idf = 1 + np.log((1 + len(sample)) / (1 + having[kept[first]]), dtype=np.float32)
+            return Vocabulary(self, pd.Index(short), idf)
+
+        return self.store.keep((self.settings, texts), choose)
 
     def rates(self, texts: Texts) -> Rates:
-        read = self._vectorizer().build_analyzer()
-        score = 2 * seconds_per_row(lambda n: list(map(read, texts[:n])), len(texts))  # as much again for the lookup
+        texts = tuple(without_outlier(texts))
+        score = 2 * seconds_per_row(lambda n: self.runs(texts[:n]), len(texts))  # as much again for the lookup
         return Rates(2 * score, score)
 
     def restore(self, about: Mapping[str, Any], arrays: Arrays, folder: Path) -> Model:
-        vectorizer = self._vectorizer(vocabulary=json.loads((folder / FILE).read_bytes()))
-        vectorizer.idf_ = arrays["idf"]
-        return LinearModel(Vocabulary(self, vectorizer), head_of(arrays))
+        if "reading" in about:
+            keys = arrays["keys"]
+        else:  # format 1 listed its words
+            listed = [each.split(" ") for each in json.loads((folder / "vocabulary.json").read_bytes())]
+            rows, keys = run_keys(listed, self.settings.ngrams)
+            keys = pd.Series(keys).groupby(rows).last().to_numpy()
+        return LinearModel(Vocabulary(self, pd.Index(keys), arrays["idf"], about.get("reading", 1)), head_of(arrays))
 
 
 @dataclass(frozen=True, eq=False)
 class Vocabulary:
+    """``keys`` are the features' hashes. scikit-learn's ``TfidfVectorizer`` is the reference."""
+
     learner: Words
-    vectorizer: TfidfVectorizer
+    keys: pd.Index
+    idf: Floats
+    reading: int = 2
+
+    def _chunk(self, texts: Texts) -> Features:
+        rows, keys = self.learner.runs(texts, self.reading)
+        columns = self.keys.get_indexer(keys >> np.uint64(64 - READINGS[self.reading][1]))
+        found = _counts(rows[columns >= 0], columns[columns >= 0], (len(texts), len(self.keys)))
+        found.data = (1 + np.log(found.data)) * self.idf[found.indices].astype(np.float32)
+        return normalize(found, copy=False)
 
     def features(self, texts: Texts) -> Features:
         def count() -> Features:
             starts = progress(range(0, len(texts), CHUNK_ROWS), "counting words", unit="batch")
-            return sparse.vstack([self.vectorizer.transform(texts[at : at + CHUNK_ROWS]) for at in starts], "csr")
+            return sparse.vstack([self._chunk(texts[at : at + CHUNK_ROWS]) for at in starts], "csr")
 
         return self.learner.store.keep((self, texts), count)
 
     def save(self, folder: Path) -> Saved:
-        (folder / FILE).write_text(json.dumps(self.vectorizer.get_feature_names_out().tolist()), encoding="ascii")
-        return {"kind": "words"}, {"idf": self.vectorizer.idf_}
+        return {"kind": "words", "reading": self.reading}, {"keys": self.keys.to_numpy(), "idf": self.idf}

@@ -8,10 +8,11 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, cross_val_predict
 
+from unconfound.data import text
 from unconfound.errors import InputError
 from unconfound.learners.base import Learner, Model
 from unconfound.learners.task import Task
-from unconfound.learners.words import TOKEN, sample_of
+from unconfound.learners.words import sample_of
 from unconfound.methods.logit_adjusted import with_offsets
 
 FOLDS = 5
@@ -22,7 +23,7 @@ def fit(learner: Learner, task: Task, tokens: int = 100) -> Model:
     train, style = task.train, LogisticRegression(max_iter=1000)
     if np.bincount(train.labels).min() < FOLDS or (train.groups is not None and len(set(train.groups)) < FOLDS):
         raise InputError(f"style-adjusted needs {FOLDS} training rows of each class, in as many groups. Add rows.")
-    commonest = CountVectorizer(token_pattern=TOKEN, binary=True, max_features=tokens).fit(sample_of(train.texts))
+    commonest = CountVectorizer(analyzer=text.tokens, binary=True, max_features=tokens).fit(sample_of(train.texts))
     present, held_present = commonest.transform(train.texts), commonest.transform(task.validation.texts)
     splitter = StratifiedKFold if train.groups is None else StratifiedGroupKFold
     folds = splitter(FOLDS, shuffle=True, random_state=task.seed % 2**32)

@@ -1,9 +1,6 @@
 """The fairness gaps, the inspection and their figures."""
 
-import unicodedata
-
 import numpy as np
-import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from scipy.stats.contingency import relative_risk
@@ -11,8 +8,7 @@ from sklearn.metrics import confusion_matrix
 
 from unconfound import shift_report
 from unconfound.data.cells import cell_weights
-from unconfound.data.inspection import alpha_interval, inspect_examples, text_ids
-from unconfound.data.sampling import text_key
+from unconfound.data.inspection import alpha_interval, inspect_examples
 from unconfound.errors import InputError
 from unconfound.evaluation.fairness import fairness_gaps
 from unconfound.plots.curves import plot_shift_curves
@@ -50,14 +46,6 @@ def test_gaps_need_every_cell_and_a_real_threshold():
 def test_the_interval_of_alpha_agrees_with_scipy():
     reference = relative_risk(12, 12 + 70, 45, 45 + 30).confidence_interval(0.95)
     assert alpha_interval(np.array([30, 70, 45, 12])) == pytest.approx(tuple(reference))
-
-
-def test_fast_text_keys_agree_with_the_reference():
-    letters = [chr(code) for code in (*range(0x600), *range(0x2000, 0x2070), 0x3000)]
-    texts = [text for a in letters for text in (a, f"{a}a{a} b{a}", f"{a.upper()}a{a.casefold()} B{a}")]
-    texts += ["", "a b", "caf\u00e9", "cafe\u0301"]
-    keys = text_key(pd.Series([unicodedata.normalize("NFC", text) for text in texts], dtype=object))
-    assert text_ids(texts).tolist() == [*map({key: i for i, key in enumerate(dict.fromkeys(keys))}.get, keys)]
 
 
 def test_a_flat_curve_is_not_magnified():

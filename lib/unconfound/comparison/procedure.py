@@ -1,0 +1,111 @@
+"""``compare``, from a table to a result."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from unconfound.comparison.entrants import Names, build_estimators, line_up
+from unconfound.comparison.report import Result
+from unconfound.comparison.session import Session, noting, rounds
+from unconfound.comparison.split import TEST, split_table
+from unconfound.comparison.verdict import judge
+from unconfound.comparison.words import shown_words
+from unconfound.data.binary import classes_line
+from unconfound.data.tables import load_examples
+from unconfound.errors import InputError, TrainingError, unknown, whole_number
+from unconfound.estimators.origin import Origin
+from unconfound.estimators.rescue import rescuing
+from unconfound.estimators.tasks import Coded
+from unconfound.evaluation.bootstrap import LEAST_RESAMPLES
+from unconfound.evaluation.diagnosis import diagnose_examples
+
+WORDS = ("everyday", "all", "none")
+
+
+def compare(
+    table: Any,
+    *,
+    text: str | Sequence[str],
+    label: str,
+    confounder: str,
+    methods: Names = None,
+    learners: Names = None,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+    minutes: float = 60,
+    target_mix: float = 0,
+    max_rows: int | None = None,
+    resamples: int = 1000,
+    seed: int = 0,
+    words: str = "everyday",
+    settings: Mapping[str, Any] | None = None,
+    by_learner: Mapping[str, Mapping[str, Any]] | None = None,
+    dry_run: bool = False,
+    command: str = "",
+    show: Callable[[Result | list[str]], object] = lambda _: None,
+    **reading: Any,
+) -> Result | None:
+    """Look for a shortcut in a table, and find the model that resists it best. Only a ``dry_run`` gives None.
+
+    ``table`` and ``reading``, such as ``group="patient"``, are as for ``load_examples``. The rest are the command's
+    flags. ``settings`` go to every learner that takes them, and ``by_learner`` to one, as in ``{"embeddings": {"model":
+    name}}``. ``words`` says which the report may show. With ``out``, the result is saved there after the cheap learners
+    and again after the slow ones. ``show`` is told each plan and each result as they come.
+    """
+    whole_number("resamples", resamples, LEAST_RESAMPLES)
+    if not minutes > 0:
+        raise InputError(f"A budget of {minutes} minutes allows nothing. Give a number above 0.")
+    if not -1 <= target_mix <= 1:
+        raise InputError(f"A target mix of {target_mix} is out of range. Give 1, 0, -1, or a number between.")
+    if words not in WORDS:
+        raise unknown("choice of words", words, WORDS)
+    notes, columns, by_learner = list[str](), [text] if isinstance(text, str) else list(text), by_learner or {}
+    with noting(notes):
+        examples = load_examples(table, text=columns, label=label, confounder=confounder, many=True, **reading)
+        wanted = line_up(methods, learners, len(examples.label_values), len(examples.confounder_values))
+        estimators = build_estimators(wanted, {**(settings or {}), "random_state": seed}, by_learner)
+        origin = Origin(examples, columns)
+        if out is not None:
+            origin.check_destination(out, "comparison", overwrite)
+        split = split_table(Coded.of_examples(examples, origin.notes), seed, max_rows)
+    named = {learner for learner, own in by_learner.items() if own.get("model")}
+    unasked = {each.recipe.name for each in estimators if methods is None and each.recipe.learner not in named}
+    session, result, planned = Session(split, minutes, unasked, notes), None, 0.0
+
+    diagnosis = diagnose_examples(examples, seed)
+    shown = {} if words == "none" or dry_run else shown_words(diagnosis, examples.texts, words == "all")
+    about = {"table": Path(table).name} if isinstance(table, str | Path) else {}
+    about |= {"text": " + ".join(columns), "label": label, "confounder": confounder, "seed": str(seed)}
+    sizes = f"{len(split.parts):,} rows, of which {len(split.held(TEST)):,} are set aside to test the choice."
+    show([sizes, classes_line(examples.label_values), *diagnosis.sentences()])
+
+    with rescuing(session.costly, out):
+        for teams in (stages := rounds(estimators)):
+            plan, before = session.plan(teams, planned), len(session.judged())
+            show(plan.lines())
+            if dry_run:
+                planned += sum(plan.seconds[name] for name in plan.affordable)
+                continue
+            if not plan.affordable and len(stages) == 1:
+                raise InputError(f"No method fits in {minutes:g} minutes on this machine. {plan.cure()}")
+            session.train(teams, plan)
+            if len(logits := session.judged()) > before:
+                evidence = logits, session.rivals, session.doubts, diagnosis.shortcut is not False
+                comparison = judge(split, *evidence, target_mix, resamples, seed)
+                best = session.final(comparison.recommendation.best, comparison)
+                plain = session.final(session.plain_of(best), comparison)
+            if logits:
+                remarks = session.failures + notes
+                result = Result(
+                    comparison, diagnosis, origin, best, plain, session.costly, shown, about, remarks, command
+                )
+                if out is not None:
+                    result.save(out, overwrite)
+                if len(logits) > before:
+                    show(result)
+        if result is None and not dry_run:
+            raise TrainingError(f"There is nothing to compare. {' '.join(session.failures or notes[-1:])}")
+    session.forget_texts()
+    if session.failures:
+        raise TrainingError(f"The report is incomplete. {' '.join(session.failures)}")
+    return result
