@@ -19,8 +19,7 @@ import yaml
 
 from unconfound.cli import main as unconfound
 from unconfound.data.corpora.registry import CORPORA, SAMPLES
-from unconfound.sweeps.executor import is_finished
-from unconfound.sweeps.jobs import make_plan
+from unconfound.sweeps.jobs import is_finished, make_plan
 from unconfound.sweeps.profiles import load_profile
 
 ROWS = {"hypa": {"train": 96, "validation": 96, "test": 48}, "cft": {"train": 160, "validation": 40, "test": 40}}

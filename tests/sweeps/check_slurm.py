@@ -172,7 +172,10 @@ def test_an_array_gives_the_right_numbers_and_a_failure_stops_no_other(sweep):
     status, _, said = sweep.run([0, 1, 2], *ON_SLURM)
     assert (status, sweep.is_right(0), sweep.is_right(2)) == (1, True, True), said
     assert [sweep.found(seed)["SLURM_ARRAY_TASK_ID"] for seed in (0, 2)] == ["0", "2"]
-    assert f"error: ValueError: as asked\n  in {sweep.jobs / 'chain-seed=1' / 'chain.ipynb'}" in said
+    assert (
+        f"error: ValueError: as asked\n  in {sweep.jobs.with_name('unfinished') / 'chain-seed=1' / 'chain.ipynb'}"
+        in said
+    )
 
 
 def test_a_job_that_is_killed_or_cancelled_is_noticed_and_a_rerun_resumes(sweep):
@@ -181,7 +184,7 @@ def test_a_job_that_is_killed_or_cancelled_is_noticed_and_a_rerun_resumes(sweep)
     process = sweep.start([0, 1], *ON_SLURM)
     reaches_its_fourth_stage(sweep, 0, 1)
     worker = next(worker for seed, _, _, worker in sweep.computed() if seed == 0)
-    psutil.Process(worker).parent().kill()  # the task itself, which so reports nothing
+    psutil.Process(worker).kill()  # the task itself, which so reports nothing
     ask("scancel", running(1))
     said = process.communicate(timeout=300)[1]
     assert (process.returncode, said.count(": FAILED"), "state CANCELLED" in said) == (1, 2, True)

@@ -9,10 +9,14 @@ from contextlib import contextmanager, suppress
 
 import nbformat
 import numpy as np
+import pandas as pd
 import pytest
 
+from unconfound.backend.storage import write_json, write_text
 from unconfound.cli import main
+from unconfound.learners.store import fingerprint
 from unconfound.sweeps import jobs
+from unconfound.sweeps.results import COLUMNS
 
 STEPS = 6
 # Each stage needs the one before. A file in the test's folder makes a seed misbehave, at its fourth stage.
@@ -30,10 +34,8 @@ for step in range({STEPS}):
             print(seed, step, os.getpid(), worker, file=log)
         while step == 3 and (here / f"wait-{{seed}}").exists():
             time.sleep(0.05)
-        for fault, victim in [("kernel", os.getpid()), ("worker", worker)]:
-            if step == 3 and (here / f"kill-{{fault}}-{{seed}}").exists():
-                os.kill(victim, signal.SIGKILL)
-                time.sleep(60)
+        if step == 3 and (here / f"kill-{{seed}}").exists():
+            os.kill(os.getpid(), signal.SIGKILL)
         time.sleep(0.1)
         return {{"value": np.random.default_rng([step, *value]).integers(1000, size=3)}}
     value = cached("step", 1, {{"step": step, "from": value}}, compute).arrays()["value"]
@@ -86,7 +88,7 @@ class Sweep:
         return self.started[-1]
 
     def computed(self):
-        """(seed, step, kernel, worker) for every stage that was begun."""
+        """(seed, step, kernel, its parent) for every stage that was begun."""
         log = self.folder / "computed"
         return [tuple(map(int, line.split())) for line in log.read_text().splitlines()] if log.exists() else []
 
@@ -126,6 +128,24 @@ def sweep(tmp_path, monkeypatch, capfd):
                 os.killpg(process.pid, signal.SIGKILL)
         process.wait()
         process.stderr.close()
+
+
+@pytest.fixture
+def results_folder():
+    """Writes a folder of results. A row is a study, a seed and a value; ``changes`` are to each one's record."""
+
+    def write(folder, *rows, settings=None, **changes):
+        record = {"settings": {"test_rows": "final", **(settings or {})}, "overrides": {}, **changes}
+        lines = [
+            ["b", "alpha=5", "m", "HyPA", "oracle", seed, "ausc", value, f"{study}-b-seed{seed}-{fingerprint(record)}"]
+            for study, seed, value in rows
+        ]
+        write_text(folder / "results.csv", pd.DataFrame(lines, columns=COLUMNS).to_csv(index=False))
+        for *_, run in lines:
+            write_json(folder / "records" / f"{run}.json", record)
+        return folder
+
+    return write
 
 
 @pytest.fixture

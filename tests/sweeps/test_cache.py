@@ -10,6 +10,7 @@ from unconfound.learners.store import fingerprint
 from unconfound.sweeps.cache import cached
 from unconfound.sweeps.cft_run import CftRun
 from unconfound.sweeps.hypa_run import HypaRun
+from unconfound.sweeps.hypa_tables import evaluate
 
 
 @pytest.fixture(autouse=True)
@@ -71,7 +72,7 @@ def test_an_interrupted_stage_leaves_nothing(stages):
 
 def hypa_results(**options):
     run = HypaRun("smoke", **options)
-    return run, run.record({("HyPA", "reweighted"): run.hypa_prompts()[run.choose_lambda("reweighted").value]})
+    return run, run.tidy("hypa", evaluate(run, ["HyPA"], ["reweighted"]))
 
 
 @pytest.mark.filterwarnings("ignore::unconfound.errors.UnconfoundWarning")
@@ -80,7 +81,7 @@ def test_a_hypa_run_repeats_from_nothing_and_reruns_without_a_model(tmp_path, mo
     assert "backbone" in vars(first.learner)
     assert "backbone" not in vars(second.learner)
     # The grid is scored on validation rows, and the test pool once, for the one λ that is reported.
-    assert sum(name.startswith("scores") for name in first.stage_seconds) == len(first.hypa_prompts()) + 1
+    assert sum(name.startswith("scores") for name in first.learner.store.seconds) == len(first.hypa_prompts()) + 1
     assert first.confounder.value.norm() > 0
     np.testing.assert_allclose(
         first.tangent(first.task.value, "validation").anchor_margins,
@@ -88,7 +89,9 @@ def test_a_hypa_run_repeats_from_nothing_and_reruns_without_a_model(tmp_path, mo
         atol=1e-5,
     )
     changed, _ = hypa_results(overrides={"hypa.confounder.learning_rate": 0.01})
-    shared = {name.rpartition("-")[0] for name in first.stage_seconds.keys() & changed.stage_seconds.keys()}
+    shared = {
+        name.rpartition("-")[0] for name in first.learner.store.seconds.keys() & changed.learner.store.seconds.keys()
+    }
     assert shared == {"start-prompt", "task-prompt", "gradients", "scores"}
     monkeypatch.setenv("UNCONFOUND_CACHE", str(tmp_path / "elsewhere"))
     assert results.equals(cached_results)
@@ -103,9 +106,9 @@ def test_every_cft_method_runs_and_its_stored_model_gives_its_scores():
     assert f1.groupby("method")["value"].count().tolist() == [6] * len(methods)
     distinct = {run.scores(method).tobytes() for method in methods}
     assert len(distinct) == len(methods) - 2  # after one evaluation, SFT-last and SWA are SFT
-    model = run.model("CFT")
+    model = run.fit("CFT").model.network
     assert model.bank.abs().sum() > 0
     np.testing.assert_array_equal(model.score(run.tokens["test"]), run.scores("CFT"))
     assert (
-        sum(name.startswith("encoder") for name in run.stage_seconds) == len(methods) - 4
+        sum(name.startswith("encoder") for name in run.learner.store.seconds) == len(methods) - 4
     )  # those four cost no training

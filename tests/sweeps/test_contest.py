@@ -12,13 +12,13 @@ from unconfound.data.cells import measure_alpha
 from unconfound.errors import InputError, UnconfoundWarning
 from unconfound.evaluation.bootstrap import Resampled, redraws
 from unconfound.evaluation.shift import summarise_curve
-from unconfound.methods.registry import entrants
+from unconfound.learners.task import Rows
+from unconfound.methods import jtt
+from unconfound.methods.registry import METHODS, entrants
 from unconfound.plots.contest import plot_contest
 from unconfound.sweeps import benchmarks, cache
-from unconfound.sweeps.borrowing import texts_as_seen
 from unconfound.sweeps.cft_run import CftRun
-from unconfound.sweeps.contest import Contest, Entry, contest_results
-from unconfound.sweeps.contest_advice import advise, bootstrap
+from unconfound.sweeps.contest import Contest, Entry, advise, contest_results, texts_as_seen
 from unconfound.sweeps.hypa_run import HypaRun
 from unconfound.sweeps.hypa_tables import evaluate
 from unconfound.sweeps.records import JOB_FOLDER
@@ -47,8 +47,15 @@ def injected():
     return Contest("smoke", device="cpu", overrides=INJECTED)
 
 
-def kinds(entry):
-    return sorted(name.rpartition("-")[0] for name in entry.stages)
+def stages(contest, side, method):
+    """The seconds of each stage that the method rests on."""
+    with contest.sides[side].learner.store.meter() as used:
+        contest.sides[side].fit(method)
+    return used
+
+
+def invented(method, margins, seconds=0):
+    return Entry("encoder", method, "none", margins, 0, seconds, METHODS[method].needs, {})
 
 
 def test_every_method_gets_the_same_metrics_and_each_backbone_a_record(natural, tmp_path, monkeypatch):
@@ -69,17 +76,17 @@ def test_every_method_gets_the_same_metrics_and_each_backbone_a_record(natural, 
 
 def test_the_encoder_reads_what_the_language_model_reads(natural):
     contest, _ = natural
-    for split in ("train", "validation", "test"):
-        whole, cut = (side.tables[split] for side in contest.sides.values())
-        assert whole.drop(columns="text").equals(cut.drop(columns="text"))
-        ends = zip(whole["text"], cut["text"], strict=True)
+    given = ((run.problem.train, run.problem.choice, Rows.of(run.tables["test"])) for run in contest.sides.values())
+    for whole, cut in zip(*given, strict=True):
+        assert np.array_equal(whole.cells, cut.cells)
+        ends = zip(whole.texts, cut.texts, strict=True)
         assert all(part and text.strip().endswith(part.lstrip("\ufffd")) for text, part in ends)
-        assert cut["text"].str.len().sum() < whole["text"].str.len().sum() / 2
+        assert len("".join(cut.texts)) < len("".join(whole.texts)) / 2
 
 
 def test_methods_without_z_validate_at_the_training_alpha(natural):
     contest, _ = natural
-    own, capped = contest.cft.tables["validation"], contest.sides["encoder"].tables["validation"]
+    own, capped = contest.cft.tables["validation"], contest.hypa.tables["validation"]
     assert own.index.equals(contest.hypa.data.splits.validation.index[: len(capped)])
     assert measure_alpha(own["label"], own["confounder"]) < measure_alpha(capped["label"], capped["confounder"])
 
@@ -90,38 +97,41 @@ def test_the_lender_shares_the_stages_of_its_own_chapters(natural, injected):
     values = evaluate(alone, ["shrunk-task", "HyPA"], ["reweighted"])
     for method in ("shrunk-task", "HyPA"):
         entry = entries["language_model", method]
-        assert entry.stages.keys() <= alone.stage_seconds.keys()
+        assert stages(contest, "language_model", method).keys() <= alone.learner.store.seconds.keys()
         assert values[method, "reweighted"].items() <= contest.measure(entry).items()
-    assert list(injected.entry("encoder", "SFT").stages) == [CftRun("smoke", device="cpu").trained("SFT").folder.name]
+    assert list(stages(injected, "encoder", "SFT")) == [CftRun("smoke", device="cpu").fit("SFT").model.trained.key]
 
 
 def test_seconds_count_each_stage_once_whatever_ran_before(natural):
     contest, entries = natural
     prompt = ["start-prompt", "task-prompt"]
+
+    def kinds(entry):
+        return sorted(name.rpartition("-")[0] for name in stages(contest, entry.side, entry.method))
+
     assert kinds(entries["language_model", "task-only"]) == kinds(entries["language_model", "balanced"]) == prompt
     assert kinds(entries["language_model", "DFR"]) == [*["cross-fitted"] * 7, "head", prompt[0], "states", prompt[1]]
     assert kinds(entries["encoder", "CFT"]) == ["encoder", "r0"]
     assert kinds(entries["encoder", "balanced"]) == ["encoder"]
     assert kinds(entries["encoder", "JTT"]) == ["encoder", "encoder", "scores"]
     for (side, method), entry in reversed(entries.items()):
-        again = contest.entry(side, method)
-        assert again.stages == entry.stages
-        assert again.seconds == pytest.approx(sum(entry.stages.values()))
+        assert contest.entry(side, method).seconds == entry.seconds
+        assert entry.seconds == pytest.approx(sum(stages(contest, side, method).values()))
 
 
 def test_nothing_is_fitted_or_chosen_on_test_rows(natural):
-    _, entries = natural
+    contest, _ = natural
     other = Contest("smoke", device="cpu", overrides={"hypa.rows.test": 24})
     for entry in other.entries():
         assert len(entry.margins) == 24
-        assert entry.stages == entries[entry.side, entry.method].stages
+        assert stages(other, entry.side, entry.method) == stages(contest, entry.side, entry.method)
 
 
 def test_parameters_are_those_that_training_moves(natural):
     contest, entries = natural
     size = {key: entry.parameters for key, entry in entries.items()}
     assert [size["language_model", method] for method in ("zero-shot", "HyPA", "DFR")] == [0, 4 * 32, 4 * 32 + 33]
-    model = contest.cft.model("SFT").requires_grad_()
+    model = contest.cft.fit("SFT").model.network.requires_grad_()
     model(contest.cft.tokens["test"]).sum().backward()
     assert size["encoder", "SFT"] == sum(value.numel() for value in model.parameters() if value.grad is not None)
     assert size["encoder", "CFT"] > size["encoder", "SFT"] == size["encoder", "balanced"]
@@ -131,19 +141,20 @@ def test_jtts_errors_are_the_plain_models(natural):
     contest, _ = natural
     hypa, cft, y = contest.hypa, contest.cft, contest.cft.labels("train")
     margins = {"language_model": hypa.scores(hypa.task.value, "train"), "encoder": cft.scores("SFT", "train")}
-    for name, side in contest.sides.items():
-        assert np.array_equal(side.errors(), (margins[name] > 0) != y)
+    for name, run in contest.sides.items():
+        assert np.array_equal(jtt.errors(run.learner, run.problem), (margins[name] > 0) != y)
 
 
 def test_injected_rows_reach_the_language_model_with_their_suffixes(injected):
     train = injected.hypa.tables["train"]
     assert train.equals(injected.cft.tables["train"])
-    assert injected.alpha == 9 == pytest.approx(measure_alpha(train["label"], train["confounder"]))
+    assert injected.hypa.alpha == 9 == pytest.approx(measure_alpha(train["label"], train["confounder"]))
     assert np.mean(["yyyyy" in text for text in texts_as_seen(injected.hypa, train)] == train["confounder"]) > 0.9
-    rows = contest_results("smoke", device="cpu", overrides=INJECTED, methods=["zero-shot", "SFT"])
+    two = {"contest.language_model": ["zero-shot"], "contest.encoder": ["SFT"]}
+    rows = contest_results("smoke", device="cpu", overrides=INJECTED | two)
     f1 = rows[rows["metric"].str.startswith("f1_")].set_index(["method", "metric"])["value"]
     assert set(rows["setting"]) == {"suffix=0.9"}
-    assert f1["SFT"].to_dict().items() <= injected.cft.f1("SFT").items()
+    assert f1["SFT"].to_dict().items() <= injected.cft.measure_pool("SFT").items()
     assert list(f1["zero-shot"].index) == ["f1_90", "f1_70", "f1_50", "f1_30", "f1_10"]
 
 
@@ -158,15 +169,15 @@ def test_the_bootstrap_draws_a_text_with_both_its_suffixes(injected):
     assert (apart @ np.eye(4)[2 * rows["label"] + rows["confounder"]] == len(rows) // 4).all()
     right_in_one_copy = np.where(np.arange(len(rows)) < len(rows) // 2, 1, -1) * (2 * rows["label"].to_numpy() - 1)
     by_text = np.tile(np.random.default_rng(0).choice([-1.0, 1.0], len(rows) // 2), 2) * right_in_one_copy
-    found = bootstrap(injected, [Entry("encoder", "SFT", "none", by_text, 0, {}, {})], 50)["encoder"]
+    found = injected.bootstrap([invented("SFT", by_text)], 50)
     assert found.values("SFT", "mean_accuracy") == pytest.approx(0.5)  # every text is right with one suffix only
 
 
 def test_intervals_are_paired(natural):
     contest, entries = natural
     margins = entries["encoder", "SFT"].margins
-    pair = [Entry("encoder", name, "none", margins * k, 0, {}, {}) for name, k in (("SFT", 1), ("CFT", 2))]
-    found = bootstrap(contest, pair, 50)["encoder"]
+    pair = [invented(name, margins * k) for name, k in (("SFT", 1), ("CFT", 2))]
+    found = contest.bootstrap(pair, 50)
     alone, difference = found.interval("SFT"), found.interval("CFT", minus="SFT")
     assert alone.low < alone.value < alone.high
     assert difference.low == difference.high == 0
@@ -183,10 +194,10 @@ def test_advice_is_the_cheapest_method_that_is_ahead_and_allowed():
     }
     rng, entries, resampled = np.random.default_rng(0), [], Resampled({}, {})
     for method, (ausc, error, seconds) in planted.items():
-        entries.append(Entry("encoder", method, "none", np.zeros(1), 0, {"stage": seconds}, {}))
+        entries.append(invented(method, np.zeros(1), seconds))
         resampled.reports[method] = summarise_curve(lambda _, ausc=ausc: ausc, 0.2)
         resampled.draws[method] = rng.normal(ausc, error, (500, 1)) * np.ones(23)
-    found = [(each.known, each.use.method, each.leader.method) for each in advise(entries, resampled, "SFT")]
+    found = [(known, use.method, leader.method) for known, use, leader in advise(entries, resampled, "SFT")]
     assert found == [("never", "SFT", "CFT"), ("validation", "DFR", "DFR"), ("training", "balanced", "LEACE")]
 
 
@@ -216,9 +227,9 @@ def test_mistakes_are_named_before_any_training(natural, monkeypatch):
         with pytest.raises(InputError, match=message):
             Contest("smoke", overrides=overrides)
     with pytest.raises(InputError, match="Did you mean 'back-door'"):
-        contest.entries(["backdoor"])
+        contest.entry("encoder", "backdoor")
     with pytest.raises(InputError, match="no methods"):
-        contest.entries([])
+        Contest("smoke", overrides={"contest.language_model": [], "contest.encoder": []}).entries()
     with pytest.raises(InputError, match="method of the encoder"):
         contest.entry("encoder", "HyPA")
     with pytest.warns(UnconfoundWarning, match="Raise cft.max_length"):

@@ -5,10 +5,8 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
-import torch
 from filelock import FileLock
 
-from unconfound.backend import runtime
 from unconfound.learners import prompt
 from unconfound.learners.store import Store
 from unconfound.sweeps.cache import DiskStore, cached
@@ -56,8 +54,8 @@ def test_a_job_ends_elsewhere_with_the_same_results_and_seconds_and_needs_no_gra
     monkeypatch.setattr(prompt, "load_backbone", lambda *_: pytest.fail("Something was computed again."))
     second = HypaRun("smoke", overrides=changes)
     pd.testing.assert_frame_equal(main_results(second, ["LinPA", "HyPA"]), expected)
-    assert second.stage_seconds == first.stage_seconds
-    assert any(key.startswith("gradients-") for key in second.stage_seconds)
+    assert second.learner.store.seconds == first.learner.store.seconds
+    assert any(key.startswith("gradients-") for key in second.learner.store.seconds)
 
 
 @pytest.mark.parametrize("kind", [Store, DiskStore])
@@ -142,14 +140,3 @@ def test_an_empty_cache_has_nothing_to_export(begun, stages, command, tmp_path):
     shutil.rmtree(stages)
     status, _, said = command("cache", f"--export={tmp_path / 'out'}")
     assert (status, "UNCONFOUND_CACHE" in said) == (1, True)
-
-
-@pytest.mark.parametrize(("precisions", "alike"), [(["fastest", "fastest"], True), (["bf16", "float32"], False)])
-def test_seeds_may_differ_in_precision_only_if_the_profile_leaves_it_open(monkeypatch, precisions, alike):
-    runs = []
-    for precision, has_bf16 in zip(precisions, [True, False], strict=True):
-        monkeypatch.setattr(runtime, "has_native_bf16", lambda _, has=has_bf16: has)
-        runs.append(HypaRun("smoke", device="cpu", overrides={"precision": precision}))
-    names = {run.tidy("hypa", {("HyPA", "none"): {"ausc": 0.5}})["run"][0] for run in runs}
-    assert [run.runtime.dtype for run in runs] == [torch.bfloat16, torch.float32]
-    assert (len(names) == 1) == alike

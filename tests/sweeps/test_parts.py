@@ -29,10 +29,17 @@ def run(tmp_path, monkeypatch, capsys):
     return run
 
 
-def test_parts_add_up_to_the_whole_and_replace_only_their_own_methods(run, tmp_path):
+def test_parts_add_up_to_the_whole_and_replace_only_their_own_methods(run, tmp_path, stages):
     for methods in (["SFT", "SWA"], ["SFT0"], ["SWA"]):
-        assert run("reproduce", "--only=11", *(f"--method={name}" for name in methods))[0] == 0
+        status, said = run("reproduce", "--only=11", *(f"--method={name}" for name in methods))
+        assert (status, "Running 1 parts" in said, "What this run shows" in said, "exit" in said) == (
+            0,
+            True,
+            False,
+            False,
+        )
         recorded = record(tmp_path / "runs/mine", tmp_path / "results")
+    assert len(list(stages.glob("encoder-*"))) == 2  # SFT and SFT0: nothing else was trained
     whole = CftRun("mine.yaml").record(["SFT0", "SFT", "SWA"])
     pd.testing.assert_frame_equal(
         *(each.pivot(index="method", columns="metric", values="value") for each in (recorded, whole)), atol=1e-5
@@ -54,9 +61,8 @@ def test_a_part_of_the_ablations_runs_each_variation_that_has_the_method(run, tm
 
 
 def test_parts_record_the_other_coding_for_the_same_methods_as_the_chapter(run, tmp_path):
-    for methods in (["zero-shot"], ["shrunk-task", "task-only", "HyPA"]):
-        flags = (f"--method={name}" for name in methods)
-        assert run("reproduce", "--only=06", "--alpha=0.2", "--set=hypa.both_codings=true", *flags)[0] == 0
+    flags = (f"--method={name}" for name in ("zero-shot", "shrunk-task", "task-only", "HyPA"))
+    assert run("reproduce", "--only=06", "--alpha=0.2", "--set=hypa.both_codings=true", *flags)[0] == 0
     (results,) = (tmp_path / "runs").glob("*/results.csv")
     assert read_results(results).groupby("setting")["method"].agg(set).to_dict() == {
         "alpha=0.2": {"zero-shot", "shrunk-task", "task-only", "HyPA"},
@@ -64,10 +70,9 @@ def test_parts_record_the_other_coding_for_the_same_methods_as_the_chapter(run, 
     }
 
 
-def test_a_part_without_its_controls_ends_well_and_no_part_is_summed_up(run):
-    status, said = run("reproduce", "--only=06", "--alpha=0.2", "--method=HyPA")
-    assert (status, "Running 1 parts" in said, "| HyPA " in said) == (0, True, True)
-    assert "What this run shows" not in run("reproduce", "--only=11", "--method=SFT")[1]
+def test_a_part_trains_nothing_else_and_ends_well_without_its_controls(run, stages):
+    status, said = run("reproduce", "--only=06", "--alpha=0.2", "--method=LinPA")
+    assert (status, "| LinPA " in said, list(stages.glob("task-prompt-*"))) == (0, True, [])
 
 
 def test_the_analysis_alone_is_what_the_chapter_records(run, tmp_path):
@@ -79,7 +84,7 @@ def test_the_analysis_alone_is_what_the_chapter_records(run, tmp_path):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        (["--method=SFT"], "Give --only"),
+        (["--only=08", "--method=HyPA"], "Give --only"),
         (["--only=11", "--method=PA"], "'PA'"),
         (["--only=07", "--method=PA"], "HyPA alone"),
     ],

@@ -1,17 +1,15 @@
 import json
 
 import nbformat
-import pandas as pd
 import pytest
 
-from unconfound.backend.storage import write_json, write_text
+from unconfound.backend.storage import write_text
 from unconfound.cli import main
-from unconfound.errors import InputError
 from unconfound.findings.published import comparison_tables
-from unconfound.findings.tables import experiment_table, results_tables
+from unconfound.findings.tables import results_tables
 from unconfound.sweeps import jobs
 from unconfound.sweeps.profiles import FOLDER, load_profile
-from unconfound.sweeps.results import COLUMNS, read_results, record
+from unconfound.sweeps.results import read_results
 
 
 @pytest.fixture(autouse=True)
@@ -54,12 +52,11 @@ def test_a_mistake_is_one_line_before_any_work(capfd, runs, arguments, message):
     assert not runs.exists()
 
 
-def test_a_trial_gets_development_rows_and_absolute_model_folders(tmp_path, monkeypatch):
+def test_a_trial_gets_development_rows(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "mine").mkdir()
     write_text(tmp_path / "trial.yaml", "extends: quick")
-    job = jobs.make_plan("quick", ["06"], overrides={"hypa.model": "mine"}).jobs[0]
-    assert job.parameters["overrides"] == {"hypa.model": str(tmp_path.resolve() / "mine"), "test_rows": "development"}
+    job = jobs.make_plan("quick", ["06"], overrides={"hypa.prompt_length": 3}).jobs[0]
+    assert job.parameters["overrides"] == {"hypa.prompt_length": 3, "test_rows": "development"}
     assert (load_profile("trial.yaml").test_rows, load_profile("quick").test_rows) == ("development", "final")
 
 
@@ -102,26 +99,3 @@ def test_a_failed_job_does_not_stop_the_rest_and_its_cause_is_said_once(capfd, r
     assert (status, err.count("Cannot download it."), err.count("fails.ipynb")) == (1, 1, 2)
     assert "Traceback" not in err
     assert [path.parent.name for path in runs.glob("*/jobs/*/finished.json")] == ["fails-seed=2"]
-
-
-def results_folder(folder, values, settings="aaaa", test_rows="final"):
-    rows = [
-        ["b", "alpha=5", "m", "HyPA", "oracle", seed, "ausc", value, f"seed{seed}-{settings}"]
-        for seed, value in values.items()
-    ]
-    write_text(folder / "results.csv", pd.DataFrame(rows, columns=COLUMNS).to_csv(index=False))
-    for row in rows:
-        write_json(folder / "records" / f"{row[-1]}.json", {"settings": {"test_rows": test_rows}})
-    return folder
-
-
-def test_recording_keeps_other_seeds_and_never_mixes_settings(tmp_path):
-    target = results_folder(tmp_path / "results", {0: 0.1, 1: 0.7})
-    rows = record(results_folder(tmp_path / "new", {0: 0.6, 2: 0.8}), target)
-    assert read_results(target / "results.csv")["value"].tolist() == [0.6, 0.7, 0.8]
-    assert "| HyPA (oracle) | 0.700 ± 0.100 |" in experiment_table(rows)
-    with pytest.raises(InputError, match="other settings"):
-        record(results_folder(tmp_path / "other", {0: 0.9}, "bbbb"), target)
-    with pytest.raises(InputError, match="development rows"):
-        record(results_folder(tmp_path / "tried", {0: 0.9}, test_rows="development"), target)
-    assert read_results(target / "results.csv")["value"].tolist() == [0.6, 0.7, 0.8]

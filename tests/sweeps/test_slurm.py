@@ -1,6 +1,7 @@
 """The Slurm executor against stand-ins for Slurm's commands. ``make test-slurm`` uses the real ones."""
 
 import shlex
+from unittest.mock import Mock
 
 import pytest
 
@@ -72,10 +73,15 @@ def test_the_jobs_are_followed_and_cancelled_on_the_cluster_that_got_them(
     assert followed[4:-1] == cancelled == [f"--name={script.parent.name}", *named]
 
 
-def test_a_cancellation_that_fails_gives_the_command_to_repeat(tools):
-    tools()
-    with pytest.warns(UnconfoundWarning, match="may go on. Run: scancel --name=sweep --clusters=far$"):
-        slurm._cancel(slurm._selection("sweep", "far"))
+def test_a_cancellation_that_fails_gives_the_command_to_repeat(sweep, tools, monkeypatch):
+    tools(sbatch="echo Submitted batch job 7")
+    monkeypatch.setattr(slurm, "_queue", Mock(side_effect=KeyboardInterrupt))
+    running = slurm.run_on_slurm(
+        [Job(sweep.notebook, {}, sweep.jobs / "a")], slurm.Resources(sbatch={"cluster": "far"}), 1
+    )
+    advice = r"may go on. Run: scancel --name=unconfound-\w+ --clusters=far$"
+    with pytest.warns(UnconfoundWarning, match=advice), pytest.raises(KeyboardInterrupt):
+        next(running)
 
 
 def test_a_default_in_the_environment_never_overrules_a_choice(monkeypatch):
@@ -114,7 +120,7 @@ def test_a_task_is_over_only_when_it_has_left_the_queue(tmp_path, monkeypatch):
     monkeypatch.setattr(slurm, "FIRST_PAUSE", 0.0)
     monkeypatch.setattr(slurm, "_queue", lambda _: next(queue))
     with pytest.warns(UnconfoundWarning) as warned:
-        a, b, c = slurm.watch(dict(tasks), "", tmp_path)
+        a, b, c = slurm.watch(dict(tasks), [], tmp_path)
     assert (a.error, b.error, "state unknown" in c.error, len(warned)) == (None, None, True, 2)
 
 

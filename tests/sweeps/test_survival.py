@@ -8,9 +8,11 @@ from collections import Counter
 import psutil
 import pytest
 import torch
+from jupyter_client.kernelspec import KernelSpecManager
 
+from unconfound.backend.storage import write_json
 from unconfound.sweeps import executor
-from unconfound.sweeps.jobs import Job
+from unconfound.sweeps.jobs import Job, make_plan
 
 
 def has_ended(pid):
@@ -28,7 +30,7 @@ def test_a_sweep_that_is_killed_or_interrupted_leaves_no_process_and_goes_on_to_
     (sweep.folder / "wait-1").touch()
     killed, moment = sweep.start([0, 1]), random.Random(0).randrange(1, sweep.steps)
     sweep.until(lambda: len(sweep.computed()) >= moment)
-    killed.kill()  # the command alone: its worker and kernel must notice
+    killed.kill()  # the command alone: its kernel must notice
     wait_for_no_orphan(sweep)
 
     interrupted = sweep.start([0, 1, 2])
@@ -38,8 +40,8 @@ def test_a_sweep_that_is_killed_or_interrupted_leaves_no_process_and_goes_on_to_
     wait_for_no_orphan(sweep)
     assert (interrupted.returncode, "Interrupted" in said, "Traceback" in said) == (130, True, False)
     assert {seed for seed, *_ in sweep.computed()} == {0, 1}
-    listed = [line.split()[1:3] for line in sweep.run([0, 1, 2], "--dry-run")[2].splitlines()[1:4]]
-    assert listed == [["finished", "6"], ["begun", "3"], ["to", "run"]]
+    listed = [line[:8].strip() for line in sweep.run([0, 1, 2], "--dry-run")[2].splitlines()[:3]]
+    assert listed == ["finished", "begun", "to run"]
 
     (sweep.folder / "wait-1").unlink()
     status, _, said = sweep.run([0, 1], "--skip-finished")
@@ -53,8 +55,8 @@ def test_two_sweeps_on_one_cache_compute_each_stage_once(sweep, monkeypatch):
     first = sweep.start([0])
     monkeypatch.setenv("UNCONFOUND_RUNS", str(sweep.folder / "other"))
     second = sweep.start([0])
-    logs = [sweep.folder / runs / "mine" / "used" for runs in ("runs", "other")]
-    sweep.until(lambda: all(sum(len(log.read_text().split()) for log in used.glob("*")) >= 3 for used in logs))
+    leases = sweep.folder / "cache" / "stages" / "locks"
+    sweep.until(lambda: sum(len(lease.read_text().split()) >= 3 for lease in leases.glob("*.lease")) == 2)
     (sweep.folder / "wait-0").unlink()  # both are now at the same stage
     assert [process.wait(300) for process in (first, second)] == [0, 0]
     assert sweep.is_right(0)
@@ -64,10 +66,9 @@ def test_two_sweeps_on_one_cache_compute_each_stage_once(sweep, monkeypatch):
 
 
 def test_a_killed_job_or_a_full_disk_stops_no_other_and_a_failed_rerun_keeps_the_result(sweep, full_disk):
-    for fault in ("kill-worker-0", "kill-kernel-1"):
-        (sweep.folder / fault).touch()
-    status, _, said = sweep.run([0, 1, 2])
-    assert (status, said.count("was killed"), said.count("chain.ipynb"), sweep.is_right(2)) == (1, 1, 2, True)
+    (sweep.folder / "kill-1").touch()
+    status, _, said = sweep.run([1, 2])
+    assert (status, said.count("was killed"), said.count("chain.ipynb"), sweep.is_right(2)) == (1, 1, 1, True)
     assert "Traceback" not in said
 
     (sweep.folder / "flood-2").touch()
@@ -102,8 +103,25 @@ def test_workers_take_the_visible_gpus_in_turn(tmp_path, monkeypatch, count, lis
     assert [share.get("CUDA_VISIBLE_DEVICES") for share in shares] == expected
 
 
-def test_a_job_takes_the_gpu_of_the_worker_that_is_free(sweep, monkeypatch):
+def test_a_job_takes_the_gpu_that_is_free(sweep, monkeypatch):
     monkeypatch.setattr(executor, "visible_gpus", lambda: ["4", "6"])
-    assert sweep.run([0, 1, 2], "--device=auto", "--jobs=2")[0] == 0
-    gpu_of_worker = {(worker, sweep.found(seed)["CUDA_VISIBLE_DEVICES"]) for seed, _, _, worker in sweep.computed()}
-    assert sorted(gpu for _, gpu in gpu_of_worker) == ["4", "6"]
+    (sweep.folder / "wait-0").touch()
+    plan = make_plan(str(sweep.folder / "mine.yaml"), seeds=[0, 1, 2])
+    for ended, outcome in enumerate(executor.run_jobs(plan.jobs, 2), 1):
+        assert outcome.error is None
+        if ended == 2:
+            (sweep.folder / "wait-0").unlink()
+    first, second, third = (sweep.found(seed)["CUDA_VISIBLE_DEVICES"] for seed in range(3))
+    assert ({first, second}, third) == ({"4", "6"}, second)
+
+
+def test_a_job_runs_in_this_python_and_in_any_folder(sweep, monkeypatch):
+    other = {"argv": ["false"], "display_name": "Another Python", "language": "python"}
+    write_json(sweep.folder / "jupyter" / "kernels" / "python3" / "kernel.json", other)
+    monkeypatch.setenv("JUPYTER_PATH", str(sweep.folder / "jupyter"))
+    assert KernelSpecManager().get_kernel_spec("python3").argv == ["false"]
+    (braces := sweep.folder / "{seed} {x").mkdir()
+    monkeypatch.setenv("UNCONFOUND_RUNS", str(braces))
+    sweep.notebook, sweep.jobs = sweep.notebook.rename(braces / "chain.ipynb"), braces / "mine" / "jobs"
+    status, _, said = sweep.run([0])
+    assert (status, sweep.is_right(0), (sweep.jobs / "chain-seed=0" / "chain.ipynb").exists()) == (0, True, True), said

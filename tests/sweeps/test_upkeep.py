@@ -7,7 +7,7 @@ import pytest
 from filelock import FileLock
 
 from unconfound.data.corpora.prepared import write_prepared
-from unconfound.sweeps import leases, upkeep
+from unconfound.sweeps import cache, upkeep
 from unconfound.sweeps.cache import cached
 
 KEY = "0123456789abcdef"
@@ -18,7 +18,8 @@ def stage(kind, number, kilobytes=1):
 
 
 def end_this_process_lease(stages):
-    leases._held.pop((stages, os.getpid()))[1].release()
+    cache._lease(stages, os.getpid()).release()
+    cache._lease.cache_clear()
 
 
 @pytest.fixture
@@ -102,7 +103,7 @@ def test_a_link_is_not_followed(held, stages, tmp_path, command):
 
 
 def test_an_absent_cache_is_empty(stages, command):
-    assert command("cache", "--prune")[:2] == (0, f"Removed 0 B.\n{stages.parent} holds 0 B.\n")
+    assert command("cache", "--prune")[:2] == (0, f"Removed 0 bytes.\n{stages.parent} holds 0 bytes.\n")
     assert not stages.parent.exists()
 
 

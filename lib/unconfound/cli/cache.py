@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+from rich.filesize import decimal
 
 from unconfound.cli.output import aligned, print_lines
 from unconfound.errors import InputError
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def _by_kind(heading: str, entries: "list[Entry]") -> list[str]:
-    from unconfound.sweeps.upkeep import DAY, format_size
+    from unconfound.sweeps.upkeep import DAY
 
     groups = defaultdict(list)
     for entry in entries:
@@ -23,8 +24,8 @@ def _by_kind(heading: str, entries: "list[Entry]") -> list[str]:
     rows = [["kind", "entries", "size", "days since last use"]]
     for kind, group in sorted(groups.items(), key=lambda item: -sum(entry.size for entry in item[1])):
         days = max(0, time.time() - max(entry.used for entry in group)) / DAY
-        rows.append([kind, str(len(group)), format_size(sum(entry.size for entry in group)), f"{days:.1f}"])
-    return [f"{heading} {format_size(sum(entry.size for entry in entries))}.", *(aligned(rows) if entries else [])]
+        rows.append([kind, str(len(group)), decimal(sum(entry.size for entry in group)), f"{days:.1f}"])
+    return [f"{heading} {decimal(sum(entry.size for entry in entries))}.", *(aligned(rows) if entries else [])]
 
 
 def _report(heading: str, other_heading: str, entries: "list[Entry]", others: "list[Entry]") -> None:
@@ -59,7 +60,7 @@ def command(
 ) -> None:
     """Report the cache's size by kind, prune it, or move stages between machines. No stage in use is removed."""
     from unconfound.backend.storage import cache_dir
-    from unconfound.sweeps import moving, upkeep
+    from unconfound.sweeps import upkeep
 
     if sum(map(bool, [prune, export, import_])) > 1:
         raise InputError("--prune, --export and --import cannot be combined. Run them one after another.")
@@ -69,9 +70,9 @@ def command(
         raise InputError("--kind and --max-size choose what to remove or copy. Add --prune, or --export.")
     size = None if max_size is None else upkeep.parse_size(max_size)
     if export:
-        _report(f"Copied to {export}:", "Left out:", *moving.export_stages(export, kind or (), size))
+        _report(f"Copied to {export}:", "Left out:", *upkeep.export_stages(export, kind or (), size))
     if import_:
-        _report("Added", "Here already:", *moving.import_stages(import_))
+        _report("Added", "Here already:", *upkeep.import_stages(import_))
     if prune:
         removed, in_use = upkeep.prune(kind or (), older_than, size, dry_run)
         _report("Would remove" if dry_run else "Removed", "In use by a running process, and kept:", removed, in_use)

@@ -28,9 +28,7 @@ def command(
     from unconfound.backend.storage import runs_dir
     from unconfound.data.corpora import CorpusAbsent
     from unconfound.findings.study_tables.leaderboard import leaderboard_tables
-    from unconfound.sweeps.executor import results_lock
-    from unconfound.sweeps.jobs import make_plan
-    from unconfound.sweeps.leaderboard import STUDY, leaderboard
+    from unconfound.sweeps.contest import leaderboard
     from unconfound.sweeps.profiles import load_profile
     from unconfound.sweeps.results import collect, study_of
 
@@ -39,7 +37,6 @@ def command(
     chosen = {name: load_profile(profile, benchmark=name) for name in names}
     if not base.leaderboard:
         raise InputError(f"The {base.name} profile names no cheap learner. Add 'leaderboard: {{words: {{}}}}' to it.")
-    folder, hashes = runs_dir() / base.name, make_plan(profile).hashes
     for name, settings in chosen.items():
         try:
             seeds = leaderboard(settings, name, seed or settings.seeds, device, method or ())
@@ -48,7 +45,5 @@ def command(
             print(f"{name or base.name}: done", file=sys.stderr)
         except CorpusAbsent as absent:
             print(f"skipped: {absent}", file=sys.stderr)
-    folder.mkdir(parents=True, exist_ok=True)
-    with results_lock(folder):
-        rows = collect(folder, hashes)
-    print_lines(f"{table.markdown()}\n" for table in leaderboard_tables(rows[study_of(rows) == STUDY]))
+    rows = collect(runs_dir() / base.name, profile)
+    print_lines(f"{table.markdown()}\n" for table in leaderboard_tables(rows[study_of(rows) == "leaderboard"]))

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from unconfound.cli.output import print_lines
-from unconfound.errors import InputError, StorageError, unknown
+from unconfound.errors import InputError, unknown
 
 if TYPE_CHECKING:
     from unconfound.sweeps.executor import Outcome
@@ -77,17 +77,9 @@ def _follow(running: "Generator[Outcome, None, None]", count: int) -> "list[Outc
 
 def _present(plan: "Plan", sum_up: bool) -> None:
     """The tables and figures of every finished job of the profile, from this call or another."""
-    from unconfound.sweeps.executor import forget_damaged, results_lock
     from unconfound.sweeps.results import collect
 
-    try:
-        plan.folder.mkdir(parents=True, exist_ok=True)
-        held = results_lock(plan.folder).acquire()
-    except OSError as error:
-        raise StorageError(f"Cannot write to {plan.folder}: {error.strerror}. Set UNCONFOUND_RUNS.") from error
-    with held:
-        forget_damaged(plan.folder)
-        rows = collect(plan.folder, plan.hashes)
+    rows = collect(plan.folder, plan.source)
     if len(rows):
         from unconfound.findings.figures import write_figures
         from unconfound.findings.published import comparison_tables
@@ -106,7 +98,7 @@ def command(
     profile: Profile = None,
     only: Annotated[list[str] | None, typer.Option(metavar="CHAPTER", help="Such as 06. May be repeated.")] = None,
     seed: Annotated[
-        list[int] | None, typer.Option(metavar="N", help="Instead of the profile's. May be repeated.")
+        list[int] | None, typer.Option(min=0, metavar="N", help="Instead of the profile's. May be repeated.")
     ] = None,
     device: Annotated[str, typer.Option(metavar="NAME", help="auto, cpu, cuda, cuda:N or mps.")] = "auto",
     assignments: Annotated[
@@ -117,7 +109,7 @@ def command(
         int | None, typer.Option(min=1, metavar="N", help="Notebooks at once, sharing the cores, with a GPU each.")
     ] = None,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="List the jobs, missing data and the estimated time. Run nothing.")
+        bool, typer.Option("--dry-run", help="List the jobs, missing data and the recorded times. Run nothing.")
     ] = False,
     benchmark: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Just this benchmark of the profile. May be repeated.")
@@ -127,9 +119,7 @@ def command(
     ] = None,
     method: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="NAME", help="Just this method of chapter 06, 07, 11 or 12, without the notebook. May be repeated."
-        ),
+        typer.Option(metavar="NAME", help="Record just this method of chapter 06, 07, 11 or 12. May be repeated."),
     ] = None,
     skip_finished: Annotated[
         bool, typer.Option("--skip-finished", help="Leave out jobs that have finished with the same settings.")
@@ -149,23 +139,19 @@ def command(
     ] = None,
 ) -> None:
     """Run a profile's notebooks, then print its tables and draw its figures."""
-    from unconfound.sweeps.executor import is_finished, run_jobs
-    from unconfound.sweeps.jobs import make_plan
-    from unconfound.sweeps.parts import parts_of, run_parts
+    from unconfound.sweeps.executor import run_jobs
+    from unconfound.sweeps.jobs import describe, is_finished, make_plan
     from unconfound.sweeps.profiles import parse_overrides
 
     asked = {"partition": partition, "minutes": minutes, "gpus": gpus, "cpus": cpus, "memory": memory}
     resources, overrides = _resources(executor, device, sbatch or [], **asked), parse_overrides(assignments or [])
-    plan = make_plan(profile, only or (), seed or (), device, overrides, benchmark or (), alpha or ())
-    if method and resources:
-        raise InputError("--method runs on this machine. Leave it out, or leave out --executor slurm.")
-    listed = parts_of(plan.jobs, method) if method else plan.jobs
-    chosen = [job for job in listed if not (skip_finished and is_finished(job))]
+    plan = make_plan(profile, only or (), seed or (), device, overrides, benchmark or (), alpha or (), method or ())
+    chosen = [job for job in plan.jobs if not (skip_finished and is_finished(job))]
     if dry_run:
-        from unconfound.sweeps.forecast import describe
+        from unconfound.findings.published import recorded_folder
 
         with redirect_stdout(sys.stdout if (watched := sys.stdout.isatty()) else sys.stderr):
-            print_lines(describe(chosen))
+            print_lines(describe(chosen, recorded_folder() / plan.profile / "records"))
         print("" if watched else "".join(f"{job.folder.name}\n" for job in chosen), end="")  # for scripts
         return
     if resources:
@@ -174,7 +160,7 @@ def command(
         require_slurm()
         running = run_on_slurm(chosen, resources, jobs)
     else:
-        running = run_parts(chosen) if method else run_jobs(chosen, jobs or plan.workers)
+        running = run_jobs(chosen, jobs or plan.workers)
     print(f"Running {len(chosen)} {'parts' if method else 'notebooks'} into {plan.folder}", file=sys.stderr)
     outcomes = _follow(running, len(chosen))
     try:

@@ -4,7 +4,7 @@ test_rows: final
 jobs: 2
 precision: fastest  # bf16 products, which HyPA's authors used too, are twice as fast on a processor that has them
 
-# docs/workstation.md gives the reason for each setting.
+# docs/deviations.md gives the reason for each setting.
 hypa:
   corpus: hate_speech
   model: openai-community/gpt2

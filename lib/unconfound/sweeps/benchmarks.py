@@ -1,8 +1,7 @@
 """The rows of one experiment: drawn from a corpus at some α, or with a shortcut written into them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
 
 import pandas as pd
 
@@ -10,27 +9,25 @@ from unconfound.data.cells import check_alpha, is_two_by_two
 from unconfound.data.corpora import load_corpus
 from unconfound.data.corpora.prepared import find_prepared
 from unconfound.data.injection import InjectedSplits, suffix_benchmark
-from unconfound.data.sampling import TestRows, draw_favoured, draw_splits
+from unconfound.data.sampling import draw_favoured, draw_splits
 from unconfound.data.sources import source_benchmark
 from unconfound.errors import InputError
 from unconfound.learners.store import fingerprint
-from unconfound.sweeps.settings import CftSettings, HypaSettings
+from unconfound.sweeps.settings import CftSettings, HypaSettings, Profile
 
 
 @dataclass(frozen=True, eq=False)
 class Benchmark:
-    """``name`` and ``setting`` are what results carry, such as ``hate_speech`` and ``alpha=0.2``.
+    """``name`` and ``setting`` are what results carry, such as ``hate_speech`` and ``alpha=0.2``."""
 
-    A learner that borrows these rows records ``borrowed`` in place of its own settings.
-    """
-
+    profile: Profile
+    section: HypaSettings | CftSettings  # that drew the rows
+    seed: int
     name: str
     setting: str
-    alpha: float | None  # None if two cells are empty
+    alpha: float | None  # None unless there are four cells, and none is empty
     splits: InjectedSplits
     data_hash: str
-    drawn_as: dict[str, Any]  # the settings that decide the rows
-    borrowed: dict[str, Any] = field(default_factory=dict)
 
 
 @lru_cache(maxsize=2)
@@ -48,17 +45,9 @@ def _hash(corpus: pd.DataFrame) -> str:
     return fingerprint([corpus[column].tolist() for column in sorted(corpus)])
 
 
-def natural_names(settings: HypaSettings, alpha: float) -> tuple[str, str]:
-    return settings.corpus, f"alpha={alpha:g}"
-
-
-def injected_names(settings: CftSettings) -> tuple[str, str]:
-    kind = "source" if settings.second_corpus else "suffix"
-    return "+".join(filter(None, [settings.corpus, settings.second_corpus])), f"{kind}={settings.ratio:g}"
-
-
-def natural(settings: HypaSettings, alpha: float, seed: int, test_rows: TestRows, many: bool = False) -> Benchmark:
+def natural(profile: Profile, alpha: float, seed: int, many: bool = False) -> Benchmark:
     """With ``many``, a corpus with more than two classes or sources is drawn so that each source favours a class."""
+    settings, test_rows = profile.hypa, profile.test_rows
     alpha, corpus, sizes = check_alpha(alpha), corpus_table(settings.corpus), settings.rows.sizes()
     favouring = many and "confounder" in corpus and not is_two_by_two(corpus["label"], corpus["confounder"])
     odds = max(alpha, 1 / alpha)
@@ -67,13 +56,13 @@ def natural(settings: HypaSettings, alpha: float, seed: int, test_rows: TestRows
     else:
         drawn = draw_splits(corpus, alpha, sizes, seed, test_rows, settings.sizing)
     splits = InjectedSplits(drawn.train, drawn.validation, drawn.test, {}, drawn.test)
-    name, setting = (settings.corpus, f"favoured={odds:g}") if favouring else natural_names(settings, alpha)
-    drawn_as = settings.model_dump(include={"rows", "sizing"})
-    return Benchmark(name, setting, None if favouring else alpha, splits, _hash(corpus), drawn_as)
+    names = (settings.corpus, f"favoured={odds:g}") if favouring else settings.names(alpha)
+    return Benchmark(profile, settings, seed, *names, None if favouring else alpha, splits, _hash(corpus))
 
 
-def injected(settings: CftSettings, seed: int, test_rows: TestRows) -> Benchmark:
+def injected(profile: Profile, seed: int) -> Benchmark:
     """A spurious ratio p is α = p / (1 - p)."""
+    settings, test_rows = profile.cft, profile.test_rows
     rows = corpus = corpus_table(settings.corpus)
     if settings.source is not None:
         if "confounder" not in rows:
@@ -91,5 +80,4 @@ def injected(settings: CftSettings, seed: int, test_rows: TestRows) -> Benchmark
         corpus = pd.concat([table[["text", "label"]] for table in (rows, second)])
         splits = source_benchmark(second, rows, sizes, seed, ratio, *drawing)
     alpha = round(ratio / (1 - ratio), 9) if 0 < ratio < 1 else None
-    drawn_as = settings.model_dump(include={"rows", "sizing", "source", "level", "min_count", "boundaries"})
-    return Benchmark(*injected_names(settings), alpha, splits, _hash(corpus), drawn_as)
+    return Benchmark(profile, settings, seed, *settings.names(), alpha, splits, _hash(corpus))

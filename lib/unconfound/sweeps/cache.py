@@ -3,21 +3,21 @@
 import json
 import os
 import shutil
-import warnings
+import uuid
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import AcquireReturnProxy, FileLock, Timeout
+from filelock import AcquireReturnProxy, BaseFileLock, FileLock, Timeout
 from safetensors.numpy import save
 
 from unconfound.backend.checkpoints import checkpoints
 from unconfound.backend.storage import atomic, cache_dir, write_json
-from unconfound.errors import StorageError, UnconfoundWarning
+from unconfound.errors import StorageError, warn
 from unconfound.learners.store import ARRAYS, Compute, Prepare, Stage, Store, stage_key
-from unconfound.sweeps.leases import lease
 
 _MANIFEST = "stage.json"
 
@@ -35,23 +35,31 @@ def whole(folder: Path) -> Stage | None:
     return None
 
 
-def _open(folder: Path) -> Stage | None:
-    """The finished stage in ``folder``. A damaged one is removed."""
-    if not folder.exists():
-        return None
-    if stage := whole(folder):
-        with suppress(OSError):
-            os.utime(folder)  # pruning goes by the last use
-        return stage
-    warnings.warn(f"The cached stage {folder.name} is damaged, so it is computed again.", UnconfoundWarning, 3)
-    shutil.rmtree(folder)
-    return None
+@cache
+def _lease(stages: Path, _process: int) -> BaseFileLock:
+    """Held until the process ends, however that is. The file beside it names the stages that the process asked for."""
+    lock = FileLock(stages / "locks" / f"{uuid.uuid4().hex}.alive", thread_local=False)
+    lock.acquire()
+    return lock
+
+
+def leased(stages: Path) -> set[str]:
+    """The stages that living processes may read again at any time. The leases of dead ones are removed."""
+    keys: set[str] = set()
+    for alive in (stages / "locks").glob("*.alive"):
+        with suppress(OSError):  # another pruning has just removed it
+            try:
+                with FileLock(alive, blocking=False):
+                    alive.with_suffix(".lease").unlink()
+                alive.unlink()
+            except Timeout:
+                keys.update(alive.with_suffix(".lease").read_text().split())
+    return keys
 
 
 def lock_stage(stages: Path, key: str, blocking: bool = True) -> AcquireReturnProxy:
     """The right to write a stage, for a ``with`` block. Unless ``blocking``, raises Timeout if another has it."""
     try:
-        (stages / "locks").mkdir(parents=True, exist_ok=True)
         return FileLock(stages / "locks" / key).acquire(blocking=blocking)
     except Timeout:
         raise
@@ -67,9 +75,15 @@ def cached(name: str, version: int, inputs: Mapping[str, Any], compute: Compute,
     """
     stages, key = cache_dir() / "stages", stage_key(name, version, inputs)
     with lock_stage(stages, key):
-        lease(stages, key)
-        if stage := _open(stages / key):
+        with suppress(OSError):  # on a full disk, finished stages can still be read
+            with open(Path(_lease(stages, os.getpid()).lock_file).with_suffix(".lease"), "a") as lease:
+                print(key, file=lease)
+            os.utime(stages / key)  # pruning goes by the last use
+        if stage := whole(stages / key):
             return stage
+        if (stages / key).exists():
+            warn(f"The cached stage {key} is damaged, so it is computed again.")
+            shutil.rmtree(stages / key)
         resumable, rests_on = stages / "checkpoints" / key, prepare()
         with atomic(stages / key) as scratch, checkpoints(resumable) as spent:
             scratch.mkdir()
@@ -82,5 +96,4 @@ def cached(name: str, version: int, inputs: Mapping[str, Any], compute: Compute,
 
 
 class DiskStore(Store):
-    def _find(self, name: str, version: int, inputs: Mapping[str, Any], compute: Compute, prepare: Prepare) -> Stage:
-        return cached(name, version, inputs, compute, prepare)
+    _find = staticmethod(cached)

@@ -1,73 +1,66 @@
-"""Head to head: both papers' methods and the cheap cures, on one set of rows and by one set of metrics."""
+"""Grids of learners and methods on one set of rows: chapter 13's head to head, and the leaderboard."""
 
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from unconfound.data.injection import SUFFIXES
+from unconfound.backend.storage import runs_dir
+from unconfound.data.injection import SUFFIXES, InjectedSplits
 from unconfound.data.sources import TAGS
-from unconfound.errors import InputError, UnconfoundWarning, unknown
+from unconfound.errors import InputError, unknown, warn
+from unconfound.evaluation.advice import recommend
+from unconfound.evaluation.bootstrap import Resampled, resample
 from unconfound.evaluation.logits import Floats
-from unconfound.evaluation.spurious import f1_by_ratio
+from unconfound.learners.store import fingerprint
 from unconfound.learners.task import Rows
-from unconfound.methods import jtt
 from unconfound.methods.base import Need
-from unconfound.methods.registry import METHODS, plain_name
-from unconfound.sweeps.borrowing import for_encoder, for_language_model, texts_as_seen
+from unconfound.methods.registry import METHODS
+from unconfound.sweeps.benchmarks import Benchmark, injected, natural
 from unconfound.sweeps.cft_run import CftRun
 from unconfound.sweeps.hypa_run import HypaRun
+from unconfound.sweeps.jobs import DEFAULT_ALPHA, Job, job_name, working_on
 from unconfound.sweeps.profiles import load_profile
-from unconfound.sweeps.run import Run
-from unconfound.sweeps.settings import ContestSettings
+from unconfound.sweeps.run import Run, Values, cheap_learners, measure
+from unconfound.sweeps.settings import ContestSettings, Profile, methods_of
 
 LEAST_SHARE = 0.9  # of the training rows, in which a backbone must see what the other is shown
 
 
-@dataclass(frozen=True, eq=False)
-class Entry:
-    """One method on one backbone. ``stages`` are the seconds of all it rests on, scoring the test rows aside."""
+class Entry(NamedTuple):
+    """One method on one backbone."""
 
     side: str
     method: str
     selection: str
     margins: Floats  # of the test rows
     parameters: int
-    stages: Mapping[str, float]
+    seconds: float  # of all the stages that it rests on, scoring the test rows aside
+    needs_z: Need
     details: Mapping[str, float]
 
-    @property
-    def seconds(self) -> float:
-        return round(sum(self.stages.values()), 2)
 
-    @property
-    def needs_z(self) -> Need:
-        return METHODS[self.method].needs
+def texts_as_seen(run: HypaRun, table: pd.DataFrame) -> list[str]:
+    """The part of each text that the language model is given, without the template's words."""
+    before, after = (words.strip() for words in run.settings.template.split("{text}"))
+    rows = run.learner.tokens(tuple(table["text"]))
+    filled = (run.tokenizer.decode(row, clean_up_tokenization_spaces=False).strip() for row in rows)
+    return [text.removeprefix(before).removesuffix(after).strip() for text in filled]
 
 
-class Side:
-    """One backbone. ``tables["validation"]`` are the rows on which a cure that knows Z makes its choices."""
-
-    def __init__(self, run: Run, validation: pd.DataFrame) -> None:
-        self.run, self.PLAIN = run, plain_name(run.learner.NAME)
-        self.tables = {"train": run.tables["train"], "validation": validation, "test": run.tables["test"]}
-
-    def columns(self, split: str) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        """Y and Z."""
-        return Rows.of(self.tables[split]).cells
-
-    def errors(self) -> NDArray[np.bool_]:
-        """Which training rows the plain model gets wrong."""
-        return jtt.errors(self.run.learner, self.run.problem)
+def _lent(run: Run, shape: set[str], splits: InjectedSplits) -> Benchmark:
+    """``shape`` names the lender's settings that decide the rows."""
+    data_hash = fingerprint([run.data.data_hash, run.settings.model_dump(include=shape)])
+    return replace(run.data, splits=splits, data_hash=data_hash)
 
 
 class Contest:
-    """``sides`` holds the ``language_model`` and the ``encoder``. The one named by ``contest.rows_from`` draws the
-    rows as its own chapters do, and shares their stages. On injected rows ``alpha`` follows from ``cft.ratio``.
+    """``sides`` holds the runs of the ``language_model`` and the ``encoder``. The one named by ``contest.rows_from``
+    draws the rows as its own chapters do, and shares their stages. On injected rows α follows from ``cft.ratio``.
     """
 
     def __init__(
@@ -79,23 +72,23 @@ class Contest:
         overrides: Mapping[str, Any] | None = None,
         benchmark: str | None = None,
     ) -> None:
-        self.profile, self.seed = load_profile(profile, overrides, benchmark), seed
-        self.settings, how = self.profile.contest, (seed, device, overrides, benchmark)
+        self.settings, how = load_profile(profile, overrides, benchmark).contest, (seed, device, overrides, benchmark)
         self.injected = self.settings.rows_from == "cft"
         if self.injected:
             self.cft = CftRun(profile, *how)
-            self.hypa = HypaRun(profile, alpha, *how, for_language_model(self.cft))
+            rows = _lent(self.cft, {"source", "ratio", "level", "min_count", "second_corpus"}, self.cft.data.splits)
+            self.hypa = HypaRun(profile, alpha, *how, rows)
             known = self.hypa.tables["validation"]
-        else:
-            self.hypa = HypaRun(profile, alpha, *how)
-            self.cft = CftRun(profile, *how, for_encoder(self.hypa))
-            known = self.hypa.tables["validation"].assign(text=texts_as_seen(self.hypa, self.hypa.tables["validation"]))
+        else:  # the encoder reads what the language model does, and validates at the training α, on cells not capped
+            hypa = self.hypa = HypaRun(profile, alpha, *how)
+            drawn, capped = hypa.data.splits, hypa.tables["validation"]
+            tables = drawn.train, drawn.validation[: len(capped)], drawn.test, capped
+            train, validation, test, known = (table.assign(text=texts_as_seen(hypa, table)) for table in tables)
+            shape = {"model", "validation_per_cell", "template", "max_length", "keep"}
+            self.cft = CftRun(profile, *how, _lent(hypa, shape, InjectedSplits(train, validation, test, {}, test)))
         self._require_like_views()
-        self.alpha, self.cft.problem = self.hypa.alpha, replace(self.cft.problem, known=Rows.of(known))
-        self.sides = {
-            "language_model": Side(self.hypa, self.hypa.tables["validation"]),
-            "encoder": Side(self.cft, known),
-        }
+        self.cft.problem = replace(self.cft.problem, known=Rows.of(known))  # on which a cure that knows Z chooses
+        self.sides: dict[str, Run] = {"language_model": self.hypa, "encoder": self.cft}
 
     def _require_like_views(self) -> None:
         train = self.hypa.tables["train"]
@@ -108,60 +101,82 @@ class Contest:
                     "so face a weaker shortcut than the encoder. Set hypa.keep=first, and raise hypa.max_length."
                 )
         elif (cut := self.cft.tokens["train"].truncated / len(train)) > 1 - LEAST_SHARE:
-            message = f"The encoder sees less than the language model of {cut:.0%} of the texts. Raise cft.max_length."
-            warnings.warn(message, UnconfoundWarning, stacklevel=3)
+            warn(f"The encoder sees less than the language model of {cut:.0%} of the texts. Raise cft.max_length.")
 
     def entry(self, side: str, method: str) -> Entry:
         """Train the method, or find it in the cache, and then score the test rows."""
         if side not in self.sides:
             raise unknown("backbone", side, self.sides)
-        run = self.sides[side].run
+        run, options = self.sides[side], {"weight": self.settings.jtt_weight} if method == "JTT" else {}
         with run.learner.store.meter() as stages:
-            fitted = run.fit(method)
-        model = fitted.model
-        return Entry(side, method, fitted.selection, run.margins(model), model.parameters, stages, fitted.details)
+            fitted = run.fit(run.candidates(method, **options))
+        cost = fitted.model.parameters, round(sum(stages.values()), 2), METHODS[method].needs
+        return Entry(side, method, fitted.selection, run.margins(fitted.model), *cost, fitted.details)
 
-    def entries(self, methods: Sequence[str] | None = None) -> list[Entry]:
-        """The profile's methods, or each of ``methods`` on every backbone that has it."""
-        for method in set(methods or ()) - METHODS.keys():
-            raise unknown("method", method, METHODS)
-        wanted = [
-            (name, method.name)
-            for name, side in self.sides.items()
-            for method in METHODS.values()
-            if side.run.learner.NAME in method.learners
-            and method.name in (getattr(self.settings, name) if methods is None else methods)
-        ]
+    def entries(self) -> list[Entry]:
+        """The profile's methods, in the registry's order."""
+        wanted = [(side, name) for side in self.sides for name in METHODS if name in getattr(self.settings, side)]
         if not wanted:
             raise InputError("The contest has no methods. Name some in contest.language_model or contest.encoder.")
-        return [self.entry(side, method) for side, method in wanted]
+        return [self.entry(*pair) for pair in wanted]
 
     def measure(self, entry: Entry) -> dict[str, float]:
         """Every recorded metric of an entry."""
-        values = self.hypa.measure(entry.margins, within_groups=entry.method == self.sides[entry.side].PLAIN)
-        values |= f1_by_ratio(self.cft.labels("test"), entry.margins, self.cft.splits.test_rows)
+        within_groups = ["auroc_z*"] if entry.method == self.sides[entry.side].plain else []
+        values = measure(self.hypa.data, entry.margins, [*HypaRun.METRICS, *within_groups, "f1_*"])
         needs = {"needs_z": float(entry.needs_z != "never"), "needs_z_in_training": float(entry.needs_z == "training")}
         return {**values, **entry.details, "parameters": float(entry.parameters), "seconds": entry.seconds, **needs}
 
     def record(self, entries: Iterable[Entry]) -> pd.DataFrame:
         """Tidy rows, with one record for each backbone."""
-        weight, by_side = self.settings.jtt_weight, dict[str, dict[tuple[str, str], dict[str, float]]]()
+        weight, by_side = self.settings.jtt_weight, dict[str, Values]()
         variation = {} if weight == ContestSettings().jtt_weight else {"jtt_weight": weight}
         for entry in entries:
             by_side.setdefault(entry.side, {})[entry.method, entry.selection] = self.measure(entry)
-        found = [self.sides[side].run.tidy("contest", values, variation) for side, values in by_side.items()]
+        found = [self.sides[side].tidy("contest", values, variation) for side, values in by_side.items()]
         return pd.concat(found, ignore_index=True)
 
+    def bootstrap(self, team: Iterable[Entry], resamples: int = 1000) -> Resampled:
+        """One backbone's methods on the same redrawn test rows. A text with both suffixes is drawn whole."""
+        rows = self.hypa.tables["test"][["label", "confounder"]]
+        if self.injected and self.cft.settings.second_corpus is None:
+            rows = rows.assign(group=np.arange(len(rows)) % (len(rows) // 2))
+        return resample(rows, {each.method: each.margins for each in team}, self.hypa.alpha, resamples, self.hypa.seed)
 
-def contest_results(
-    profile: str | None = None,
-    alpha: float = 0.2,
-    seed: int = 0,
-    device: str = "auto",
-    overrides: Mapping[str, Any] | None = None,
-    benchmark: str | None = None,
-    methods: Sequence[str] | None = None,
-) -> pd.DataFrame:
-    """One whole contest as tidy rows."""
-    contest = Contest(profile, alpha, seed, device, overrides, benchmark)
-    return contest.record(contest.entries(methods))
+
+def contest_results(*arguments: Any, **named: Any) -> pd.DataFrame:
+    """One whole contest as tidy rows. The arguments are ``Contest``'s."""
+    contest = Contest(*arguments, **named)
+    return contest.record(contest.entries())
+
+
+def advise(entries: Sequence[Entry], resampled: Resampled, plain: str) -> Iterator[tuple[Need, Entry, Entry]]:
+    """For each amount that may be known of Z: the method that ``recommend`` takes, and the one with the best AUSC."""
+    for level, known in enumerate(needs := get_args(Need)):
+        allowed = {entry.method: entry for entry in entries if needs.index(entry.needs_z) <= level}
+        rivals = {name: [plain] for name in allowed if name != plain}
+        use = recommend(resampled, rivals, [plain], {name: entry.seconds for name, entry in allowed.items()}).use
+        yield known, allowed[use], allowed[max(allowed, key=lambda name: resampled.reports[name].ausc)]
+
+
+def leaderboard(
+    profile: Profile, benchmark: str | None, seeds: Sequence[int], device: str, methods: Sequence[str] = ()
+) -> Iterator[int]:
+    """Each seed, once it is recorded as a job of the profile. The seeds share their embeddings.
+
+    With ``methods``, just those run, as a part that replaces only their rows.
+    """
+    learners = {learner: methods_of(learner.NAME) for learner in cheap_learners(profile, device)}
+    known = dict.fromkeys(name for its in learners.values() for name in its)
+    for name in set(methods) - set(known):
+        raise unknown("method of the cheap learners", name, known)
+    for seed in seeds:
+        name = job_name("leaderboard", {"benchmark": benchmark, "seed": seed}, methods)
+        with warnings.catch_warnings(), working_on(Job(Path(), {}, runs_dir() / profile.name / "jobs" / name)) as work:
+            warnings.simplefilter("default" if seed == seeds[0] else "ignore")  # every seed would repeat them
+            of_cft = profile.contest.rows_from == "cft"
+            data = injected(profile, seed) if of_cft else natural(profile, DEFAULT_ALPHA, seed, many=True)
+            for learner, its in learners.items():
+                if chosen := [name for name in its if not methods or name in methods]:
+                    Run(data, learner).headlines(chosen, work)
+        yield seed

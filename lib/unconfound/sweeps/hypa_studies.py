@@ -8,19 +8,15 @@ from unconfound.evaluation.selection import RULES
 from unconfound.methods.rules import VALIDATION_RULES
 from unconfound.sweeps.hypa_run import HypaRun
 from unconfound.sweeps.hypa_tables import evaluate
-from unconfound.sweeps.results import COLUMNS
 
 
 def representation(run: HypaRun) -> pd.DataFrame:
     """Figure 3: ``sensitivity`` and ``probe_accuracy`` on the test rows, for each λ."""
     y, z, found = run.column("test", "label"), run.column("test", "confounder"), {}
     for strength, prompt in run.hypa_prompts().items():
-        h = run.states(prompt, "test")
-        found[strength] = {
-            "sensitivity": sensitivity(h, run.direction, y, z),
-            "probe_accuracy": probe_accuracy(h, z, run.seed),
-        }
-    return pd.DataFrame(found).T.rename_axis("lambda")
+        h = run.learner.states(prompt, run.texts("test"))
+        found[strength] = sensitivity(h, run.learner.direction(), y, z), probe_accuracy(h, z, run.seed)
+    return pd.DataFrame(found, ["sensitivity", "probe_accuracy"]).T.rename_axis("lambda")
 
 
 def departure(run: HypaRun) -> pd.DataFrame:
@@ -42,7 +38,7 @@ def analysis_results(run: HypaRun) -> pd.DataFrame:
     """Both tables above as tidy rows, with metrics such as ``sensitivity_at_0.5``, and the oracle's λ."""
     table = representation(run).join(departure(run))
     curves = {f"{metric}_at_{at:g}": value for metric in table for at, value in table[metric].items()}
-    at = run.choose_lambda("oracle").value
+    at = run.fit("HyPA", "oracle").details["lambda"]
     at_oracle = {"lambda": at, **table.loc[at, ["sensitivity", "probe_accuracy"]]}
     return run.tidy("analysis", {("HyPA", "none"): curves, ("HyPA", "oracle"): at_oracle})
 
@@ -52,11 +48,8 @@ def ablation_results(run: HypaRun, setting: str | None = None) -> pd.DataFrame:
 
     The paper compares anchors under the oracle, so that ablation has it. It costs a test pass for every λ.
     """
-    values = run.profile.ablations.hypa.get(setting, ()) if setting else ()
-    runs = [run] if setting is None else (run.vary({setting: value}) for value in values)  # one backbone at a time
     rules = tuple(RULES) if setting in (None, "anchor") else VALIDATION_RULES
-    found = [varied.tidy("hypa_ablation", evaluate(varied, ["task-only", "HyPA"], rules)) for varied in runs]
-    return pd.concat(found, ignore_index=True) if found else pd.DataFrame(columns=COLUMNS)
+    return run.ablation(setting, lambda varied: evaluate(varied, ["task-only", "HyPA"], rules))
 
 
 def linear_results(run: HypaRun) -> pd.DataFrame:

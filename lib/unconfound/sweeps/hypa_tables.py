@@ -1,51 +1,41 @@
 """The HyPA paper's main tables: methods under each rule for choosing λ."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
-from unconfound.methods.base import Candidates
 from unconfound.methods.registry import METHODS
 from unconfound.methods.rules import LAMBDA_RULES, VALIDATION_RULES
-from unconfound.sweeps.hypa_run import HypaRun
+from unconfound.sweeps.run import PaperRun, Run, Values
 
 CONTROLS = METHODS["HyPA"].controls
 
 
-def evaluate(
-    run: HypaRun,
-    methods: Iterable[str],
-    rules: Iterable[str] = LAMBDA_RULES,
-    find: Callable[[HypaRun, str], Candidates] = HypaRun.candidates,
-) -> dict[tuple[str, str], dict[str, float]]:
+def evaluate(run: Run, methods: Iterable[str], rules: Iterable[str] = LAMBDA_RULES) -> Values:
     """Test metrics by method and selection. Any strength other than λ is chosen by ``reweighted``."""
     values, rules = {}, tuple(rules)
     for method in methods:
-        found = find(run, method)
+        found = run.candidates(method)
         if method.startswith("LinPA"):  # at λ = 0, LinPA is linear tuning alone (Figure 8)
             alone = found.model(0.0)
             values[method, "none"] = run.measure(run.margins(alone)) | {"parameters": float(alone.parameters)}
         for rule in rules if found.strength == "lambda" else ["reweighted"]:
             fitted = run.fit(found, rule)
-            metrics = run.measure(run.margins(fitted.model), within_groups=method == "task-only")
+            metrics = run.measure(run.margins(fitted.model), within_groups=method == run.plain)
             values[method, fitted.selection] = {**metrics, **fitted.details, "parameters": fitted.model.parameters}
     return values
 
 
-def main_results(run: HypaRun, methods: Iterable[str] = ()) -> pd.DataFrame:
+def main_results(run: Run, methods: Sequence[str] = ()) -> pd.DataFrame:
     """Tables 1 and 2 for one run: by default the controls and the profile's methods, under every rule."""
     return run.tidy("hypa", evaluate(run, methods or [*CONTROLS, *run.settings.methods]))
 
 
-def in_both_codings(run: HypaRun) -> list[str]:
-    """The profile's methods, and the task prompt that they correct. The other controls would only repeat their rows."""
-    return ["task-only", *run.settings.methods]
-
-
-def other_coding_results(run: HypaRun, methods: Iterable[str] = ()) -> pd.DataFrame:
-    """The profile's methods again, on the same task prompt, with Z's two values exchanged.
+def other_coding_results(run: PaperRun, only: Sequence[str] = ()) -> pd.DataFrame:
+    """The profile's methods again, and the task prompt that they correct, with Z's two values exchanged.
 
     The oracle is left out: no claim reads it here, and it costs a test pass for every λ.
     """
     other = run.vary({"coding": "swapped" if run.settings.coding == "corpus" else "corpus"})
-    return other.tidy("hypa", evaluate(other, methods or in_both_codings(run), VALIDATION_RULES))
+    methods = [method for method in ["task-only", *run.settings.methods] if not only or method in only]
+    return other.tidy("hypa", evaluate(other, methods, VALIDATION_RULES))

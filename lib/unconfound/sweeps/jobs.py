@@ -1,39 +1,82 @@
-"""A profile as a list of notebook runs, checked before any of them starts."""
+"""A profile as a list of notebook runs, checked and described before any of them starts."""
 
-import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+import json
+import shutil
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from functools import cache, partial
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from unconfound.backend.storage import PACKAGE, checkout, runs_dir
+from filelock import FileLock
+
+from unconfound.backend.storage import PACKAGE, checkout, runs_dir, scratch_beside, write_json
 from unconfound.data.cells import check_alpha
+from unconfound.data.corpora.loading import corpus_present, how_to_get
 from unconfound.errors import InputError, unknown
 from unconfound.learners.store import fingerprint
-from unconfound.sweeps.listing import DEFAULT_ALPHA, Listed, experiments_of, scope_of, sections_of
 from unconfound.sweeps.profiles import load_profile, profile_name
-from unconfound.sweeps.settings import Chapter, Grid, Profile
+from unconfound.sweeps.records import identity, is_current, read_record
+from unconfound.sweeps.results import FINISHED, results_lock
+from unconfound.sweeps.settings import Chapter, Profile, method_of
+
+DEFAULT_ALPHA = 0.2  # of the chapters' parameters
+_NO_JOBS_SETTINGS = {"description", "seeds", "jobs", "benchmarks", "chapters"}
 
 
-@dataclass(frozen=True)
-class Job:
+class Job(NamedTuple):
     notebook: Path
     parameters: dict[str, Any]
     folder: Path  # holds the executed notebook and its records
-    settings_hash: str  # of the settings that its chapter reads
-    scope_hash: str = ""  # of what it runs under those settings: its methods, or its ablations
-    methods: tuple[str, ...] = ()  # if it is only a part of its chapter
+    settings_hash: str = ""  # of its benchmark's settings, methods and ablations
+    point: tuple[str, str] | None = None  # the benchmark and the setting that results on its rows carry
+
+    @property
+    def work(self) -> Path:
+        """Where it runs. Its own folder is replaced only at the end, so a rerun that is cut short loses nothing."""
+        return self.folder.parent.with_name("unfinished") / self.folder.name
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(NamedTuple):
+    profile: str  # its name
+    source: str  # that name, or its file
     folder: Path
-    settings_hash: str  # of the jobs that name no benchmark, and read all the settings
     jobs: list[Job]
     workers: int
-    hashes: frozenset[str] = frozenset()  # with every other job's; a finished job counts only if it has one of them
-    profile: str | None = None  # its name
+
+
+def is_finished(job: Job) -> bool:
+    """Whether an earlier run of the job ended well, with the same settings, methods and ablations."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        return json.loads((job.folder / FINISHED).read_text())["settings_hash"] == job.settings_hash
+    return False
+
+
+@contextmanager
+def working_on(job: Job) -> Iterator[Path]:
+    """An empty folder that becomes the job's if the block ends well. So a failure never replaces a success."""
+    job.folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(job.folder.with_name(f".{job.folder.name}.lock")):
+        shutil.rmtree(job.work, ignore_errors=True)
+        job.work.mkdir(parents=True, exist_ok=True)
+        yield job.work
+        write_json(job.work / FINISHED, {"settings_hash": job.settings_hash})
+        with scratch_beside(job.work) as old, results_lock(job.folder.parents[1]):
+            if job.folder.exists():
+                job.folder.rename(old)
+            job.work.rename(job.folder)
+
+
+def job_name(notebook: str, point: Mapping[str, Any], methods: Collection[str] = ()) -> str:
+    part = [f"methods={'+'.join(sorted(set(methods)))}"] if methods else []
+    return "-".join([notebook, *(f"{key}={value}" for key, value in point.items()), *part])
+
+
+def for_papermill(path: Path) -> str:
+    """It takes a path for a format string."""
+    return str(path).replace("{", "{{").replace("}", "}}")
 
 
 def notebooks() -> dict[str, Path]:
@@ -41,113 +84,46 @@ def notebooks() -> dict[str, Path]:
     return {path.stem: path for path in sorted(((checkout() or PACKAGE) / "notebooks").glob("*.ipynb"))}
 
 
-def _matching(wanted: str, names: Collection[str]) -> list[str]:
-    found = [name for name in names if wanted in (name, f"{name}.ipynb") or wanted.zfill(2) == name[:2]]
-    if not found:
-        raise unknown("chapter", wanted, names)
-    return found
-
-
-def _load_benchmarks(source: str, overrides: Mapping[str, Any]) -> dict[str | None, Profile]:
-    """The profile under each of its benchmarks, and under None as it is. Every ablation's value is tried too."""
-    loaded: dict[str | None, Profile] = {None: (base := load_profile(source, overrides))}
-    tried = set()
-    for benchmark in [None, *base.benchmarks]:
-        if benchmark is not None and not re.fullmatch(r"[\w.+-]+", benchmark):
-            raise InputError(f"The benchmark {benchmark!r} cannot name a folder. Use letters, digits and '_'.")
-        place = f"The benchmark {benchmark!r}"
+def _try_variations(source: str, overrides: dict[str, Any], benchmark: str | None) -> None:
+    """Refuse now the ablation or cure that would fail hours into a job."""
+    profile = load_profile(source, overrides, benchmark)
+    variations = [("cft", changes) for changes in (profile.cft.cures or {}).values()]
+    for section in ("hypa", "cft"):
+        ablated = getattr(profile.ablations, section).items()
+        variations += [(section, {name: value}) for name, values in ablated for value in values]
+    for section, changes in variations:
         try:
-            loaded[benchmark] = profile = load_profile(source, overrides, benchmark)
-            for section in ("hypa", "cft"):
-                for name, values in getattr(profile.ablations, section).items():
-                    for value in values:
-                        if (place := f"The ablation {section}.{name} = {value!r}") not in tried:
-                            tried.add(place)
-                            load_profile(source, {**overrides, f"{section}.{name}": value}, benchmark)
-            for method, changes in (profile.cft.cures or {}).items():
-                place = f"The settings in cft.cures for {method}"
-                load_profile(source, {**overrides, **{f"cft.{k}": value for k, value in changes.items()}}, benchmark)
+            load_profile(source, overrides | {f"{section}.{name}": value for name, value in changes.items()}, benchmark)
         except InputError as error:
-            raise InputError(f"{place} cannot be used. {error}") from None
-    return loaded
+            raise InputError(f"The variation {changes} of {section} cannot be used. {error}") from None
 
 
-def settings_hash(profile: Profile, benchmark: str | None, sections: Sequence[str] = ("hypa", "cft")) -> str:
-    """Of what a job that reads these ``sections`` depends on."""
-    settings = {name: getattr(profile, name).identity() for name in sections if name != "leaderboard"}
-    models = {each["model"] for each in settings.values()}
-    if pinned := {model: revision for model, revision in profile.revisions.items() if model in models}:
-        settings["revisions"] = pinned
-    settings |= {"leaderboard": profile.leaderboard} if "leaderboard" in sections else {}
-    named = {"benchmark": benchmark} if benchmark else {}  # or an equal benchmark would vouch for this one's old jobs
-    if profile.contest.rows_from != "hypa" and len(sections) > 1:
-        settings["contest"] = {"rows_from": profile.contest.rows_from}
-    return fingerprint({**settings, **named, "test_rows": profile.test_rows, "precision": profile.precision})
-
-
-def _require_distinct(jobs: Iterable[Job], loaded: Mapping[str | None, Profile]) -> None:
+def _require_distinct(seen: dict[Any, tuple[str | None, str]], job: Job, section: Any) -> None:
     """Results carry a corpus's name and not a benchmark's, so two settings of one experiment would pass for seeds."""
-    first: dict[Listed, tuple[str | None, dict[str, Any]]] = {}
-    for job in jobs:
-        benchmark, alpha = job.parameters.get("benchmark"), job.parameters.get("alpha", DEFAULT_ALPHA)
-        for experiment, settings in experiments_of(job.notebook.name, loaded[benchmark], [alpha]):
-            other, identity = first.setdefault(experiment, (benchmark, settings.identity()))
-            if identity != settings.identity():
-                raise InputError(
-                    f"The benchmarks {other!r} and {benchmark!r} both run {job.notebook.stem} on "
-                    f"{', '.join(experiment[1:])}, with different settings, and their results would share a name. "
-                    "Give each a profile of its own, or compare them as an ablation."
-                )
-
-
-def _absolute_models(profile: Profile) -> dict[str, Any]:
-    """Overrides that make model folders absolute, since a kernel starts in its job's folder."""
-
-    def absolute(model: Any) -> Any:
-        if isinstance(model, tuple):
-            return [absolute(each) for each in model]
-        return str(Path(model).resolve()) if model and Path(model).is_dir() else model
-
-    models = {
-        "leaderboard.embeddings.model": (profile.leaderboard or {}).get("embeddings", {}).get("model"),
-        "hypa.model": profile.hypa.model,
-        "cft.model": profile.cft.model,
-        "ablations.baseline_model": profile.ablations.baseline_model,
-        "ablations.linear_models": profile.ablations.linear_models,
-        "ablations.hypa.model": profile.ablations.hypa.get("model", ()),
-        "ablations.cft.model": profile.ablations.cft.get("model", ()),
-    }
-    return {
-        name: absolute(given)
-        for name, given in models.items()
-        if any(each and Path(each).is_dir() for each in (given if isinstance(given, tuple) else [given]))
-    }
+    benchmark, settings = job.parameters.get("benchmark"), identity(section.model_dump())
+    other, others = seen.setdefault((job.notebook, job.point, section.model), (benchmark, settings))
+    if job.point and others != settings:
+        raise InputError(
+            f"The benchmarks {other!r} and {benchmark!r} both run {job.notebook.stem} on {', '.join(job.point)}, with "
+            "different settings, and their results would share a name. Give each a profile of its own, or compare "
+            "them as an ablation."
+        )
 
 
 def _chosen_chapters(profile: Profile, only: Sequence[str], every_seed: bool) -> list[Chapter]:
-    """The profile's entries for the chapters in ``only``, and a plain one for each that it does not list."""
-    if not only:
-        return list(profile.chapters)
+    """The profile's entries for the chapters in ``only``, and a plain one for each that it does not list.
+
+    Those that report results go first: they fill the cache, and the others would only wait for them.
+    """
     listed = [chapter.notebook for chapter in profile.chapters]
-    chosen = dict.fromkeys(name for wanted in only for name in _matching(wanted, sorted({*listed, *notebooks()})))
+    names, chosen = sorted({*listed, *notebooks()}), dict.fromkeys([] if only else listed)
+    for wanted in only:
+        if not (found := [name for name in names if wanted in (name, f"{name}.ipynb") or wanted.zfill(2) == name[:2]]):
+            raise unknown("chapter", wanted, names)
+        chosen |= dict.fromkeys(found)
     unlisted = [Chapter(notebook=name, every_seed=every_seed) for name in chosen if name not in listed]
-    return [chapter for chapter in profile.chapters if chapter.notebook in chosen] + unlisted
-
-
-def _on_benchmarks(chapters: list[Chapter], benchmarks: Sequence[str], named: bool) -> list[Chapter]:
-    """The entries that list one of ``benchmarks``. One that none lists goes to each ``named`` chapter's first entry."""
-    listed = {name for chapter in chapters for name in chapter.grid.benchmark or ()}
-    unlisted = [name for name in benchmarks if name not in listed]
-    if unlisted and not named:
-        raise InputError(f"No chapter of the profile runs on {unlisted[0]!r}. Name one with --only, as in --only 06.")
-    kept, seen = [], set()
-    for chapter in chapters:
-        names = [name for name in chapter.grid.benchmark or () if name in benchmarks]
-        names += [] if chapter.notebook in seen else unlisted
-        seen.add(chapter.notebook)
-        if names:
-            kept.append(chapter.model_copy(update={"grid": Grid(benchmark=tuple(names), alpha=chapter.grid.alpha)}))
-    return kept
+    entries = [chapter for chapter in profile.chapters if chapter.notebook in chosen] + unlisted
+    return sorted(entries, key=lambda chapter: not chapter.every_seed)
 
 
 def make_plan(
@@ -158,6 +134,7 @@ def make_plan(
     overrides: Mapping[str, Any] | None = None,
     benchmarks: Sequence[str] = (),
     alphas: Sequence[float] = (),
+    methods: Sequence[str] = (),
 ) -> Plan:
     """Changed settings get a folder of their own, and the development rows unless they ask for the final ones."""
     from papermill import inspect_notebook
@@ -165,46 +142,83 @@ def make_plan(
     source, overrides = profile_name(profile), dict(overrides or {})
     if overrides:
         overrides.setdefault("test_rows", "development")
-    loaded, available = _load_benchmarks(source, overrides), notebooks()
-    base, alphas = loaded[None], [float(check_alpha(alpha)) for alpha in alphas]
-    for benchmark in [*benchmarks, *(name for chapter in base.chapters for name in chapter.grid.benchmark or ())]:
-        if benchmark not in loaded:
-            raise unknown(f"benchmark of the {base.name} profile:", benchmark, base.benchmarks or ["None"])
+    loaded, available = cache(partial(load_profile, source, overrides)), notebooks()
+    base, alphas = loaded(None), [float(check_alpha(alpha)) for alpha in alphas]
+    for benchmark in [None, *base.benchmarks, *benchmarks]:
+        _try_variations(source, overrides, benchmark)
     chapters = _chosen_chapters(base, only, every_seed=bool(seeds))
-    if benchmarks:
-        chapters = _on_benchmarks(chapters, benchmarks, named=bool(only))
+    unlisted = [name for name in benchmarks if not any(name in (each.grid.benchmark or ()) for each in chapters)]
+    if unlisted and not only:
+        raise InputError(f"No chapter of the profile runs on {unlisted[0]!r}. Name one with --only, as in --only 06.")
     folder = runs_dir() / (f"{base.name}-{fingerprint(overrides)[:8]}" if overrides else base.name)
-    reads = {sections_of(name) for name in [*available, "", "leaderboard"]}  # version 0.1 marked every job as ""
-    hashes = {(name, read): settings_hash(each, name, read) for name, each in loaded.items() for read in reads}
     source = source if source == base.name else str(Path(source).resolve())
-    jobs: dict[str, Job] = {}
-    # Those that report results go first: they fill the cache, and the others would only wait for them.
-    for chapter in sorted(chapters, key=lambda chapter: not chapter.every_seed):
+    jobs, seen = dict[str, Job](), dict[Any, tuple[str | None, str]]()
+    for chapter in chapters:
         if chapter.notebook not in available:
             raise unknown("notebook", chapter.notebook, available)
-        declared = inspect_notebook(str(available[chapter.notebook]))
+        declared = inspect_notebook(for_papermill(available[chapter.notebook]))
         grid = chapter.grid.model_dump(exclude_none=True)
+        if benchmarks:  # one that no entry lists goes to each chapter's first
+            first = chapter is next(each for each in chapters if each.notebook == chapter.notebook)
+            names = [name for name in grid.pop("benchmark", ()) if name in benchmarks] + (unlisted if first else [])
+            if not names:
+                continue
+            grid = {"benchmark": names, **grid}
+        if methods and "methods" not in declared:
+            raise InputError(f"--method cannot split {chapter.notebook}. Give --only 06, 07, 11 or 12 with it.")
+        part = sorted({method_of("prompt" if "alpha" in declared else "encoder", name) for name in methods})
         if alphas and ("alpha" in grid or (only and "alpha" in declared)):
             grid["alpha"] = alphas
-        its_seeds = list(seeds or (base.seeds if chapter.seeds is None else chapter.seeds))
-        if not its_seeds or min(its_seeds) < 0:
-            raise InputError(f"The seeds {its_seeds} cannot be used. Give whole numbers, 0 or more.")
         if "seed" in declared or (chapter.every_seed and chapter in base.chapters):
-            grid["seed"] = its_seeds if chapter.every_seed else its_seeds[:1]
+            grid["seed"] = (seeds or chapter.seeds or base.seeds)[: None if chapter.every_seed else 1]
         for name in grid.keys() - declared.keys():  # papermill would only warn
             raise unknown(f"parameter of {chapter.notebook}:", name, declared)
         for values in product(*grid.values()):
             point = dict(zip(grid, values, strict=True))
-            name = "-".join([chapter.notebook, *(f"{key}={value}" for key, value in point.items())])
-            changes = overrides | _absolute_models(loaded[point.get("benchmark")])
-            common = {"profile": source, "device": device, "overrides": changes}
+            its, name = loaded(point.get("benchmark")), job_name(chapter.notebook, point, methods)
+            common = {"profile": source, "device": device, "overrides": overrides, "methods": part}
             parameters = {**{key: value for key, value in common.items() if key in declared}, **point}
-            its, scope = point.get("benchmark"), scope_of(chapter.notebook, loaded[point.get("benchmark")])
-            marks = hashes[its, sections_of(chapter.notebook)], fingerprint(scope)
-            jobs.setdefault(name, Job(available[chapter.notebook], parameters, folder / "jobs" / name, *marks))
-    _require_distinct(jobs.values(), loaded)
+            section = its.hypa if "alpha" in declared and its.contest.rows_from == "hypa" else its.cft
+            rows = section.names(point.get("alpha", DEFAULT_ALPHA)) if "benchmark" in declared else None
+            mark = fingerprint(its.model_dump(exclude=_NO_JOBS_SETTINGS, exclude_defaults=True))
+            jobs[name] = Job(available[chapter.notebook], parameters, folder / "jobs" / name, mark, rows)
+            if chapter.every_seed:
+                _require_distinct(seen, jobs[name], section)
     if alphas and not any("alpha" in job.parameters for job in jobs.values()):
         raise InputError("None of these chapters takes a training α. Leave out --alpha.")
-    return Plan(
-        folder, hashes[None, sections_of("")], list(jobs.values()), base.jobs, frozenset(hashes.values()), base.name
-    )
+    return Plan(base.name, source, folder, list(jobs.values()), 1 if methods else base.jobs)
+
+
+def _cure(corpus: str) -> str | None:
+    try:
+        return None if corpus_present(corpus) else how_to_get(corpus)
+    except InputError as unknown_name:
+        return str(unknown_name)
+
+
+def _recorded_times(jobs: Sequence[Job], records: Path) -> Iterator[str]:
+    """For each study on the jobs' rows, the time of its recorded seeds. A stage counts once in a seed."""
+    for (name, setting), given in {job.point: job.parameters for job in jobs if job.point}.items():
+        seeds: dict[str, dict[int, dict[str, float]]] = defaultdict(lambda: defaultdict(dict))
+        machines = defaultdict(set)
+        for path in sorted(records.glob(f"*-{name}-{setting}[-,]*.json")):
+            record, study = read_record(path), path.name.partition("-")[0]
+            changes, used = given.get("overrides", {}) | record["overrides"], record["hardware"]
+            if is_current(record, load_profile(given["profile"], changes, given.get("benchmark"))):
+                seeds[study][record["seed"]] |= record["stage_seconds"]
+                machines[study].add(used.get("gpu") or f"{used['threads']} × {used['processor']}")
+        for study, where in machines.items():
+            minutes = ", ".join(f"{sum(stages.values()) / 60:,.1f}" for stages in seeds[study].values())
+            yield f"Recorded: {study} on {name}, {setting} took {minutes} minutes by seed ({'; '.join(sorted(where))})."
+
+
+def describe(jobs: Sequence[Job], records: Path) -> list[str]:
+    """What ``--dry-run`` says. ``records`` is the folder of the profile's recorded runs."""
+    lines, missing = [], Counter[str]()
+    for job in jobs:
+        missing.update(absent := list(filter(_cure, job.point[0].split("+") if job.point else ())))
+        state = "finished" if is_finished(job) else "no data" if absent else "begun" if job.work.exists() else "to run"
+        lines.append(f"{state:8}  {job.folder.name}")
+    lines += ["", f"{len(jobs)} jobs, {sum(map(is_finished, jobs))} finished."]
+    lines += [f"Missing data: {corpus}, for {count} jobs. {_cure(corpus)}" for corpus, count in missing.items()]
+    return lines + (list(_recorded_times(jobs, records)) or ["No run like these is recorded. Time one seed first."])

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from unconfound.sweeps.settings import Profile
 
 FOLDER = PACKAGE / "profiles"
 _BENCHMARK_SECTIONS = ("hypa", "cft", "ablations", "contest")
+_parsed = lru_cache(yaml.safe_load)
 
 
 def profile_name(profile: str | None = None) -> str:
@@ -29,16 +31,16 @@ def _read(name: str) -> dict[str, Any]:
     if name not in built_in and path.stem in built_in:
         raise InputError(f"The results of {path} would pass for the built-in {path.stem!r} profile's. Rename the file.")
     try:
-        given = yaml.safe_load(path.read_bytes())
+        given = _parsed(path.read_bytes())
     except yaml.YAMLError as error:
         raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}. Correct that line.") from error
     if not isinstance(given, dict):
         raise InputError(f"{path} holds no settings. Start it with the line 'extends: quick'.")
-    if (base := given.pop("extends", None)) is not None:
+    if (base := given.get("extends")) is not None:
         if str(base) not in built_in:
             raise unknown("profile to extend", base, built_in)
         given = merged({**_read(base), "test_rows": "development"}, given)  # final rows must be asked for
-    return {**given, "name": path.stem}
+    return {name: value for name, value in given.items() if name != "extends"} | {"name": path.stem}
 
 
 def _for_benchmark(settings: dict[str, Any], benchmark: str) -> dict[str, Any]:
@@ -62,7 +64,8 @@ def load_profile(
     settings = _read(profile_name(profile))
     if benchmark is not None:
         settings = _for_benchmark(settings, benchmark)
-    return Profile.checked(overridden(settings, overrides or {}), "the profile or the overrides")
+    where = f"the benchmark {benchmark!r} or the overrides" if benchmark else "the profile or the overrides"
+    return Profile.checked(overridden(settings, overrides or {}), where)
 
 
 def parse_overrides(assignments: list[str]) -> dict[str, Any]:

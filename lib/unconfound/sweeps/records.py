@@ -1,28 +1,29 @@
-"""A run's record: its results, and what is needed to judge or repeat them."""
+"""A run's record: what is needed to judge or repeat its results, and to tell whether two runs are alike."""
 
-import os
+import json
 import platform
 import re
 import subprocess
 from collections.abc import Mapping
+from contextlib import suppress
 from importlib import metadata
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import pandas as pd
-
-from unconfound.backend.storage import checkout, write_json, write_text
+from unconfound.backend.storage import checkout
+from unconfound.errors import InputError, first_line
+from unconfound.learners.registry import LEARNERS
+from unconfound.learners.settings import LearnerSettings
 from unconfound.learners.store import fingerprint
-from unconfound.sweeps.results import COLUMNS, PART_MARK
+from unconfound.sweeps.settings import CftSettings, Experiment, HypaSettings, Profile
 
 if TYPE_CHECKING:
     from unconfound.backend.runtime import Runtime
-    from unconfound.learners.base import Learner
 
 FORMAT_VERSION = 1
 JOB_FOLDER = "UNCONFOUND_JOB_FOLDER"  # set by the executor for the notebook it runs
-Values = Mapping[tuple[str, str], Mapping[str, float]]  # {(method, selection): {metric: value}}
-PART = "UNCONFOUND_JOB_PART"  # set for a job that runs only some of its methods
+Record = dict[str, Any]
 _LIBRARIES = ("unconfound", "torch", "transformers", "numpy", "pandas", "scikit-learn")
 
 
@@ -40,61 +41,53 @@ def _commit() -> str | None:
     return f"{head}-dirty" if changes else head
 
 
-def _processor() -> str:
-    info = Path("/proc/cpuinfo")
-    names = [line for line in info.read_text().splitlines() if line.startswith("model name")] if info.exists() else []
-    return names[0].partition(":")[2].strip() if names else platform.processor() or platform.machine()
-
-
 def describe_machine(runtime: "Runtime") -> dict[str, Any]:
     import torch
 
-    hardware = {"processor": _processor(), "threads": torch.get_num_threads(), "runtime": str(runtime)}
+    info = Path("/proc/cpuinfo")
+    named = re.search(r"^model name\s*: (.*)", info.read_text(), re.MULTILINE) if info.exists() else None
+    processor = named[1] if named else platform.processor() or platform.machine()
+    hardware = {"processor": processor, "threads": torch.get_num_threads(), "runtime": str(runtime)}
     if runtime.device.type == "cuda":
         hardware["gpu"] = torch.cuda.get_device_name(runtime.device)
     versions = {"python": platform.python_version(), **{name: metadata.version(name) for name in _LIBRARIES}}
     return {"commit": _commit(), "versions": versions, "hardware": hardware}
 
 
-def save_record(name: str, record: Mapping[str, Any], rows: pd.DataFrame) -> None:
-    """Write into the job's folder. A notebook that a reader steps through is no job, and writes nothing."""
-    if folder := os.environ.get(JOB_FOLDER):
-        write_json(Path(folder, f"{name}.json"), {"format_version": FORMAT_VERSION, **record})
-        write_text(Path(folder, f"{name}.csv"), rows.round({"value": 6}).to_csv(index=False, lineterminator="\n"))
+def describe_settings(profile: Profile, learner: LearnerSettings, rows: Experiment) -> Record:
+    """``asked`` is what the profile wanted, beside which a record also says what the run got."""
+    settings = {**learner.model_dump(mode="json"), "test_rows": profile.test_rows}
+    if not isinstance(learner, Experiment):
+        settings["drawn_as"] = rows.model_dump(mode="json", include=rows.DRAWN_AS)
+    asked = {"precision": profile.precision_of(learner), "revision": profile.revisions.get(learner.model)}
+    return {"settings": settings, "asked": asked}
 
 
-def tidy(
-    study: str,
-    point: tuple[str, str],
-    learner: "Learner",
-    seed: int,
-    values: Values,
-    identity: Mapping[str, Any],
-    test_rows: str,
-    record: Mapping[str, Any],
-    any_precision: bool = False,
-) -> pd.DataFrame:
-    """``values`` as tidy rows, saved with their record. ``point`` is the benchmark and the setting.
+def read_record(path: Path) -> Record:
+    try:
+        record = json.loads(path.read_bytes())
+        return {**record, "identity": identity(record["settings"])}
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        raise InputError(f"Cannot read {path}: {first_line(error)}. Restore it, or run its job again.") from error
 
-    The run's name ends in a hash of what its seeds must share: ``identity``, the data and the precision, unless the
-    profile leaves the precision to each machine.
-    """
-    precision = "any" if any_precision else str(learner.runtime.dtype)
-    alike = fingerprint([{**identity, "test_rows": test_rows}, record["data_hash"], precision])[:8]
-    part = [f"{PART_MARK}{methods}"] if (methods := os.environ.get(PART)) else []
-    name = re.sub(r"[^\w.,=+-]", "_", "-".join([study, *point, f"seed{seed}", *part, alike]))
-    lines = (
-        [*point, learner.settings.model, *key, seed, metric, float(value), name]
-        for key, metrics in values.items()
-        for metric, value in metrics.items()
-    )
-    rows, seconds = pd.DataFrame(lines, columns=COLUMNS), learner.store.seconds
-    details = {
-        "settings": {**identity, **learner.settings.model_dump(mode="json"), "test_rows": test_rows},
-        "revision": None if Path(learner.source).is_dir() else learner.source.partition("@")[2] or None,
-        "seed": seed,
-        "seconds": round(sum(seconds.values()), 1),
-        "stage_seconds": seconds,
-    }
-    save_record(name, {**record, **details, **describe_machine(learner.runtime)}, rows)
-    return rows
+
+def identity(settings: Mapping[str, Any]) -> str:
+    """Equal for the seeds of one experiment. A setting that a record lacks is at its default; methods do not count."""
+    given = {name: value for name, value in settings.items() if name not in ("methods", "cures")}
+    kinds: list[type[LearnerSettings]] = [HypaSettings, CftSettings, *(each.settings for each in LEARNERS.values())]
+    kind = max(kinds, key=lambda each: len(each.model_fields.keys() & given.keys()))
+    with suppress(ValueError):  # settings that could not be run today are compared as they stand
+        known = kind.model_validate({name: given[name] for name in given.keys() & kind.model_fields.keys()})
+        given |= known.model_dump(mode="json", exclude={"methods", "cures"})
+    return fingerprint(given)
+
+
+def is_current(record: Record, profile: Profile) -> bool:
+    """Whether the profile, as it is today, could have made this run."""
+    sections = profile.hypa, profile.cft
+    pairs = [(each, each) for each in (*sections, profile.borrower())]
+    for learner, rows in [*pairs, *product(profile.cheap_settings().values(), sections)]:
+        today = describe_settings(profile, learner, rows)
+        if identity(today["settings"]) == record["identity"] and record.get("asked") in (None, today["asked"]):
+            return True
+    return False

@@ -1,14 +1,17 @@
 """A results folder: ``results.csv``, one tidy table, and ``records/<run>.json`` for each run it names."""
 
 import json
-from collections.abc import Collection
-from functools import reduce
+from collections.abc import Mapping
+from functools import cache, reduce
 from pathlib import Path
 
 import pandas as pd
+from filelock import FileLock
 
 from unconfound.backend.storage import write_text
-from unconfound.errors import InputError, first_line
+from unconfound.errors import InputError, StorageError, first_line, warn
+from unconfound.sweeps.profiles import load_profile
+from unconfound.sweeps.records import Record, is_current, read_record
 
 COLUMNS = ["benchmark", "setting", "backbone", "method", "selection", "seed", "metric", "value", "run"]
 EXPERIMENT = ["benchmark", "setting", "backbone"]
@@ -43,47 +46,66 @@ def _updated(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([old[~keys(old).isin(keys(whole)) & ~keys(old, "method").isin(keys(new, "method"))], new])
 
 
-def _require_one_revision(folder: Path, rows: pd.DataFrame, records: dict[str, Path]) -> None:
-    for experiment, runs in rows.assign(study=study_of(rows)).groupby(["study", *EXPERIMENT])["run"]:
-        paths = [records.get(run, folder / "records" / f"{run}.json") for run in runs.unique()]
-        revisions = {json.loads(path.read_bytes()).get("revision") for path in paths if path.exists()} - {None}
-        if len(revisions) > 1:
-            raise InputError(
-                f"{folder} holds seeds of {', '.join(map(str, experiment))} from different revisions of the model: "
-                f"{', '.join(sorted(revisions))}. Pin one under 'revisions' in the profile, and rerun the others."
-            )
+def _difference(runs: Mapping[str, Record]) -> str | None:
+    """Why these runs cannot be seeds of one experiment, and the cure."""
+    records = runs.values()
+    if len({(each["identity"], each.get("data_hash")) for each in records}) > 1:
+        return "other settings or data. If they come from two benchmarks, give each a profile of its own"
+    if len(revisions := {each.get("revision") for each in records} - {None}) > 1:
+        return f"different revisions of the model: {', '.join(sorted(map(str, revisions)))}. Pin one under 'revisions'"
+    precisions = {each.get("hardware", {}).get("runtime", "").partition("/")[2] for each in records}
+    left_open = any(each.get("asked", {}).get("precision") == "fastest" for each in records)
+    named_alike = len({run.rpartition("-")[2] for run in runs}) == 1  # a name's hash holds any precision that was fixed
+    return "different precisions" if len(precisions) > 1 and not (left_open or named_alike) else None
 
 
-def _write(folder: Path, rows: pd.DataFrame, records: dict[str, Path]) -> None:
+def _write(folder: Path, rows: pd.DataFrame, new_records: Mapping[str, Path]) -> None:
     """Records first, so the table never names one that is not there."""
     for experiment, runs in rows.assign(study=study_of(rows)).groupby(["study", *EXPERIMENT])["run"]:
-        if len({run.rpartition("-")[2] for run in runs}) > 1:  # a name ends in a hash of settings, data and precision
+        paths = {run: new_records.get(run, folder / "records" / f"{run}.json") for run in runs.unique()}
+        if difference := _difference({run: read_record(path) for run, path in paths.items()}):
             raise InputError(
-                f"{folder} holds seeds of {', '.join(map(str, experiment))} that ran with other settings, data or "
-                "precision. Rerun those seeds too, so that a mean never mixes the two. If they come from two "
-                "benchmarks, give each a profile of its own."
+                f"{folder} holds seeds of {', '.join(map(str, experiment))} that ran with {difference}. Rerun the "
+                "other seeds too, so that a mean never mixes the two."
             )
-    _require_one_revision(folder, rows, records)
-    for run, source in records.items():
+    for run, source in new_records.items():
         write_text(folder / "records" / f"{run}.json", source.read_text(encoding="utf-8"))
     rows = rows.sort_values([*EXPERIMENT, "seed"], kind="stable")
     write_text(folder / "results.csv", rows.to_csv(index=False, lineterminator="\n"))
 
 
-def collect(folder: Path, settings_hash: str | Collection[str]) -> pd.DataFrame:
-    """Gather the finished jobs under ``folder`` that ran with any of these settings, in this call or an earlier one."""
-    wanted = {settings_hash} if isinstance(settings_hash, str) else set(settings_hash)
-    tables = {
-        table.stem: table
-        for marker in sorted(folder.glob(f"jobs/*/{FINISHED}"), key=lambda path: (path.stat().st_mtime_ns, path))
-        if json.loads(marker.read_text())["settings_hash"] in wanted
-        for table in marker.parent.glob("*.csv")
-    }
-    found = {run: read_results(table) for run, table in tables.items()}
-    whole = [found[run] for run in sorted(found) if f"-{PART_MARK}" not in run]
-    rows = pd.concat(whole) if whole else pd.DataFrame(columns=COLUMNS).astype({"seed": int, "value": float})
-    rows = reduce(_updated, (each for run, each in found.items() if f"-{PART_MARK}" in run), rows)  # the newest last
-    _write(folder, rows, {run: table.with_suffix(".json") for run, table in tables.items()})
+def results_lock(folder: Path) -> FileLock:
+    """Held to replace the folder of one of a profile's jobs, and to read all of them."""
+    return FileLock(folder / ".results.lock")
+
+
+def _current_tables(folder: Path, profile: str) -> list[Path]:
+    """Of the finished jobs whose records have the profile's present settings. The newest is last."""
+    loaded = cache(lambda overrides, benchmark: load_profile(profile, json.loads(overrides), benchmark))
+    benchmarks, tables = sorted(load_profile(profile).benchmarks, key=len, reverse=True), dict[object, Path]()
+    for mark in sorted(folder.glob(f"jobs/*/{FINISHED}"), key=lambda path: (path.stat().st_mtime_ns, path)):
+        benchmark = next((name for name in benchmarks if f"-benchmark={name}-" in f"{mark.parent.name}-"), None)
+        try:
+            records = {table: read_record(table.with_suffix(".json")) for table in mark.parent.glob("*.csv")}
+            if all(is_current(each, loaded(json.dumps(each["overrides"]), benchmark)) for each in records.values()):
+                tables |= {(table.stem.rpartition("-")[0], each["identity"]): table for table, each in records.items()}
+        except InputError as error:
+            warn(f"{mark.parent.name} is left out. {error}")
+    return sorted(tables.values(), key=lambda table: (table.parent / FINISHED).stat().st_mtime_ns)
+
+
+def collect(folder: Path, profile: str) -> pd.DataFrame:
+    """Gather the profile's finished jobs under ``folder``, from this call or an earlier one."""
+    try:
+        held = results_lock(folder).acquire()
+    except OSError as error:
+        raise StorageError(f"Cannot write to {folder}: {error.strerror}. Set UNCONFOUND_RUNS.") from error
+    with held:
+        tables = {table.stem: table for table in _current_tables(folder, profile)}
+        whole = [read_results(tables[run]) for run in sorted(tables) if f"-{PART_MARK}" not in run]
+        rows = pd.concat(whole) if whole else pd.DataFrame(columns=COLUMNS).astype({"seed": int, "value": float})
+        rows = reduce(_updated, (read_results(tables[run]) for run in tables if f"-{PART_MARK}" in run), rows)
+        _write(folder, rows, {run: table.with_suffix(".json") for run, table in tables.items()})
     return rows.reset_index(drop=True)
 
 
@@ -94,12 +116,9 @@ def record(source: Path, target: Path) -> pd.DataFrame:
         raise InputError(f"No job in {source} has produced results. Run 'unconfound reproduce' first.")
     records = {run: source / "records" / f"{run}.json" for run in new["run"].unique()}
     for run, path in records.items():
-        if json.loads(path.read_text(encoding="utf-8"))["settings"]["test_rows"] != "final":
+        if read_record(path)["settings"]["test_rows"] != "final":
             raise InputError(f"{run} scored the development rows. Record only profiles with 'test_rows: final'.")
-    rows = new
-    if (target / "results.csv").exists():
-        old = read_results(target / "results.csv")
-        rows = _updated(old, new)
+    rows = _updated(read_results(target / "results.csv"), new) if (target / "results.csv").exists() else new
     _write(target, rows, records)
     for path in (target / "records").glob("*.json"):
         if path.stem not in set(rows["run"]):

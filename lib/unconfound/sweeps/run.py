@@ -1,88 +1,95 @@
-"""One experiment: a learner, a benchmark's rows and a seed. Every table's numbers come through ``Run.fit``."""
+"""One learner on one benchmark's rows. Every table's numbers come through ``Run.fit`` and ``measure``."""
 
-from collections.abc import Mapping
+import fnmatch
+import os
+import re
+import time
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from sklearn.metrics import roc_auc_score
 
 from unconfound.backend.pretrained import with_commit
 from unconfound.backend.runtime import choose_runtime
+from unconfound.backend.storage import write_json, write_text
 from unconfound.errors import InputError
-from unconfound.evaluation.logits import Floats
-from unconfound.learners.base import Model
+from unconfound.evaluation.accuracy import cell_report
+from unconfound.evaluation.fairness import fairness_gaps
+from unconfound.evaluation.logits import Floats, predicted_classes
+from unconfound.evaluation.selection import auroc_within_groups
+from unconfound.evaluation.shift import CURVE_PREFIX, shift_report
+from unconfound.evaluation.spurious import f1_by_ratio
+from unconfound.evaluation.usefulness import auroc_inside_sources
+from unconfound.learners.base import Learner, Model
 from unconfound.learners.registry import LEARNERS
-from unconfound.learners.settings import Training
-from unconfound.learners.store import Compute, Stage
+from unconfound.learners.settings import LearnerSettings
+from unconfound.learners.store import Store, fingerprint
 from unconfound.learners.task import Rows, Task
 from unconfound.methods.base import Candidates
-from unconfound.methods.registry import METHODS
+from unconfound.methods.registry import METHODS, plain_name
 from unconfound.methods.rules import Fitted, settle
 from unconfound.sweeps.benchmarks import Benchmark
 from unconfound.sweeps.cache import DiskStore
 from unconfound.sweeps.profiles import load_profile
-from unconfound.sweeps.records import Values, tidy
-from unconfound.sweeps.settings import ContestSettings, Profile, method_of
+from unconfound.sweeps.records import FORMAT_VERSION, JOB_FOLDER, describe_machine, describe_settings, identity
+from unconfound.sweeps.results import COLUMNS, PART_MARK
+from unconfound.sweeps.settings import Profile, method_of
 from unconfound.sweeps.tiny import locate_model
-from unconfound.training import Schedule
+
+Values = dict[tuple[str, str], dict[str, float]]  # {(method, selection): {metric: value}}
+HEADLINES = ("*_accuracy", "ausc", "in_distribution", "ood", "f1_90", "f1_10", "auroc_inside")
 
 
-def schedule_of(training: Training) -> Schedule:
-    return training.schedule()
+def make_learner(profile: Profile, name: str, settings: LearnerSettings, store: Store, device: str) -> Learner:
+    """Its model is a folder, or a Hub name with the commit that the profile pins, or else the newest."""
+    runtime, model = choose_runtime(device, profile.precision_of(settings)), settings.model
+    if model != name:  # ``words`` loads none
+        pinned = profile.revisions.get(model)
+        model = with_commit(f"{model}@{pinned}" if pinned and not Path(model).is_dir() else locate_model(model))
+    return LEARNERS[name](settings, store, runtime, model)
 
 
-def model_source(profile: Profile, model: str) -> str:
-    """A folder, or a Hub name with the commit that the profile pins, or else the newest."""
-    pinned = profile.revisions.get(model)
-    return with_commit(f"{model}@{pinned}" if pinned and not Path(model).is_dir() else locate_model(model))
+def cheap_learners(profile: Profile, device: str = "auto") -> list[Learner]:
+    return [make_learner(profile, name, each, Store(), device) for name, each in profile.cheap_settings().items()]
+
+
+def measure(data: Benchmark, scores: Floats, metrics: Sequence[str] = HEADLINES) -> dict[str, float]:
+    """Those of ``metrics`` that the benchmark's test rows allow. A name may hold ``*``."""
+    (y, z), by_ratio = Rows.of(data.splits.test).cells, data.splits.test_rows
+    cells = cell_report(y, predicted_classes(scores), z)
+    found = {"mean_accuracy": cells.mean_accuracy, "worst_accuracy": cells.worst_accuracy}
+    if "auroc_inside" in metrics:
+        found["auroc_inside"] = auroc_inside_sources(scores, y, z)
+    if "auroc_z*" in metrics:  # which warns of a model that is near chance
+        found["auroc_z0"], found["auroc_z1"] = auroc_within_groups(y, scores, z)
+    if data.alpha is not None:
+        report = shift_report(y, scores, z, data.alpha)
+        found |= {**report.metrics(), "minimum": report.minimum, **fairness_gaps(y, scores, z, threshold=0).metrics()}
+        found |= {f"{CURVE_PREFIX}{alpha:.3g}": auprc for alpha, auprc in report.curve.to_numpy()}
+    if by_ratio:
+        found |= f1_by_ratio(y, scores, by_ratio)
+        found["auroc_10"] = float(roc_auc_score(y[by_ratio[0.1]], scores[by_ratio[0.1]]))
+    return {name: found[name] for wanted in metrics for name in fnmatch.filter(found, wanted)}
 
 
 class Run:
     """``tables`` holds the rows of each split, and ``problem`` is the task that methods are given."""
 
-    SECTION: ClassVar[str]  # of the profile
-    tables: dict[str, pd.DataFrame]
-    problem: Task
-    data: Benchmark
+    METRICS: ClassVar[tuple[str, ...]] = HEADLINES
 
-    def __init__(self, arguments: dict[str, Any], overrides: Mapping[str, Any] | None) -> None:
-        """``arguments`` are the subclass's. Among them ``rows`` is a benchmark to use instead of the section's own."""
-        self._arguments, self.overrides, self.seed = arguments, dict(overrides or {}), arguments["seed"]
-        if not isinstance(self.seed, int) or self.seed < 0:
-            raise InputError(f"seed = {self.seed!r} is impossible. Give a whole number, 0 or more.")
-        self.profile = load_profile(arguments["profile"], overrides, arguments["benchmark"])
-        borrowed = arguments["rows"].borrowed if arguments["rows"] else {}
-        self.settings: Any = getattr(self.profile, self.SECTION).model_copy(update=borrowed)
-        self.precision = getattr(self.settings, "precision", None) or self.profile.precision
-        self.runtime, self.variation = choose_runtime(arguments["device"], self.precision), dict[str, Any]()
-        self.model_path = model_source(self.profile, self.settings.model)
-        self.learner: Any = LEARNERS[self.settings.LEARNER](self.settings, DiskStore(), self.runtime, self.model_path)
-
-    def vary(self, changes: Mapping[str, Any]) -> Self:
-        """This run with some of its settings changed, such as ``{"rows.train": 400}``. Its results say which."""
-        overrides = {**self.overrides, **{f"{self.SECTION}.{name}": value for name, value in changes.items()}}
-        varied = type(self)(overrides=overrides, **self._arguments)
-        varied.variation = {**self.variation, **changes}
-        return varied
-
-    @property
-    def benchmark(self) -> str:
-        """The name that results carry."""
-        return self.data.name
-
-    @property
-    def setting(self) -> str:
-        """The training shift, as in ``alpha=0.2``."""
-        return self.data.setting
-
-    @property
-    def stage_seconds(self) -> dict[str, float]:
-        return self.learner.store.seconds
-
-    def stage(self, name: str, version: int, inputs: Mapping[str, Any], compute: Compute) -> Stage:
-        return self.learner.stage(name, version, inputs, compute)
+    def __init__(self, benchmark: Benchmark, learner: Any) -> None:
+        self.data, self.profile, self.seed = benchmark, benchmark.profile, benchmark.seed
+        self.learner, self.settings, self.runtime = learner, learner.settings, learner.runtime
+        self.model_path, self.plain = learner.source, plain_name(learner.NAME)
+        self.overrides, self.variation = dict[str, Any](), dict[str, Any]()
+        self.tables = {split: getattr(benchmark.splits, split) for split in ("train", "validation", "test")}
+        train, validation = Rows.of(benchmark.splits.train), Rows.of(benchmark.splits.validation)
+        self.problem = Task(train, validation, self.seed, int(train.labels.max()) + 1, benchmark.alpha)
 
     def texts(self, split: str) -> tuple[str, ...]:
         return tuple(self.tables[split]["text"])
@@ -90,10 +97,8 @@ class Run:
     def column(self, split: str, name: str) -> NDArray[np.int64]:
         return self.tables[split][name].to_numpy(copy=True)
 
-    def candidates(self, method: str) -> Candidates:
+    def candidates(self, method: str, **options: Any) -> Candidates:
         """Train the method, or find it in the cache."""
-        weight = self.profile.contest.jtt_weight
-        options = {"weight": weight} if method == "JTT" and weight != ContestSettings().jtt_weight else {}
         return METHODS[method_of(self.learner.NAME, method)].fit(self.learner, self.problem, **options)
 
     def fit(self, method: str | Candidates, rule: str = "reweighted") -> Fitted:
@@ -104,14 +109,85 @@ class Run:
     def margins(self, model: Model, split: str = "test") -> Floats:
         return model.scores(self.texts(split))
 
-    def tidy(self, study: str, values: Values, variation: Mapping[str, Any] | None = None) -> pd.DataFrame:
-        """``values`` as tidy rows, saved with a record if this is a job of ``reproduce``.
+    def measure(self, margins: Floats, within_groups: bool = False) -> dict[str, float]:
+        return measure(self.data, margins, (*self.METRICS, "auroc_z*") if within_groups else self.METRICS)
+
+    def headlines(self, methods: Sequence[str], folder: Path | None = None) -> pd.DataFrame:
+        """The leaderboard's rows. Each method is fitted once, and scores the test rows once."""
+        started, values = time.process_time(), {}
+        for method in methods:
+            fitted = self.fit(method)
+            values[method, fitted.selection] = self.measure(self.margins(fitted.model))
+        self.learner.store.seconds = {"all": round(time.process_time() - started, 2)}
+        return self.tidy("leaderboard", values, folder=folder)
+
+    def tidy(
+        self, study: str, values: Values, variation: Mapping[str, Any] | None = None, folder: Path | None = None
+    ) -> pd.DataFrame:
+        """``values`` as tidy rows, saved with a record if this is a job of ``reproduce``, or is given a ``folder``.
 
         ``study`` has no hyphen, and starts the run's name. The setting names what was varied, but for the model,
         which has a column of its own.
         """
         varied = {name: value for name, value in {**self.variation, **(variation or {})}.items() if name != "model"}
-        setting = ",".join([self.setting, *(f"{name}={value}" for name, value in varied.items())])
-        record = {"profile": self.profile.name, "overrides": self.overrides, "data_hash": self.data.data_hash}
-        about = self.settings.identity(), self.profile.test_rows, record, self.precision == "fastest"
-        return tidy(study, (self.benchmark, setting), self.learner, self.seed, values, *about)
+        point = self.data.name, ",".join([self.data.setting, *(f"{name}={value}" for name, value in varied.items())])
+        record, job = describe_settings(self.profile, self.settings, self.data.section), folder or os.getenv(JOB_FOLDER)
+        fixed = record["asked"]["precision"] != "fastest" and str(self.runtime.dtype)
+        alike = fingerprint([identity(record["settings"]), self.data.data_hash, fixed])[:8]
+        part = [PART_MARK + methods for methods in Path(job or "").name.split("-methods=")[1:]]
+        name = re.sub(r"[^\w.,=+-]", "_", "-".join([study, *point, f"seed{self.seed}", *part, alike]))
+        lines = (
+            [*point, self.settings.model, *key, self.seed, metric, float(value), name]
+            for key, metrics in values.items()
+            for metric, value in metrics.items()
+        )
+        rows, seconds = pd.DataFrame(lines, columns=COLUMNS), self.learner.store.seconds
+        if job and values:
+            record |= {
+                "format_version": FORMAT_VERSION,
+                "profile": self.profile.name,
+                "overrides": self.overrides,
+                "seed": self.seed,
+                "data_hash": self.data.data_hash,
+                "rows": {split: len(self.tables[split]) for split in ("train", "validation", "test")},
+                "revision": None if Path(self.model_path).is_dir() else self.model_path.partition("@")[2] or None,
+                "seconds": round(sum(seconds.values()), 1),
+                "stage_seconds": seconds,
+            }
+            write_json(Path(job, f"{name}.json"), record | describe_machine(self.runtime))
+            write_text(Path(job, f"{name}.csv"), rows.round({"value": 6}).to_csv(index=False, lineterminator="\n"))
+        return rows
+
+
+class PaperRun(Run):
+    """The run that one paper's section of a profile describes, with its stages kept on disk."""
+
+    SECTION: ClassVar[str]
+
+    def __init__(self, draw: Callable[..., Benchmark], overrides: Mapping[str, Any] | None, **arguments: Any) -> None:
+        """``arguments`` are the subclass's. Among them ``rows`` is a benchmark to use instead of the section's own."""
+        if not isinstance(seed := arguments["seed"], int) or seed < 0:
+            raise InputError(f"seed = {seed!r} is impossible. Give a whole number, 0 or more.")
+        self._arguments, profile = arguments, load_profile(arguments["profile"], overrides, arguments["benchmark"])
+        settings = profile.borrower() if arguments["rows"] else getattr(profile, self.SECTION)
+        learner = make_learner(profile, settings.LEARNER, settings, DiskStore(), arguments["device"])
+        super().__init__(arguments["rows"] or draw(profile, seed=seed), learner)
+        self.overrides = dict(overrides or {})
+
+    @cached_property
+    def tokens(self) -> dict[str, Any]:
+        return {split: self.learner.tokens(self.texts(split)) for split in self.tables}
+
+    def vary(self, changes: Mapping[str, Any]) -> Self:
+        """This run with some of its settings changed, such as ``{"rows.train": 400}``. Its results say which."""
+        overrides = {**self.overrides, **{f"{self.SECTION}.{name}": value for name, value in changes.items()}}
+        varied = type(self)(overrides=overrides, **self._arguments)
+        varied.variation = {**self.variation, **changes}
+        return varied
+
+    def ablation(self, setting: str | None, measured: Callable[[Self], Values]) -> pd.DataFrame:
+        """Tidy rows with each value that the profile's ablations give the setting; with None, as this run is."""
+        values = getattr(self.profile.ablations, self.SECTION).get(setting, ())
+        runs = [self] if setting is None else (self.vary({setting: value}) for value in values)  # one model at a time
+        found = [run.tidy(f"{self.SECTION}_ablation", measured(run)) for run in runs]
+        return pd.concat(found, ignore_index=True) if found else pd.DataFrame(columns=COLUMNS)

@@ -1,26 +1,46 @@
-"""What a profile may say. Anything else is refused, so a misspelt parameter never passes in silence."""
+"""What a profile may say. Anything else is refused, so a misspelt parameter never passes in silence.
 
+Stored runs are read with the settings that they lack at their defaults, so a new one's default must change nothing.
+"""
+
+import os
 from functools import partial
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import AfterValidator, Field, FiniteFloat, NonNegativeInt, PositiveInt
+from pydantic import AfterValidator, Field, FiniteFloat, NonNegativeInt, PositiveInt, field_validator
 
 from unconfound.data.cells import check_alpha
 from unconfound.data.injection import Boundaries
 from unconfound.data.sampling import Sizes, Sizing, TestRows
 from unconfound.errors import unknown
-from unconfound.learners.settings import EncoderSettings, Positive, PromptSettings, Section
+from unconfound.learners.registry import learner_named
+from unconfound.learners.settings import EncoderSettings, LearnerSettings, Positive, PromptSettings, Section
 from unconfound.methods.registry import METHODS, entrants
+
+STARTED_IN = "UNCONFOUND_STARTED_IN"  # the folder of the command that started this job
+
+
+def _located(model: str) -> str:
+    """A model's folder as an absolute path, since a job runs in a folder of its own."""
+    folder = Path(os.getenv(STARTED_IN, ""), model)
+    return str(folder.resolve()) if model and folder.is_dir() else model
+
+
+def methods_of(learner: str) -> list[str]:
+    return [each.name for each in METHODS.values() if learner in each.learners]
 
 
 def method_of(learner: str, name: str) -> str:
     """``name``, if it is that of a method which works on the learner."""
-    if name not in (known := [each.name for each in METHODS.values() if learner in each.learners]):
-        raise unknown(f"method of the {learner}:", name, known)
+    if name not in methods_of(learner):
+        raise unknown(f"method of the {learner}:", name, methods_of(learner))
     return name
 
 
 Alpha = Annotated[float, AfterValidator(check_alpha)]
+Seeds = Annotated[tuple[NonNegativeInt, ...], Field(min_length=1)]
+FolderName = Annotated[str, Field(pattern=r"^[\w.+-]+$")]
 Precision = Literal["auto", "float32", "bf16", "fastest"]
 PromptMethods = tuple[Annotated[str, AfterValidator(partial(method_of, "prompt"))], ...]
 EncoderMethod = Annotated[str, AfterValidator(partial(method_of, "encoder"))]
@@ -39,55 +59,30 @@ class Rows(Section):
 class Experiment(Section):
     """The settings of one paper's runs: those of its learner, and those of its rows."""
 
-    # A setting named here identifies a run only when it is off its default. Name each new one, or results stored
-    # before it existed would seem to have been made with other settings.
-    SILENT_AT_DEFAULT: ClassVar[tuple[str, ...]] = ()
     LEARNER: ClassVar[str]
+    DRAWN_AS: ClassVar[set[str]] = {"rows", "sizing"}  # the settings that decide the rows, and are not in their name
 
     corpus: str
     rows: Rows
     sizing: Sizing = "together"  # whether a short cell shrinks every split, or only its own
-
-    def identity(self) -> dict[str, Any]:
-        """What must be equal for two runs to be seeds of one experiment. Which methods they ran is no part of it."""
-        fields = type(self).model_fields
-        silent = {name for name in self.SILENT_AT_DEFAULT if getattr(self, name) == fields[name].default}
-        return self.model_dump(mode="json", exclude={"methods", "cures", *silent})
+    _locate = field_validator("model", check_fields=False)(_located)
 
 
 class HypaSettings(Experiment, PromptSettings):
     LEARNER = "prompt"
-    SILENT_AT_DEFAULT = (
-        "sizing",
-        "linear_grid",
-        "both_codings",
-        "linear",
-        "full",
-        "anchor",
-        "coding",
-        "confounder_mix",
-        "confounder_validation_rows",
-        "irm_penalty",
-        "dro_step",
-    )
 
     validation_per_cell: PositiveInt | None = None  # score only so many, weighted back to the training α
     methods: PromptMethods = ("HyPA",)  # that chapter 06 sets beside the controls
     both_codings: bool = False  # chapter 06 also runs its methods with the other ``coding``
 
+    def names(self, alpha: float) -> tuple[str, str]:
+        """The benchmark and the setting that results carry."""
+        return self.corpus, f"alpha={alpha:g}"
+
 
 class CftSettings(Experiment, EncoderSettings):
     LEARNER = "encoder"
-    SILENT_AT_DEFAULT = (
-        "second_corpus",
-        "layer",
-        "patches",
-        "sizing",
-        "boundaries",
-        "checkpoint",
-        "follow_fit",
-        "precision",
-    )
+    DRAWN_AS = Experiment.DRAWN_AS | {"source", "level", "min_count", "boundaries"}
 
     source: Literal[0, 1] | None = None  # keep only the rows with this confounder value
     ratio: FiniteFloat = 0.9
@@ -100,6 +95,10 @@ class CftSettings(Experiment, EncoderSettings):
     cures: dict[EncoderMethod, Annotated[dict[str, Any], Field(min_length=1)]] | None = None
     follow_fit: bool = False  # record SFT's and CFT's F1 at every evaluation, to compare them at equal depth of fit
     precision: Precision | None = None  # instead of the profile's
+
+    def names(self, _alpha: float | None = None) -> tuple[str, str]:
+        kind = "source" if self.second_corpus else "suffix"
+        return "+".join(filter(None, [self.corpus, self.second_corpus])), f"{kind}={self.ratio:g}"
 
 
 class Ablations(Section):
@@ -133,13 +132,13 @@ class Chapter(Section):
     notebook: str
     grid: Grid = Grid()
     every_seed: bool = False
-    seeds: tuple[NonNegativeInt, ...] | None = None  # instead of the profile's, unless the command gives some
+    seeds: Seeds | None = None  # instead of the profile's, unless the command gives some
 
 
 class Profile(Section):
     name: str
     description: str
-    seeds: tuple[NonNegativeInt, ...]
+    seeds: Seeds
     test_rows: TestRows
     jobs: PositiveInt = 1  # notebooks at once, unless the command says otherwise
     precision: Precision = "auto"
@@ -148,6 +147,23 @@ class Profile(Section):
     cft: CftSettings
     ablations: Ablations = Ablations()
     contest: ContestSettings = Field(default_factory=ContestSettings)
-    leaderboard: dict[Literal["words", "embeddings"], dict[str, Any]] | None = None  # the cheap learners' settings
-    benchmarks: dict[str, dict[str, Any]] = {}  # by name, changes to ``hypa``, ``cft``, ``ablations`` and ``contest``
+    leaderboard: dict[str, dict[str, Any]] | None = None  # the cheap learners, with their settings
+    benchmarks: dict[FolderName, dict[str, Any]] = {}  # changes to ``hypa``, ``cft``, ``ablations`` and ``contest``
     chapters: tuple[Chapter, ...]
+
+    def precision_of(self, settings: LearnerSettings) -> Precision:
+        return getattr(settings, "precision", None) or self.precision
+
+    def cheap_settings(self) -> dict[str, LearnerSettings]:
+        found = {}
+        for name, given in (self.leaderboard or {}).items():
+            located = {"model": _located(str(given["model"]))} if "model" in given else {}
+            found[name] = learner_named(name).settings.checked(given | located, "the profile's leaderboard")
+        return found
+
+    def borrower(self) -> HypaSettings | CftSettings:
+        """The section that ``contest.rows_from`` does not name, on the other's rows."""
+        if self.contest.rows_from == "cft":
+            return self.hypa.model_copy(update={"corpus": self.cft.corpus, "rows": self.cft.rows})
+        lent = {"corpus": self.hypa.corpus, "rows": self.hypa.rows, "source": None, "second_corpus": None}
+        return self.cft.model_copy(update=lent)

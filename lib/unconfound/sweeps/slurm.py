@@ -3,44 +3,82 @@
 import io
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
 import sys
 import time
 import uuid
-import warnings
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing, redirect_stderr, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
-from typing import Any
+
+import submitit
+from submitit.core.utils import FailedJobError, FailedSubmissionError
 
 from unconfound.backend.storage import write_json
-from unconfound.errors import InputError, StorageError, UnconfoundWarning
+from unconfound.errors import InputError, StorageError, warn
 from unconfound.sweeps.executor import Outcome, job_environment, run_jobs
 from unconfound.sweeps.jobs import Job
-from unconfound.sweeps.resources import Resources
 
 REQUEUES = 3  # after the time limit; each goes on from the cache and its checkpoints
 FIRST_PAUSE, LONGEST_PAUSE = 1.0, 30.0  # seconds between two questions to the controller
 GRACE = 60.0  # seconds for an outcome's file to show on a network disk
-_ENDED = {
-    "BOOT_FAIL",
-    "CANCELLED",
-    "COMPLETED",
-    "DEADLINE",
-    "FAILED",
-    "NODE_FAIL",
-    "OUT_OF_MEMORY",
-    "PREEMPTED",
-    "TIMEOUT",
-}
 _CURES = {"TIMEOUT": "Raise --time", "OUT_OF_MEMORY": "Raise --memory"}
+_ENDED = {*_CURES, "BOOT_FAIL", "CANCELLED", "COMPLETED", "DEADLINE", "FAILED", "NODE_FAIL", "PREEMPTED"}
+_SET_HERE = ("array", "job-name", "output", "error", "signal", "time")
+_NO_NUMBER = ("parsable", "quiet", "test-only")  # with these, sbatch does not answer in the words that submitit reads
+_VARIABLES = {"array": "SBATCH_ARRAY_INX", "time": "SBATCH_TIMELIMIT", "mem": "SBATCH_MEM_PER_NODE"}  # the irregular
+_CLUSTER_OPTIONS = ("clusters", "cluster")
+_CLUSTER_VARIABLES = ("SLURM_CLUSTERS", "SBATCH_CLUSTERS")  # sbatch prefers the first; squeue reads only that one
+
+
+@dataclass(frozen=True)
+class Resources:
+    """What each job asks for. None leaves the choice to the cluster."""
+
+    minutes: int = 720
+    gpus: int = 1
+    cpus: int = 4
+    memory: str | None = None
+    partition: str | None = None
+    sbatch: Mapping[str, str | bool] = field(default_factory=dict)  # any other option; True for one with no value
+
+    def __post_init__(self) -> None:
+        if self.memory is not None and not re.fullmatch(r"\d+[KMGT]B?", self.memory, re.IGNORECASE):
+            raise InputError(f"{self.memory!r} is not an amount of memory. Give a whole number and a unit, as in 32G.")
+        for name, value in [("partition", self.partition or ""), *self.sbatch.items()]:
+            if not re.fullmatch(r"[a-z][a-z-]*", name) or not str(value).isprintable():
+                raise InputError(f"{name!r} = {value!r} is no option of sbatch. Write NAME=VALUE, as in account=lab.")
+            if name in _SET_HERE:
+                raise InputError(f"sbatch's --{name} is set for you. Leave it out; --time and --jobs set the limits.")
+            if name in _NO_NUMBER:
+                raise InputError(f"With sbatch's --{name} the jobs could not be followed. Leave it out.")
+            if name in _CLUSTER_OPTIONS and (value is True or not value):
+                raise InputError(f"sbatch's --{name} needs a cluster's name. Write {name}=NAME.")
+
+    def clusters(self) -> str | None:
+        """Where the jobs go: the option, else sbatch's variables, else None for the login node's own cluster."""
+        named = [*map(self.sbatch.get, _CLUSTER_OPTIONS), *map(os.environ.get, _CLUSTER_VARIABLES)]
+        return next((str(each) for each in named if each), None)
+
+    def site_variables(self) -> dict[str, str]:
+        """The user's defaults for sbatch. A variable would overrule the script, so those of chosen options stay out."""
+        chosen = {"time": self.minutes != Resources.minutes, "mem": self.memory, "partition": self.partition}
+        options = [name for name in (*_SET_HERE, *chosen) if chosen.get(name, True)] + list(self.sbatch)
+        taken = {_VARIABLES.get(name, f"SBATCH_{name.upper().replace('-', '_')}") for name in options}
+        return {
+            key: value
+            for key, value in os.environ.items()
+            if key.startswith(("SLURM_CONF", "SBATCH_")) and key not in (*taken, *_CLUSTER_VARIABLES)
+        }
 
 
 @dataclass
-class _Task:
+class _Task(submitit.helpers.Checkpointable):  # so that submitit requeues it when time runs out
     job: Job
     environment: dict[str, str]
     report: Path
@@ -50,12 +88,6 @@ class _Task:
         with closing(run_jobs([self.job], 1, self.environment)) as outcomes:
             outcome = next(outcomes)
         write_json(self.report, [outcome.seconds, outcome.error, outcome.corpus_absent])
-
-    def checkpoint(self) -> Any:
-        """What submitit requeues when time runs out: the same task."""
-        from submitit.helpers import DelayedSubmission
-
-        return DelayedSubmission(self)
 
     def outcome(self) -> Outcome | None:
         with suppress(OSError, ValueError):
@@ -67,11 +99,6 @@ class _Task:
 def require_slurm() -> None:
     if absent := [tool for tool in ("sbatch", "srun", "squeue", "scancel") if not shutil.which(tool)]:
         raise InputError(f"There is no {absent[0]} here. Run this on a cluster's login node, or use --executor local.")
-
-
-def _selection(name: str, clusters: str | None) -> list[str]:
-    """The options by which squeue and scancel find a sweep's jobs."""
-    return [f"--name={name}", *([f"--clusters={clusters}"] if clusters else [])]
 
 
 def _ask(*command: str) -> str | None:
@@ -86,24 +113,27 @@ def _ask(*command: str) -> str | None:
 def _queue(selection: Sequence[str]) -> dict[str, list[str]] | None:
     """``[state, reason]`` of each task that the controller still remembers; None if it does not answer."""
     lines = _ask("squeue", "--noheader", "--all", "--array", "--states=all", *selection, "--format=%i|%T|%r")
-    if lines is None:
-        return None
-    return {fields[0]: fields[1:] for line in lines.splitlines() if len(fields := line.strip().split("|", 2)) == 3}
-
-
-def _cancel(selection: Sequence[str]) -> None:
-    if _ask(*(command := ["scancel", *selection])) is None:
-        warnings.warn(f"scancel failed, so the jobs may go on. Run: {shlex.join(command)}", UnconfoundWarning, 2)
+    rows = (line.strip().split("|", 2) for line in (lines or "").splitlines())
+    return None if lines is None else {fields[0]: fields[1:] for fields in rows if len(fields) == 3}
 
 
 def _submit(tasks: list[_Task], name: str, folder: Path, resources: Resources, at_once: int) -> list[str]:
-    import submitit
-    from submitit.core.utils import FailedJobError, FailedSubmissionError
-
     executor = submitit.SlurmExecutor(folder, max_num_timeout=REQUEUES)
-    notice = min(90, resources.minutes * 15)  # seconds before the limit at which a task requeues itself
-    ours = {"job_name": name, "array_parallelism": at_once, "signal_delay_s": notice, "stderr_to_stdout": True}
-    executor.update_parameters(wckey=None, **ours, **resources.parameters())
+    others = {key.replace("-", "_"): value for key, value in resources.sbatch.items() if key not in _CLUSTER_OPTIONS}
+    executor.update_parameters(
+        job_name=name,
+        array_parallelism=at_once,
+        signal_delay_s=min(90, resources.minutes * 15),  # before the limit, at which a task requeues itself
+        stderr_to_stdout=True,
+        wckey=None,
+        time=resources.minutes,
+        gpus_per_node=resources.gpus or None,
+        cpus_per_task=resources.cpus,
+        srun_args=[f"--cpus-per-task={resources.cpus}"],  # since Slurm 22.05, srun does not inherit it
+        mem=resources.memory,
+        partition=resources.partition,
+        additional_parameters=others | ({"clusters": resources.clusters()} if resources.clusters() else {}),
+    )
     sites = resources.site_variables()
     try:
         # Without clean_env, a sweep started inside an allocation would inherit its shape.
@@ -115,28 +145,18 @@ def _submit(tasks: list[_Task], name: str, folder: Path, resources: Resources, a
         cure = "Check --partition, --gpus, --cpus, --memory and --sbatch"
         raise InputError(f"Slurm refused the jobs: {said}. {cure}.") from error
     except OSError as error:
-        raise StorageError(
-            f"Cannot write {folder}: {error.strerror}. Free some space, or set UNCONFOUND_RUNS."
-        ) from error
+        raise StorageError(f"Cannot write {folder}: {error.strerror}. Free space, or set UNCONFOUND_RUNS.") from error
     print(remarks.getvalue(), end="", file=sys.stderr)
     return numbers
 
 
-def watch(
-    waiting: dict[str, _Task], name: str, folder: Path, clusters: str | None = None
-) -> Generator[Outcome, None, None]:
+def watch(waiting: dict[str, _Task], selection: Sequence[str], folder: Path) -> Generator[Outcome, None, None]:
     """The outcome of each task once it has left the queue, taking it out of ``waiting``."""
-    started, pause, ended, said = time.monotonic(), FIRST_PAUSE, dict[str, float](), set[str]()
-
-    def warn_once(message: str) -> None:
-        if message not in said:
-            said.add(message)
-            warnings.warn(message, UnconfoundWarning, 2)
-
+    started, pause, ended, warn_once = time.monotonic(), FIRST_PAUSE, dict[str, float](), cache(warn)
     while waiting:
         time.sleep(pause)
         pause = min(LONGEST_PAUSE, pause * 1.2)
-        if (queue := _queue(_selection(name, clusters))) is None:
+        if (queue := _queue(selection)) is None:
             warn_once("squeue does not answer. The jobs go on, and it will be asked again.")
             continue
         for number, task in list(waiting.items()):
@@ -157,20 +177,19 @@ def watch(
             yield outcome
 
 
-def run_on_slurm(
-    jobs: Sequence[Job], resources: Resources, at_once: int | None = None
-) -> Generator[Outcome, None, None]:
+def run_on_slurm(jobs: Sequence[Job], resources: Resources, at_once: int | None) -> Generator[Outcome, None, None]:
     """Each job's outcome as it ends. Ctrl-C, or closing the generator, cancels those that have not."""
-    require_slurm()
     if not jobs:
         return
     name = f"unconfound-{uuid.uuid4().hex[:8]}"
     folder = jobs[0].folder.parent.with_name("slurm") / name
     threads = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS"), str(resources.cpus))
     tasks = [_Task(job, job_environment() | threads, folder / f"{job.folder.name}.json") for job in jobs]
+    selection = [f"--name={name}", *([f"--clusters={resources.clusters()}"] if resources.clusters() else [])]
     try:
         numbers = _submit(tasks, name, folder, resources, at_once or len(tasks))
-        yield from watch(dict(zip(numbers, tasks, strict=True)), name, folder, resources.clusters())
+        yield from watch(dict(zip(numbers, tasks, strict=True)), selection, folder)
     except (KeyboardInterrupt, GeneratorExit, StorageError):
-        _cancel(_selection(name, resources.clusters()))
+        if _ask(*(command := ["scancel", *selection])) is None:
+            warn(f"scancel failed, so the jobs may go on. Run: {shlex.join(command)}")
         raise

@@ -1,20 +1,21 @@
-"""What the cache holds, and removing some of it while other processes use the rest."""
+"""What the cache holds: listing it, pruning it while other processes use it, and taking it to another machine."""
 
 import os
 import re
 import shutil
 import time
-import uuid
+from bisect import bisect
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import suppress
+from itertools import accumulate
 from pathlib import Path
+from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
-from unconfound.backend.storage import cache_dir
+from unconfound.backend.storage import atomic, cache_dir, scratch_beside
 from unconfound.errors import InputError, StorageError, unknown
-from unconfound.sweeps.leases import leased
+from unconfound.sweeps.cache import leased, lock_stage, whole
 
 LEFTOVER, CHECKPOINT, CORPUS, DOWNLOAD = "leftover", "checkpoint", "corpus", "download"
 _ONLY_BY_NAME = (CORPUS, DOWNLOAD)  # these may be impossible to fetch again
@@ -24,54 +25,47 @@ _TABLE = re.compile(_SCRATCH + r"(?P<name>[\w-]+?)(_sample)?\.parquet")
 DAY = 86_400
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(NamedTuple):
     path: Path
     kind: str  # a stage's name, or one of the four above
     size: int  # bytes
     used: float  # when it was last written or asked for
     lock: Path  # held by whoever is writing it
 
+    def is_damaged(self) -> bool:
+        return self.kind != CHECKPOINT and whole(self.path) is None
+
 
 def _entry(path: Path, kind: str, lock: Path) -> Iterator[Entry]:
     with suppress(FileNotFoundError):  # a running job may have moved it since it was listed
         inside = [Path(folder, name) for folder, _, names in os.walk(path) for name in names]
         size = sum(file.lstat().st_size for file in (inside if path.is_dir() else [path]))
-        yield Entry(path, kind, size, path.stat().st_mtime, lock)
+        if not path.is_symlink():
+            yield Entry(path, kind, size, path.stat().st_mtime, lock)
 
 
-def _children(folder: Path) -> list[Path]:
-    return [path for path in sorted(folder.glob("*")) if not path.is_symlink()]
-
-
-def stage_entries(stages: Path) -> list[Entry]:
-    """The stages, checkpoints and leftovers in a folder of stages."""
-    found = list[Entry]()
-    for path in _children(stages):
+def _stage_entries(stages: Path) -> Iterator[Entry]:
+    for path in sorted([*stages.glob("*"), *stages.glob("checkpoints/*")]):
         if named := _STAGE.fullmatch(path.name):
-            found += _entry(path, LEFTOVER if named["partial"] else named["kind"], stages / "locks" / named["key"])
-    for path in _children(stages / "checkpoints"):
-        if _STAGE.fullmatch(path.name):
-            found += _entry(
-                path, LEFTOVER if (stages / path.name).exists() else CHECKPOINT, stages / "locks" / path.name
-            )
-    return found
+            kind = named["kind"] if path.parent == stages else CHECKPOINT
+            spent = named["partial"] or (kind == CHECKPOINT and (stages / path.name).exists())
+            yield from _entry(path, LEFTOVER if spent else kind, stages / "locks" / named["key"])
 
 
 def entries() -> list[Entry]:
     """All that this package put in the cache, least recently used first. Other files are not its to list or remove."""
-    corpora, found = cache_dir() / "corpora", stage_entries(cache_dir() / "stages")
-    for path in _children(corpora):
+    corpora, found = cache_dir() / "corpora", list(_stage_entries(cache_dir() / "stages"))
+    for path in corpora.glob("*"):
         if named := _TABLE.fullmatch(path.name):
             found += _entry(path, LEFTOVER if named["partial"] else CORPUS, corpora / f"{named['name']}.lock")
-    for path in _children(cache_dir() / "downloads"):
+    for path in cache_dir().glob("downloads/*"):
         if path.is_dir() and (corpora / f"{path.name}.lock").exists():
             found += _entry(path, DOWNLOAD, corpora / f"{path.name}.lock")
     return sorted(found, key=lambda entry: entry.used)
 
 
-def require_kinds(kinds: Collection[str], known: Collection[str]) -> None:
-    for kind in sorted(set(kinds) - set(known)):
+def _require_kinds(kinds: Collection[str], found: list[Entry], *others: str) -> None:
+    for kind in sorted(set(kinds) - (known := {CHECKPOINT, *others, *(entry.kind for entry in found)})):
         raise unknown("kind", kind, sorted(known))
 
 
@@ -82,35 +76,20 @@ def parse_size(text: str) -> int:
     return round(float(found[1]) * 1000 ** " KMGT".index(found[2] or " "))
 
 
-def format_size(size: float) -> str:
-    power = min(4, (len(str(int(size))) - 1) // 3)
-    return f"{size / 1000**power:.{1 if power else 0}f} {('B', 'kB', 'MB', 'GB', 'TB')[power]}"
-
-
-@contextmanager
-def _if_idle(entry: Entry) -> Iterator[bool]:
-    """Whether no process is writing the entry or has a lease on it. If so, none can begin inside the block."""
-    lock = FileLock(entry.lock, blocking=False)
+def _remove_if_idle(entry: Entry, dry_run: bool) -> bool:
+    """Idle means that no process is writing the entry or has a lease on it."""
     try:
-        lock.acquire()
+        with FileLock(entry.lock, blocking=False), suppress(FileNotFoundError):
+            if entry.kind != LEFTOVER and entry.path.name in leased(cache_dir() / "stages"):
+                return False
+            if not dry_run:
+                with scratch_beside(entry.path) as gone:  # so that no stage is ever half there
+                    entry.path.rename(gone)
     except Timeout:
-        yield False
-        return
-    try:
-        yield entry.kind == LEFTOVER or entry.path.name not in leased(cache_dir() / "stages")
-    finally:
-        lock.release()
-
-
-def _remove(entry: Entry) -> None:
-    path = entry.path
-    with suppress(FileNotFoundError):
-        if entry.kind not in (LEFTOVER, CHECKPOINT, *_ONLY_BY_NAME):  # so that no stage is ever half there
-            path = path.rename(path.with_name(f".partial-{uuid.uuid4().hex[:8]}-{path.name}"))
-        if path.is_dir():
-            shutil.rmtree(path)
-        else:
-            path.unlink()
+        return False
+    except OSError as error:
+        raise StorageError(f"Cannot remove {entry.path}: {error.strerror}. Check its permissions.") from error
+    return True
 
 
 def prune(
@@ -121,8 +100,7 @@ def prune(
     ``older_than`` counts days since the last use. With ``max_size``, the least recently used go first, and only until
     the stages are that small. Corpora and downloads go only if ``kinds`` names them, since their use is not tracked.
     """
-    found = entries()
-    require_kinds(kinds, {LEFTOVER, CHECKPOINT, *_ONLY_BY_NAME, *(entry.kind for entry in found)})
+    _require_kinds(kinds, found := entries(), LEFTOVER, *_ONLY_BY_NAME)
     if older_than is not None and not older_than >= 0:
         raise InputError(f"An age of {older_than} days is impossible. Give 0 or more.")
     by_use = older_than is not None or max_size is not None
@@ -133,14 +111,58 @@ def prune(
     for entry in sorted(found, key=lambda entry: entry.kind != LEFTOVER):
         chosen = entry.kind in kinds if kinds else entry.kind not in _ONLY_BY_NAME
         old = older_than is None or time.time() - entry.used >= older_than * DAY
-        if entry.kind != LEFTOVER and not (asked and chosen and old and (max_size is None or total > max_size)):
-            continue
-        try:
-            with _if_idle(entry) as idle:
-                if idle and not dry_run:
-                    _remove(entry)
-        except OSError as error:
-            raise StorageError(f"Cannot remove {entry.path}: {error.strerror}. Check its permissions.") from error
-        (removed if idle else in_use).append(entry)
-        total -= entry.size * idle
+        if entry.kind == LEFTOVER or (asked and chosen and old and (max_size is None or total > max_size)):
+            (removed if (idle := _remove_if_idle(entry, dry_run)) else in_use).append(entry)
+            total -= entry.size * idle
     return removed, in_use
+
+
+def _offered(stages: Path) -> list[Entry]:
+    """Checkpoints and stages, the smallest first."""
+    return sorted((entry for entry in _stage_entries(stages) if entry.kind != LEFTOVER), key=lambda entry: entry.size)
+
+
+def _copy(source: Path, target: Path) -> None:
+    with atomic(target) as scratch:  # a hidden file is one that a running job has half written
+        shutil.copytree(source, scratch, ignore=shutil.ignore_patterns(".*"), copy_function=shutil.copyfile)
+
+
+def export_stages(
+    folder: Path, kinds: Collection[str] = (), max_size: int | None = None
+) -> tuple[list[Entry], list[Entry]]:
+    """Copy the cache's stages into a new ``folder``. Returns what was copied, and what was left out.
+
+    With ``max_size`` the smallest go first, since prompts and scores take the most time to compute for their size.
+    """
+    if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
+        raise InputError(f"{folder} exists already. Name a new folder, or remove that one first.")
+    stages = cache_dir() / "stages"
+    if not (found := [entry for entry in _offered(stages) if not entry.is_damaged()]):
+        raise InputError(f"{stages} holds no stage to export. Set UNCONFOUND_CACHE to the cache that the sweep used.")
+    _require_kinds(kinds, found)
+    chosen = [entry for entry in found if not kinds or entry.kind in kinds]
+    if max_size is not None:
+        chosen = chosen[: bisect(list(accumulate(entry.size for entry in chosen)), max_size)]
+    if not chosen:
+        raise InputError("No stage meets those conditions. Give a larger --max-size, or another --kind.")
+    with atomic(folder.resolve()) as scratch:
+        for entry in chosen:
+            _copy(entry.path, scratch / entry.path.relative_to(stages))
+    return chosen, sorted(set(found) - set(chosen))
+
+
+def import_stages(folder: Path) -> tuple[list[Entry], list[Entry]]:
+    """Add an exported ``folder`` to the cache. Returns what was added, and what the cache had or is computing."""
+    found = _offered(folder)
+    if damaged := [entry.path for entry in found if entry.is_damaged()]:
+        raise InputError(f"The stage {damaged[0]} lacks a file, or has a cut one. Copy it again, or remove it.")
+    if not found:
+        raise InputError(f"{folder} holds no stage. Name a folder that 'unconfound cache --export' wrote.")
+    stages, added = cache_dir() / "stages", list[Entry]()
+    for entry in found:
+        target = stages / entry.path.relative_to(folder)
+        with suppress(Timeout), lock_stage(stages, target.name, blocking=False):
+            if not (target.exists() or (stages / target.name).exists()):
+                _copy(entry.path, target)
+                added.append(entry)
+    return added, sorted(set(found) - set(added))

@@ -1,6 +1,5 @@
 """What a sweep shows while it runs, on a terminal and in a log."""
 
-import math
 import os
 import pty
 import re
@@ -11,17 +10,12 @@ from contextlib import suppress
 import nbformat
 import pytest
 
-from unconfound.sweeps import board
-from unconfound.sweeps.board import Board
-from unconfound.sweeps.remaining import seconds_left
-
 # Each job stays at its own count until the test has seen it there.
 COUNTING = """
 import os, pathlib, sys, time
 from unconfound.backend import progress as bars
 
 bars.DELAY_SECONDS = 0
-os.write(2, b"\\rcompiled code's own bar\\r")
 with bars.progress(None, f"counting for {seed}", 10) as bar:
     bar.update(3 + seed)
     bar.refresh()
@@ -29,9 +23,7 @@ with bars.progress(None, f"counting for {seed}", 10) as bar:
     while not pathlib.Path(os.environ["SWEEP_TEST"], "seen").exists():
         time.sleep(0.05)
 """
-JOB = r"chain-seed={0}  \d\d:\d\d  counting for {0} {1}/10, \S+ left"
-OVERALL = r"0 of 2 jobs ended after \d\d:\d\d, about .* left"
-NAN = math.nan
+JOB = r"chain-seed={0} .*counting for {0} {1}/10, \S+ left"
 
 
 @pytest.fixture
@@ -49,8 +41,8 @@ def counting(sweep, monkeypatch):
 def watched(sweep, reader, writer, *patterns):
     """All that a sweep of two jobs writes. They end once it matches every pattern."""
     driver = (
-        "import pathlib, sys; from unconfound.cli import main; from unconfound.sweeps import board, jobs; "
-        "board.LOG_SECONDS = 0; jobs.notebooks = lambda: {'chain': pathlib.Path(sys.argv[1])}; main(sys.argv[2:])"
+        "import pathlib, sys; from unconfound.cli import main; from unconfound.sweeps import jobs; "
+        "jobs.notebooks = lambda: {'chain': pathlib.Path(sys.argv[1])}; main(sys.argv[2:])"
     )
     command = [sys.executable, "-c", driver, sweep.notebook, *sweep.arguments([0, 1], ["--jobs=2"])]
     said = bytearray()
@@ -75,46 +67,14 @@ def watched(sweep, reader, writer, *patterns):
     return text
 
 
-def test_a_terminal_has_a_line_for_each_job_and_one_for_the_time_left(counting):
-    frame = rf"{JOB.format(0, 3)}\r\n{JOB.format(1, 4)}\r\n\S*{OVERALL}"
+def test_a_terminal_has_a_line_for_each_job(counting):
+    frame = rf"{JOB.format(0, 3)} *\r\n{JOB.format(1, 4)}|{JOB.format(1, 4)} *\r\n{JOB.format(0, 3)}"
     said = watched(counting, *pty.openpty(), frame)
     assert [said.count(f"a remark of [bold]{seed}\r\n") for seed in (0, 1)] == [1, 1]
-    assert "\rcompiled" not in said
     assert len(re.findall(r"\[\d/2\] chain-seed=\d: done in \d+ s\r\n", said)) == 2
 
 
 def test_a_pipe_gets_whole_plain_lines(counting):
-    said = watched(counting, *os.pipe(), JOB.format(0, 3), JOB.format(1, 4), OVERALL)
+    said = watched(counting, *os.pipe(), JOB.format(0, 3), JOB.format(1, 4))
     assert not re.search(r"[\r\x1b]", said)
     assert {"a remark of [bold]0", "a remark of [bold]1"} <= set(said.splitlines())
-
-
-@pytest.mark.parametrize(("mode", "reports"), [("log", 1), ("off", 0)])
-def test_messages_stay_whole_and_progress_is_logged_once(monkeypatch, capsys, mode, reports):
-    monkeypatch.setenv("UNCONFOUND_PROGRESS", mode)
-    monkeypatch.setattr(board, "LOG_SECONDS", 0)
-    with Board(["a", "b"], [30, 30], 2) as shown:
-        shown.begin(0)
-        shown.begin(1)
-        for job, written in [(0, "half of "), (1, "\rtuning 1/2\r"), (1, "b's own\r\n"), (0, "a line\nlast words")]:
-            shown.hear(job, written)
-            shown.show()
-    lines = capsys.readouterr().err.splitlines()
-    assert (lines[-3:], len(lines)) == (["b's own", "half of a line", "last words"], 3 + 2 * reports)
-    assert sum(line.endswith("tuning 1/2") for line in lines) == reports
-
-
-@pytest.mark.parametrize(
-    ("expected", "finished", "running", "workers", "left"),
-    [
-        ([600, 400, 300], {}, {0: 100, 1: 100}, 2, 600),  # the third follows the second
-        ([600, 400, 300], {}, {0: 100}, 1, 1200),
-        ([600, 400, 300], {0: 1200}, {1: 100}, 1, 1300),  # this machine is half as fast
-        ([30, 600, 30], {0: 3}, {1: 0}, 1, 603),  # quick imports do not make training quick
-        ([600], {}, {0: 1000}, 1, 100),  # overdue, but not over
-        ([NAN, NAN, 30], {}, {0: 5}, 1, NAN),
-        ([NAN, NAN, 30], {0: 500}, {1: 100}, 1, 430),
-    ],
-)
-def test_the_time_left(expected, finished, running, workers, left):
-    assert seconds_left(dict(enumerate(expected)), finished, running, workers) == pytest.approx(left, nan_ok=True)
