@@ -204,7 +204,8 @@ say(f"In {steps} steps, the loss on these four sentences went from {first:.3f} t
 # the frozen model with our `margins_of`. Given our four sentences and our settings, it must reach our margins.
 
 # %%
-backbone, schedule = run.backbone, Schedule(steps, batch_size=len(rows), learning_rate=rate, evaluate_every=steps)
+backbone = run.learner.backbone
+schedule = Schedule(steps, batch_size=len(rows), learning_rate=rate, evaluate_every=steps)
 theirs = tune_prompt(backbone, P_0, rows, labels.numpy(), rows, labels.numpy(), schedule).value
 difference = np.abs(backbone.score(theirs, rows) - after.numpy()).max()
 assert torch.equal(P_0, run.start)

@@ -110,7 +110,7 @@ P_t = run.learner.tuned_prompt(run.problem).value  # Phase 1; [prompt length, wi
 critic = ["A dull, shapeless mess.", "Warm, wise and funny.", "An overlong and airless drama."]
 fan = ["I hated it so much!!", "I loved every minute!!", "Go see it, you guys!!"]
 rows = encode(run.tokenizer, critic + fan, settings.template, settings.max_length, settings.keep).rows
-sources, backbone = torch.tensor([1.0] * len(critic) + [0.0] * len(fan)), run.backbone
+sources, backbone = torch.tensor([1.0] * len(critic) + [0.0] * len(fan)), run.learner.backbone
 
 
 # %%
@@ -226,7 +226,7 @@ say(f"The vector moves a margin by up to {(ours - m).abs().max():.2f}. The libra
 task = phase_2_rows(run.learner, run.problem).about_source()  # training rows, with Z in the place of the label
 train = run.learner.tangent(P_t, task.train.texts)
 validation = run.learner.tangent(P_t, run.texts("validation"))
-found = run.learner.linear_vector(P_t, task, settings.confounder)  # Phase 2: keeps the τ with the best validation loss
+found = run.learner.linear_vector(P_t, task, settings.confounder)  # Phase 2
 
 # %%
 tau_c, history = found.value, found.history  # [prompt length, width]
@@ -242,11 +242,12 @@ say(
 # %%
 train_loss = pd.Series(history.train_loss, index=range(1, len(history.train_loss) + 1))
 first_loss = logistic_loss(anchored, z, run.validation_weights)
+kept_loss = history.validation_loss[history.evaluated_at.index(history.best_step)]
 
 ax = plt.subplots(figsize=(8, 3.6))[1]
 ax.plot(train_loss, color=GREY, alpha=0.5, label="each training batch")
 ax.plot([0, *history.evaluated_at], [first_loss, *history.validation_loss], "o-", color=BLUE, label="validation")
-ax.plot(history.best_step, min(history.validation_loss), "o", ms=14, fillstyle="none", color="black", label="kept")
+ax.plot(history.best_step, kept_loss, "o", ms=14, fillstyle="none", color="black", label="kept")
 ax.axhline(np.log(2), color="black", linestyle=":", label="a coin")
 ax.set(xlabel="step", ylabel="cross-entropy of Z")
 ax.locator_params(axis="x", integer=True)
@@ -254,7 +255,7 @@ ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize="small")
 plt.show()
 say(
     f"The validation loss starts at {first_loss:.3f}, {'worse' if first_loss > np.log(2) else 'better'} than a coin's "
-    f"{np.log(2):.3f}, and is {min(history.validation_loss):.3f} at step {history.best_step}, which we keep."
+    f"{np.log(2):.3f}, and is {kept_loss:.3f} at step {history.best_step}, which we keep."
 )
 
 # %% [markdown]
@@ -262,8 +263,11 @@ say(
 # "positive" as "source 1". With $\alpha < 1$, positives come mostly from source 0, so a good task classifier starts out
 # confidently wrong about $Z$. With $\alpha > 1$ it has a head start.
 #
-# There are usually far more weights than rows here, so the training loss could be driven to zero by memorising. Early
-# stopping guards against that. It also keeps $\tau_c$ short, which matters for a direction that was found on a tangent.
+# There are usually far more weights than rows here, so the training loss can be driven to zero by memorising, and the
+# validation loss then rises. That does little harm, because we use $\tau_c$ as a direction and choose the distance
+# afterwards. A longer vector needs a smaller $\lambda$, and a smaller $\lambda$ keeps more of the task, as chapter 06
+# shows. The `quick` profile runs a few epochs and keeps the step with the best validation loss. The `workstation`
+# profile runs all 100 of the paper's epochs and keeps the last, with a grid of $\lambda$ that is fine near zero.
 #
 # ## What the vector does to the four cells
 #
@@ -339,7 +343,7 @@ say(
 # tangent predicted. Points on the dashed diagonal are rows for which the approximation is exact.
 
 # %%
-real = run.sweep(prompts, "validation")  # {λ: margins}; cached, and used again in chapter 06
+real = {k: run.scores(prompt, "validation") for k, prompt in prompts.items()}  # cached, and used again in chapter 06
 assert not float32 or np.allclose(real[0], linear[0], atol=1e-2)  # at the anchor they are the same model
 
 # %%
@@ -433,14 +437,15 @@ say(
 #
 #    </details>
 #
-# 2. Train for longer, with `overrides = {"hypa.confounder.epochs": 100, "hypa.confounder.patience": None}`. The stored
-#    gradients are reused. What happens to the length of $\tau_c$, and to the share delivered?
+# 2. Train for all 100 epochs, with `overrides = {"hypa.confounder": {"epochs": 100, "patience": None, "keep_last":
+#    True}}`. The stored gradients are reused. What happens to the length of $\tau_c$, and to the $\lambda$ that closes
+#    the source gap?
 #
 #    <details><summary>Answer</summary>
 #
 #    With more weights than rows, the training loss can always be lowered by making $\tau$ longer, so it keeps growing.
-#    We keep the step with the best validation loss, so $\tau_c$ grows only if that step comes later. If it does, the
-#    same $\lambda$ goes further from the anchor, where the tangent is a worse guide, so expect a smaller share.
+#    Each unit of $\lambda$ then moves the source gap further, so a smaller $\lambda$ closes it. The same $\lambda$ as
+#    before goes further from the anchor, where the tangent is a worse guide, so the grid has to be finer near zero.
 #
 #    </details>
 #

@@ -29,6 +29,7 @@ alpha = 0.2  # the α of the training rows
 seed = 0  # draws the rows and the batch order
 device = "auto"  # CUDA, then MPS, then the CPU
 overrides = {}  # changes to the profile, such as {"hypa.prompt_length": 10}
+methods = []  # as `reproduce --method` sets it: record only these methods, and stop after the imports
 
 # %% tags=["setup"]
 import subprocess
@@ -62,7 +63,7 @@ from unconfound.hypa.tangent import linearise, tune_vector
 from unconfound.hypa.tokens import encode
 from unconfound.hypa.tuning import start_prompt, tune_prompt
 from unconfound.methods import linpa, pa
-from unconfound.methods.hypa import confounder_vector
+from unconfound.methods.hypa import confounder_vector, phase_2_rows
 from unconfound.notebook import begin, say
 from unconfound.plots.curves import plot_shift_curves
 from unconfound.plots.names import cell_name
@@ -78,6 +79,11 @@ say(
     f"Made with the **{run.profile.name}** profile: `{run.settings.model}` on `{run.settings.corpus}`, "
     f"α = {alpha:g}, seed {seed}, {run.runtime}. {run.profile.description}"
 )
+if methods:
+    main_results(run, methods)
+    if run.settings.both_codings:
+        other_coding_results(run, methods)
+    sys.exit()
 
 # %% [markdown]
 # ## One line of arithmetic
@@ -376,7 +382,7 @@ for strength, prompt in hypa_prompts.items():
     assert torch.allclose(prompt, P_0 + tau_t + strength * tau_c, atol=1e-5)
 
 y, z = run.column("validation", "label"), run.column("validation", "confounder")
-sweep = run.sweep(hypa_prompts, "validation")  # {λ: margins}
+sweep = {k: run.scores(prompt, "validation") for k, prompt in hypa_prompts.items()}  # {λ: margins}
 by_lambda = tabulate(sweep, y, z, alpha)
 draw_sweep(by_lambda)
 
@@ -424,21 +430,23 @@ say(
 # the world will shift, so we never show OOD without the in-distribution score, and we rank methods by AUSC and by the
 # lowest point of the curve.
 #
-# ### Three rules for λ
+# ### Four rules for λ
 #
-# | rule | rows it sees | what it maximises |
+# | rule | rows it sees | what it looks for |
 # |---|---|---|
-# | `worst_group`, the paper's | validation | AUPRC inside the source where positives were rare in training |
-# | `reweighted`, ours, as used above | validation | AUSC, the mean of the reweighted shift curve |
-# | `oracle` (**sees the test rows**) | test | minus the adjusted integral (Eq. 11) |
+# | `worst_group`, the paper's | validation | the best AUPRC inside the source where positives were rare in training |
+# | `reweighted`, ours, as used above | validation | the best AUSC, the mean of the reweighted shift curve |
+# | `source_gap`, also ours | those of Phase 2 | a source gap of zero in the linearised model |
+# | `oracle` (**sees the test rows**) | test | the lowest adjusted integral (Eq. 11) |
 #
 # The adjusted integral is the curve's mean distance from its in-distribution score, plus that score's distance from 1.
 # The oracle is not a method: it picks $\lambda$ with the answers in hand. It shows how well any rule could have done on
 # this grid, by that one measure. A rule that lands on the edge of the grid raises a warning.
 
 # %%
-RULES = {"worst_group": "worst_group", "reweighted": "reweighted", "oracle": "oracle (sees test rows)"}
-choices = {rule: run.choose_lambda(rule) for rule in RULES}
+RULES = {name: name for name in ("worst_group", "reweighted", "source_gap")} | {"oracle": "oracle (sees test rows)"}
+fitted = {rule: run.fit("HyPA", rule) for rule in RULES}
+choices = {rule: each.choice for rule, each in fitted.items()}
 assert np.isclose(by_lambda.loc[choices["reweighted"].value, "AUSC"], by_lambda["AUSC"].max())
 say("; ".join(f"`{rule}` chooses λ = {choice.value:g}" for rule, choice in choices.items()) + ".")
 
@@ -460,15 +468,34 @@ noticed.rename_axis("added to the margins of Z = 1").round(3)
 # inside a source. But the rule cannot see the offset itself, so it can reward only that side effect. Both rules need
 # $Z$ on the validation rows, and both are noisy when the cells are small.
 #
+# The `source_gap` rule avoids that noise, since it scores no candidate and reads no validation row. In the linearised
+# model every margin is a straight line in $\lambda$, and so is the source gap $G$. Two points fix that line, and the
+# rule takes the $\lambda$ at which it crosses zero, whether or not the grid has that value:
+#
+# $$G(\lambda) = G(0) + \lambda\,\big[G(1) - G(0)\big], \qquad \lambda^* = \frac{G(0)}{G(0) - G(1)}.$$
+
+# %%
+own = phase_2_rows(run.learner, run.problem, balanced=run.settings.confounder_mix == "balanced").train
+at_0, at_1 = run.learner.linear_margins(P_t, tau_c[None], own.texts)  # m, and m + g·τ_c
+G_0, G_1 = (margin_gaps(m, cell_of(own.labels, own.sources))["source_gap"] for m in (at_0, at_1))
+closing = np.clip(G_0 / (G_0 - G_1), min(sweep), max(sweep))  # never beyond the ends of the grid
+assert np.isclose(closing, choices["source_gap"].value, atol=1e-3)
+say(f"On Phase 2's rows the source gap is {G_0:+.2f} at λ = 0 and {G_1:+.2f} at λ = 1, which gives λ = {closing:.3g}.")
+
+# %% [markdown]
+# This rule has a weakness of its own. It trusts the linearised model, and the real one may keep a part of its gap at
+# that $\lambda$. Nor does it ask what the step costs the task.
+#
 # ### The test
 #
 # We choose $\kappa$ for the shrunk-task control on the validation rows. Every choice is then fixed, and only the
 # oracle's has seen a test row. Here is HyPA, with the `reweighted` rule, against the same three controls.
 
 # %%
-shrunk = run.shrunk_prompts()  # {κ: P_0 + κ τ_t}
-by_kappa = tabulate(run.sweep(shrunk, "validation"), y, z, alpha)
-kappa, chosen = run.choose_kappa("reweighted").value, choices["reweighted"].value
+shrinking = run.candidates("shrunk-task")
+shrunk = {k: shrinking.model(k).prompt for k in shrinking.grid}  # {κ: P_0 + κ τ_t}
+by_kappa = tabulate({k: run.scores(prompt, "validation") for k, prompt in shrunk.items()}, y, z, alpha)
+kappa, chosen = run.fit(shrinking).choice.value, choices["reweighted"].value
 finalists = {"task-only": P_t, "zero-shot": P_0, "shrunk-task": shrunk[kappa], "HyPA": hypa_prompts[chosen]}
 say(f"The validation rows choose κ = {kappa:g}.")
 
@@ -479,15 +506,16 @@ verdicts = against_controls(on_test, run.column("test", "label"), run.column("te
 # Would another rule have done better? Rules that chose the same $\lambda$ have the same prompt, and so share a curve.
 
 # %%
-reports = {rule: run.report(hypa_prompts[choice.value], "test") for rule, choice in choices.items()}
-assert all(reports["oracle"].adjusted_integral <= report.adjusted_integral + 1e-9 for report in reports.values())
+reports = {rule: run.report(each.model.prompt, "test") for rule, each in fitted.items()}
+for rule in ("worst_group", "reweighted"):  # which choose from the oracle's grid
+    assert reports["oracle"].adjusted_integral <= reports[rule].adjusted_integral + 1e-9
 
 curves = {}
 for value in sorted({choice.value for choice in choices.values()}):
     rules = [rule for rule, choice in choices.items() if choice.value == value]
     curves[f"λ = {value:g}: " + "\nand ".join(RULES[rule] for rule in rules)] = reports[rules[0]]
 ax = plot_shift_curves(curves, ax=plt.subplots(figsize=(8, 3.2))[1])
-for line, style in zip(ax.lines[: len(curves)], ["-", "--", "-."], strict=False):
+for line, style in zip(ax.lines[: len(curves)], ["-", "--", "-.", ":"], strict=False):
     line.set(color=METHOD_COLOURS["HyPA"], linestyle=style)
 ax.set(ylabel="test AUPRC", title="HyPA under each rule")
 ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize="small")
@@ -559,25 +587,41 @@ explain("real text", verdicts)
 # |---|---|---|---|
 # | PA | the real model | the real model, from $P_0$ | the real model |
 # | LinPA | the model linearised at $P_0$ | the same | the linearised model |
+# | LinPA-plugged | as for LinPA | as for LinPA | the real model |
 # | HyPA | the real model | the model linearised at $P_t$ | the real model |
 #
 # PA's two vectors are each good at their own job, but nothing makes their effects add up. LinPA's add up exactly,
 #
 # $$m(x) = m(x; P_0) + g(x) \cdot \tau_t + \lambda\; g(x) \cdot \tau_c,$$
 #
-# but a linear model may learn the task less well. HyPA is the bet that we can have the better half of each. The
-# `quick` profile leaves both out to save time. `overrides = {"hypa.methods": ["PA", "LinPA", "HyPA"]}` brings them in,
-# and the next cell then trains them and checks each against its formula.
+# but a linear model may learn the task less well. HyPA is the bet that we can have the better half of each.
+#
+# The table has two lines for LinPA because the paper leaves open which model scores it. The formula above is one
+# reading. In the other, *LinPA-plugged*, the same two vectors are added to the prompt, and the real model scores the
+# sum, as it does for PA and HyPA:
+#
+# $$m(x) = m(x;\; P_0 + \tau_t + \lambda\,\tau_c).$$
+#
+# The two can differ a great deal, since vectors that were tuned on a tangent may be far too long for the real model to
+# follow. We first ran only the linearised reading. We added the second **after seeing that it fits the paper's table
+# better**, so its agreement with that table is weak evidence, and we report both.
+#
+# The `quick` profile leaves these out to save time. `overrides = {"hypa.methods": ["PA", "LinPA", "LinPA-plugged",
+# "HyPA"]}` brings them in, and the next cell then trains them and checks each against its formula.
 
 # %%
-methods, far = run.settings.methods, max(hypa_prompts)
-if "PA" in methods:
+listed, far = run.settings.methods, max(hypa_prompts)
+if "PA" in listed:
     by_hand = run.scores(P_t + far * pa.vector(run.learner, run.problem), "validation")
     assert np.allclose(by_hand, run.margins(run.candidates("PA").model(far), "validation"))
-if "LinPA" in methods:
+if "LinPA" in listed:
     tangent, (linear_t, linear_c) = run.tangent(P_0, "validation"), linpa.vectors(run.learner, run.problem)
     by_hand = tangent.score(linear_t) + far * (tangent.score(linear_c) - tangent.anchor_margins)
     assert np.allclose(by_hand, run.margins(run.candidates("LinPA").model(far), "validation"), atol=1e-2, rtol=1e-3)
+if "LinPA-plugged" in listed:
+    linear_t, linear_c = linpa.vectors(run.learner, run.problem)
+    by_hand = run.scores(P_0 + linear_t + far * linear_c, "validation")
+    assert np.allclose(by_hand, run.margins(run.candidates("LinPA-plugged").model(far), "validation"))
 
 # %% [markdown]
 # Here is every method of this run, under each rule. The `worst_group` rows are this run's cells of the paper's Table 1,
@@ -597,7 +641,8 @@ for results in tables:
 #
 # The larger `laptop` profile runs all three methods, on four corpora. We read its results from `results/`, and run
 # nothing. Each mark is one seed's AUSC for HyPA, minus that of another method on the same test rows. Every strength was
-# chosen by the `reweighted` rule. To the right of zero, HyPA is ahead.
+# chosen by the `reweighted` rule. To the right of zero, HyPA is ahead. LinPA is scored here by the linearised model;
+# the [results page](../docs/results.md) has both readings, at the paper's data size.
 
 # %%
 if len(rows := recorded_study("laptop", "hypa")):
@@ -638,6 +683,7 @@ say(
 # - The sign that should cancel the shortcut depends on $\alpha$, and overshooting builds the opposite shortcut.
 # - OOD alone rewards that overshoot. Read it with the in-distribution score, AUSC and the curve's minimum.
 # - A rule that ranks inside one source is blind to an offset between sources. Reweighted validation rows can see it.
+#   So can the source gap, which needs no validation rows at all.
 # - The oracle is a bound, not a result. A repair counts when it beats zero-shot, task-only and shrunk-task.
 #
 # ## Things to try

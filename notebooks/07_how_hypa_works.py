@@ -30,6 +30,7 @@ alpha = 0.2  # the α of the training rows
 seed = 0  # draws the rows and the batch order
 device = "auto"  # CUDA, then MPS, then the CPU
 overrides = {}  # changes to the profile, such as {"hypa.coding": "swapped"}
+methods = []  # as `reproduce --method` sets it: record only these methods, and stop after the imports
 
 # %% tags=["setup"]
 import subprocess
@@ -55,6 +56,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from unconfound.data.cells import cell_weights
+from unconfound.errors import InputError
 from unconfound.evaluation.representation import probe_accuracy, sensitivity, tsne
 from unconfound.findings.gains import recorded_study
 from unconfound.methods.hypa import confounder_vector
@@ -72,6 +74,11 @@ say(
     f"Made with the **{run.profile.name}** profile: `{run.settings.model}` on `{run.settings.corpus}`, "
     f"α = {alpha:g}, seed {seed}, {run.runtime}. {run.profile.description}"
 )
+if methods:
+    if methods != ["HyPA"]:
+        raise InputError("Chapter 07 records only HyPA's analysis. Give --method HyPA alone.")
+    analysis_results(run)
+    sys.exit()
 
 # %% [markdown]
 # ## One vector, and one direction in it
@@ -98,8 +105,8 @@ prompts = {strength: P_t + strength * tau_c for strength in sorted({0.0, *run.se
 
 # %%
 y, z = run.column("test", "label"), run.column("test", "confounder")
-h = {strength: run.states(prompt, "test") for strength, prompt in prompts.items()}  # each [rows, width]
-W_task = run.direction  # [width]
+h = {strength: run.learner.states(prompt, run.texts("test")) for strength, prompt in prompts.items()}  # [rows, width]
+W_task = run.learner.direction()  # [width]
 
 tolerance = 1e-2 if run.runtime.dtype == torch.float32 else 0.5
 assert np.allclose(h[0] @ W_task, run.scores(prompts[0], "test"), atol=tolerance)
@@ -293,7 +300,8 @@ else:
 # $$\Delta\mathrm{FPR} = \big| P(m > 0 \mid Y{=}0, Z{=}1) - P(m > 0 \mid Y{=}0, Z{=}0) \big|,$$
 #
 # and the same with $Y = 1$ for $\Delta\mathrm{TPR}$. Each rate is taken inside one cell, so the gaps are the same at
-# every test $\alpha$.
+# every test $\alpha$. A profile that lists LinPA may show it twice: `LinPA` is scored by the linearised model, and
+# `LinPA-plugged` by the real one. The paper does not say which it means, and chapter 06 explains both.
 
 # %%
 values = evaluate(run, [*CONTROLS, *run.settings.methods], ["worst_group"])  # λ by the paper's rule
@@ -302,7 +310,8 @@ assert np.isclose(abs(flagged.loc[0, 1] - flagged.loc[0, 0]), values["task-only"
 flagged.rename_axis(index="label Y", columns="the task prompt calls positive, for Z").round(2)
 
 # %%
-values.pop(("LinPA", "none"), None)
+for reading in ("LinPA", "LinPA-plugged"):
+    values.pop((reading, "none"), None)  # that is linear tuning with no repair
 gaps = pd.DataFrame(values).droplevel(1, axis=1).rename_axis(index="metric", columns="method")
 plot_gaps(gaps.stack().rename("value").reset_index(), plt.subplots(1, 2, figsize=(9.6, 2.8), sharey=True)[1])
 plt.show()
@@ -356,8 +365,9 @@ say(f"The departure is {share[near]:.0%} of the predicted change at λ = {near:g
 
 # %% [markdown]
 # Where the departure is a large share of the predicted change, $\lambda$ is no longer "that much of the confounder". It
-# is a step in some direction, and only the validation rows can say whether it is a good one. This is also why we stop
-# Phase 2 early: a longer $\tau_c$ fits the linearised model better, and leaves its region of trust sooner.
+# is a step in some direction, and only the validation rows can say whether it is a good one. What counts is the
+# length of the step $\lambda\,\tau_c$, and not that of $\tau_c$. So Phase 2 need not stop early: a longer vector does
+# the same work with a smaller $\lambda$, provided that the grid is fine enough near zero.
 #
 # ## What we learnt
 #

@@ -274,6 +274,9 @@ if others := sorted(ablations.hypa.keys() - {"anchor", "coding", "confounder_mix
 # Linear tuning alone is chapter 06's LinPA with $\lambda = 0$. Its epochs cost almost nothing, so a reduced profile
 # gives it many, while the non-linear prompt has only the steps that the profile can pay for. At small budgets that
 # favours the linear model.
+#
+# The paper leaves open which model scores a vector that was tuned in this way. In the figure it is the linearised one.
+# When the chapter trains the vector itself, it also gives it to the real model, as chapter 06's LinPA-plugged does.
 
 # %%
 trains_linear = "LinPA" in run.settings.methods or ablations.linear_models
@@ -282,6 +285,9 @@ if len(rows):
     tuned = draw(rows, model_names(rows))["in_distribution"]
     for model, lead in (tuned["task-only"] - tuned["LinPA"]).items():
         say(f"On `{model}`, non-linear minus linear tuning is {lead:+.3f} in distribution.")
+if trains_linear:
+    plugged = run.report(run.candidates("LinPA-plugged").model(0.0).prompt).in_distribution
+    say(f"Scored by the real `{run.settings.model}`, the linear vector has an in-distribution AUPRC of {plugged:.3f}.")
 
 # %% [markdown]
 # ## Why not tune all the weights?

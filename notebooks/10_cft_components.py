@@ -64,7 +64,7 @@ from unconfound.cft.encoder import load_encoder, map_rows, sentence_vectors
 from unconfound.cft.invariance import softmax_entropy_loss
 from unconfound.cft.model import CftModel, Design
 from unconfound.cft.tokens import encode
-from unconfound.cft.tuning import same_label_rows, tune_cft
+from unconfound.cft.tuning import TRACED, same_label_rows, tune_cft
 from unconfound.data.injection import SUFFIXES, add_suffix, remove_suffix
 from unconfound.errors import InputError
 from unconfound.notebook import begin, say
@@ -312,7 +312,7 @@ say(f"The library agrees on all {3 * len(by_hand)} losses, and its probability i
 # %%
 del optimiser, library  # to free their memory
 trained = run.fit("CFT").model
-model, frozen = trained.network, run.pretrained()
+model, frozen = trained.network, run.learner.pretrained()
 say(f"Trained for {len(trained.history.train_loss)} steps on {len(run.tables['train'])} reviews.")
 
 # %% [markdown]
@@ -320,7 +320,8 @@ say(f"Trained for {len(trained.history.train_loss)} steps on {len(run.tables['tr
 # $C$ collapsed. The dotted line marks the checkpoint with the best validation loss, which is the model we loaded.
 
 # %%
-trace, best = run.trace().rename(index=lambda row: row + 1), trained.history.best_step
+trace = pd.DataFrame(trained.trained.arrays()["trace"], columns=TRACED).rename(index=lambda row: row + 1)
+best = trained.history.best_step
 fig, axes = plt.subplots(1, 3, figsize=(10.5, 3.2))
 axes[0].plot(trace["supervised"], color=BLUE, label="Eq. 2")
 axes[0].plot(trace["adjusted"], color=ORANGE, linestyle="--", label="head")
@@ -366,7 +367,7 @@ say(
 # %%
 n = min(64, len(run.tokens["validation"]))
 pool, labels = run.tokens["validation"][np.arange(n)], run.labels("validation")[:n]
-pool_r0, pool_r1 = put(run.r0("validation")[:n]), put(sentence_vectors(model.encoder, pool))
+pool_r0, pool_r1 = put(run.learner.r0(run.texts("validation"))[:n]), put(sentence_vectors(model.encoder, pool))
 pool_c0, pool_c1, pool_phi = model.invariant(pool_r0), model.invariant(pool_r1), model.phi(pool)
 pool_m, pool_y = margin(model.classifier(pool_r1)), put(labels.astype(np.float32))
 

@@ -28,6 +28,7 @@ benchmark = None  # one of the profile's, or None for its default
 seed = 0  # picks the training rows, the initial weights and the batch order
 device = "auto"  # CUDA, then MPS, then the CPU
 overrides = {}  # changes to the profile, such as {"cft.tuning.epochs": 5}
+methods = []  # as `reproduce --method` sets it: record only these methods, and stop after the imports
 
 # %% tags=["setup"]
 import subprocess
@@ -67,7 +68,7 @@ from unconfound.plots.ratios import plot_f1_by_ratio, plot_fit_curves
 from unconfound.plots.theme import GREY, GROUP_COLOURS, METHOD_COLOURS
 from unconfound.plots.variants import plot_by_method
 from unconfound.sweeps.cft_run import CftRun
-from unconfound.sweeps.leaderboard import cheap_learners, results_on
+from unconfound.sweeps.run import Run, cheap_learners
 from unconfound.training import Schedule
 
 begin()
@@ -76,9 +77,16 @@ settings = run.settings
 MARKERS, mark = (TAGS, add_tag) if settings.second_corpus else (SUFFIXES, add_suffix)
 tolerance = 1e-4 if run.runtime.dtype == torch.float32 else 0.05
 say(
-    f"Made with the **{run.profile.name}** profile: `{settings.model}` on `{run.benchmark}`, seed {seed}, "
+    f"Made with the **{run.profile.name}** profile: `{settings.model}` on `{run.data.name}`, seed {seed}, "
     f"{run.runtime}. {run.profile.description}"
 )
+own_settings = settings.cures or {}  # for each method that has settings of its own, its changes to the others
+if methods:
+    for method in own_settings.keys() & methods:
+        run.vary(own_settings[method]).record([method])
+    if usual := [method for method in methods if method not in own_settings]:
+        run.record(usual)
+    sys.exit()
 
 # %% [markdown]
 # ## A small case, built so that the method can work
@@ -138,7 +146,7 @@ pd.DataFrame({"text": map(add_suffix, unmarked[:4], [*SUFFIXES] * 2), "label": y
 
 # %%
 def fresh_encoder():
-    encoder = run.pretrained().requires_grad_(False)
+    encoder = run.learner.pretrained().requires_grad_(False)
     layers = next(part for part in encoder.modules() if isinstance(part, torch.nn.ModuleList))
     layers[-1].requires_grad_(True)
     return encoder
@@ -344,9 +352,9 @@ f1_table({"both conditions hold": small["CFT-adjusted"], **without}, y_test, at_
 # It keeps the weights in a cache on disk, so a second run only loads them.
 
 # %%
-methods = ["SFT0", "SFT", "CFT"]
-trained = {method: run.fit(method).model for method in dict.fromkeys([*methods, *settings.methods])}
-kept = {method: (len(trained[method].history.train_loss), trained[method].history.best_step) for method in methods}
+three = ["SFT0", "SFT", "CFT"]
+trained = {method: run.fit(method).model for method in dict.fromkeys([*three, *settings.methods])}
+kept = {method: (len(trained[method].history.train_loss), trained[method].history.best_step) for method in three}
 pd.DataFrame(kept, ["steps trained", "step kept, by validation loss"]).T
 
 # %% [markdown]
@@ -355,13 +363,13 @@ pd.DataFrame(kept, ["steps trained", "step kept, by validation loss"]).T
 # %%
 results = run.record(list(trained))  # what `make reproduce` collects
 f1 = results.pivot(index="method", columns="metric", values="value")
-plot_f1_by_ratio(results[results["method"].isin(methods)]).set(title="Real text")
+plot_f1_by_ratio(results[results["method"].isin(three)]).set(title="Real text")
 plt.show()
 say(
     "From a ratio of 90% to 10%, F1 goes "
-    + "; ".join(f"from {f1.loc[m, 'f1_90']:.1f} to {f1.loc[m, 'f1_10']:.1f} for {m}" for m in methods)
+    + "; ".join(f"from {f1.loc[m, 'f1_90']:.1f} to {f1.loc[m, 'f1_10']:.1f} for {m}" for m in three)
     + ". On texts with no marker, "
-    + ", ".join(f"{m} scores {f1.loc[m, 'f1_clean']:.1f}" for m in methods)
+    + ", ".join(f"{m} scores {f1.loc[m, 'f1_clean']:.1f}" for m in three)
     + "."
 )
 
@@ -411,10 +419,10 @@ plt.show()
 # choices.
 
 # %%
-changes = (settings.cures or {}).get("CFT-adjusted", {})
+changes = own_settings.get("CFT-adjusted", {})
 cured = run.vary(changes)
 adjusted = cured.fit("CFT-adjusted").model.network  # tune_cft on CFT-N, then calibrate
-cures = run.cure_results()  # `make reproduce` collects these too
+cures = [run.vary(its).record([method]) for method, its in own_settings.items()]  # `make reproduce` collects these too
 say(f"Changes to the settings: `{changes or 'none'}`.")
 
 # %%
@@ -479,7 +487,7 @@ def draw_methods(rows, title):
     plt.show()
 
 
-others = results[~results["method"].isin(settings.cures or ())]
+others = results[~results["method"].isin(own_settings)]
 draw_methods(pd.concat([others, *cures], ignore_index=True), f"This run: the {run.profile.name} profile, seed {seed}")
 
 # %% [markdown]
@@ -492,7 +500,7 @@ draw_methods(pd.concat([others, *cures], ignore_index=True), f"This run: the {ru
 # %%
 cheap = None
 for learner in (each for each in cheap_learners(run.profile, device) if each.NAME == "embeddings"):
-    cheap = results_on(run.data, learner, run.profile, seed, ["plain", "style-adjusted"])
+    cheap = Run(run.data, learner).headlines(["plain", "style-adjusted"])
     cheap = cheap.pivot(index="method", columns="metric", values="value")
     display(cheap[["f1_90", "f1_10"]].round(1))
 
@@ -519,7 +527,10 @@ if settings.follow_fit:
 # One seed on one corpus neither confirms that nor refutes it. The project has recorded all the methods under the
 # `laptop` profile, on reviews of products and of restaurants, whose sentiment is easier to read than a film critic's.
 # **These numbers are read from `results/laptop`, and are not computed here.** Small dots are seeds.
-# The [results page](../docs/results.md#cft-on-thousands-of-rows) has larger runs still, with BERT and five seeds.
+#
+# Their Amazon corpus, `amazon_polarity_sample`, is **an easier benchmark than the paper's**. It puts each review's
+# title before its text, and a title often states the verdict, whereas the authors use the text alone. So its scores
+# cannot be set beside 56.4 and 49.3. The [results page](../docs/results.md) has larger runs, on reviews without titles.
 
 # %%
 laptop = recorded_study("laptop", "cft")

@@ -26,6 +26,7 @@ benchmark = None  # one of the profile's suffix benchmarks, or None for its defa
 seed = 0  # picks the training rows, the initial weights and the batch order
 device = "auto"  # CUDA, then MPS, then the CPU
 overrides = {}  # changes to the profile, such as {"ablations.cft.layer": [1, 6]}
+methods = []  # as `reproduce --method` sets it: record only these methods, and stop after the imports
 
 # %% tags=["setup"]
 import subprocess
@@ -58,8 +59,15 @@ from unconfound.notebook import begin, say
 from unconfound.plots.theme import GREY, METHOD_COLOURS
 from unconfound.plots.variants import DEFAULT, plot_panels, variation_of
 from unconfound.sweeps.cft_run import CftRun
-from unconfound.sweeps.cft_studies import ablation_results, noise_results, parts, redraws, sample_results
-from unconfound.sweeps.listing import ablated_methods
+from unconfound.sweeps.cft_studies import (
+    WITH_A_BANK,
+    ablated_methods,
+    ablation_results,
+    noise_results,
+    parts,
+    redraws,
+    sample_results,
+)
 from unconfound.sweeps.profiles import load_profile
 from unconfound.sweeps.records import JOB_FOLDER
 
@@ -67,9 +75,17 @@ begin()
 run = CftRun(profile, seed, device, overrides, benchmark)
 settings = run.settings
 say(
-    f"Made with the **{run.profile.name}** profile: `{settings.model}` on `{run.benchmark}`, "
+    f"Made with the **{run.profile.name}** profile: `{settings.model}` on `{run.data.name}`, "
     f"{len(run.tables['train'])} training rows, seed {seed}, {run.runtime}. {run.profile.description}"
 )
+if methods:
+    for setting in (None, *run.profile.ablations.cft):
+        ablation_results(run, setting, methods)
+    if banked := [method for method in WITH_A_BANK if method in methods]:
+        sample_results(run, banked)
+    if "CFT-adjusted" in methods:
+        noise_results(run)
+    sys.exit()
 
 # %% [markdown]
 # ## How large must a difference be?
@@ -107,6 +123,8 @@ say(
 # A run can also be too weak to show anything. A model that reads only the suffix scores about 10, and a change cannot
 # make it worse. Chapter 11 found `quick`'s short film reviews close to that floor. So beside this run's results we
 # draw the same ablation **as recorded in `results/laptop`**, on Amazon reviews, where the models do learn sentiment.
+# That corpus, `amazon_polarity_sample`, is **an easier benchmark than the paper's**: each review begins with its title,
+# which often states the verdict, and the authors leave titles out.
 
 # %%
 laptop = recorded_study("laptop", "cft_ablation").query("benchmark == 'amazon_polarity_sample'")
@@ -230,8 +248,8 @@ leads(by_size)
 # from the validation rows, as in chapter 11.
 
 # %%
-methods = ["CFT", "CFT-adjusted"]
-saved, heads = {m: parts(run, m) for m in methods}, {m: run.model(m).head.cpu() for m in methods}
+both = ["CFT", "CFT-adjusted"]
+saved, heads = {m: parts(run, m) for m in both}, {m: run.fit(m).model.network.head.cpu() for m in both}
 stored, head = saved["CFT-adjusted"], heads["CFT-adjusted"]
 c, phi = torch.tensor(stored["c"][hardest]), torch.tensor(stored["phi"])  # [test rows, ·], [training rows, ·]
 rng = random_stream(seed, "one more bank")
@@ -254,7 +272,7 @@ def f1_with(bank):
 
 # %%
 samples = run.profile.ablations.samples
-drawn = pd.concat({method: redraws(run, method, samples) for method in methods}, names=["method"]).reset_index()
+drawn = pd.concat({method: redraws(run, method, samples) for method in both}, names=["method"]).reset_index()
 by_k = sample_results(run)
 
 
@@ -264,11 +282,11 @@ def sd_of_probability(method, k):  # over 50 banks of k rows, and averaged over 
     return np.std([expit(adjusted_margins(heads[method], c, bank)) for bank in banks], axis=0).mean()
 
 
-sd = pd.DataFrame({method: {k: sd_of_probability(method, k) for k in samples} for method in methods})
+sd = pd.DataFrame({method: {k: sd_of_probability(method, k) for k in samples} for method in both})
 
 # %%
 fig, (left, right) = plt.subplots(1, 2, figsize=(9.6, 3.4))
-for method in methods:
+for method in both:
     left.loglog(sd[method], "o", color=METHOD_COLOURS[method], label=method)
     law = left.loglog(sd.index, sd[method].iloc[0] * np.sqrt(sd.index[0] / sd.index), "--", color=GREY, zorder=1)
 law[0].set_label(r"$1/\sqrt{K}$")

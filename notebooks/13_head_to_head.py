@@ -59,6 +59,8 @@ from unconfound.data.cells import CELL_NAMES, cell_counts, cell_of, cell_shares,
 from unconfound.evaluation.selection import NEAR_CHANCE_AUROC
 from unconfound.findings.gains import OUTCOMES, headline_points, paired_gains, recorded_study
 from unconfound.findings.study_tables.layout import heading
+from unconfound.learners.task import Rows
+from unconfound.methods import jtt
 from unconfound.methods.registry import METHODS
 from unconfound.notebook import begin, say
 from unconfound.plots.contest import method_colour, plot_contest
@@ -66,16 +68,16 @@ from unconfound.plots.curves import plot_shift_curves
 from unconfound.plots.gains import plot_seed_gains
 from unconfound.plots.names import backbone_name, benchmark_name
 from unconfound.plots.theme import GREY, GROUP_COLOURS
-from unconfound.sweeps.contest import Contest
-from unconfound.sweeps.contest_advice import advise, bootstrap
+from unconfound.sweeps.contest import Contest, advise
 
 begin()
 contest = Contest(profile, alpha, seed, device, overrides, benchmark)
-models = {name: backbone_name(side.run.settings.model) for name, side in contest.sides.items()}
+models = {name: backbone_name(run.settings.model) for name, run in contest.sides.items()}
+first = contest.sides["language_model"]
 say(
-    f"Made with the **{contest.profile.name}** profile: {models['language_model']} and {models['encoder']} on "
-    f"`{contest.hypa.benchmark}`, with {'an injected' if contest.injected else 'a natural'} confounder at "
-    f"α = {contest.alpha:g}, seed {seed}, {contest.hypa.runtime}. {contest.profile.description}"
+    f"Made with the **{first.profile.name}** profile: {models['language_model']} and {models['encoder']} on "
+    f"`{first.data.name}`, with {'an injected' if contest.injected else 'a natural'} confounder at "
+    f"α = {first.alpha:g}, seed {seed}, {first.runtime}. {first.profile.description}"
 )
 
 # %% [markdown]
@@ -298,10 +300,9 @@ plt.show()
 # $\alpha = p / (1 - p)$.
 
 # %%
-first = contest.sides["language_model"]
-counts = pd.DataFrame({split: cell_counts(*first.columns(split)) for split in first.tables}, CELL_NAMES).T
-for split in first.tables:
-    assert np.array_equal(first.columns(split), contest.sides["encoder"].columns(split))
+given = [(run.problem.train, run.problem.choice, Rows.of(run.tables["test"])) for run in contest.sides.values()]
+assert all(np.array_equal(one.cells, other.cells) for one, other in zip(*given, strict=True))  # the same Y and Z
+counts = pd.DataFrame([cell_counts(*rows.cells) for rows in given[0]], ["train", "validation", "test"], CELL_NAMES)
 say(
     f"The smallest cell has {counts.loc['train'].min()} training rows and {counts.loc['validation'].min()} validation "
     f"rows. Each of DFR's fits therefore rests on {4 * counts.loc['validation'].min()} rows."
@@ -328,7 +329,7 @@ counts
 
 # %%
 entries = contest.entries()
-plain = {entry.side: contest.sides[entry.side].PLAIN for entry in entries}
+plain = {entry.side: contest.sides[entry.side].plain for entry in entries}
 missing = [pair for pair in plain.items() if pair not in [(entry.side, entry.method) for entry in entries]]
 entries = [contest.entry(*pair) for pair in missing] + entries  # every comparison needs the plain model
 teams = {side: [entry for entry in entries if entry.side == side] for side in plain}
@@ -359,10 +360,10 @@ pd.DataFrame(bill).T.rename_axis(["backbone", "method"])
 # In the toy world they pointed to the small cells. Do they here?
 
 # %%
-cells, lines = cell_of(*first.columns("train")), []
+cells, lines = cell_of(*first.problem.train.cells), []
 small = np.isin(cells, np.argsort(counts.loc["train"].to_numpy())[:2])
 for entry in (entry for entry in entries if entry.method == "JTT"):
-    errors = contest.sides[entry.side].errors()
+    errors = jtt.errors(contest.sides[entry.side].learner, contest.sides[entry.side].problem)
     found = f"{small[errors].mean():.0%} of them in those cells" if errors.any() else "so JTT has nothing to up-weight"
     lines.append(f"- {models[entry.side]} gets {errors.sum()} of {len(errors)} training rows wrong, {found}.")
 say("\n".join([f"The two smallest cells hold {small.mean():.0%} of the training rows.\n", *lines]))
@@ -395,7 +396,7 @@ plt.show()
 # the plain model, dashed, in every panel.
 
 # %%
-resampled = bootstrap(contest, entries)  # {backbone: its reports, and their redraws}
+resampled = {side: contest.bootstrap(team) for side, team in teams.items()}  # its reports, and their redraws
 NEEDS = {"never": "no Z", "validation": "Z of validation rows", "training": "Z of all rows"}
 grid = plt.subplots(len(teams), 3, figsize=(9.6, 4.2 * len(teams)), sharey=True, squeeze=False)[1]
 for axes, (side, team) in zip(grid, teams.items(), strict=True):
@@ -468,18 +469,19 @@ for side, paper in {"language_model": "HyPA", "encoder": "CFT"}.items():
 
 # %%
 KNOWN = {"never": "Z is unknown", "validation": "Z is known for validation rows", "training": "Z is known for all rows"}
-advice = {side: advise(team, resampled[side], plain[side]) for side, team in teams.items()}
+advice = {side: list(advise(team, resampled[side], plain[side])) for side, team in teams.items()}
 for side, situations in advice.items():
     lines = [f"With {models[side]}, on these rows:\n"]
-    for each in situations:
-        if each.use.method == plain[side]:
-            text = f"nothing is shown to beat **{plain[side]}** ({each.use.seconds:.0f} s)."
+    for known, use, leader in situations:
+        if use.method == plain[side]:
+            text = f"nothing is shown to beat **{plain[side]}** ({use.seconds:.0f} s)."
         else:
-            text = f"use **{each.use.method}** ({each.use.seconds:.0f} s). It moves AUSC by {shown(each.gain)}."
-        if each.leader is not each.use:
-            lead = resampled[side].interval(each.leader.method, minus=each.use.method)
-            text += f" The top score is {each.leader.method}'s, whose lead over it is {shown(lead)}."
-        lines.append(f"- *{KNOWN[each.known]}:* {text}")
+            gain = resampled[side].interval(use.method, minus=plain[side])
+            text = f"use **{use.method}** ({use.seconds:.0f} s). It moves AUSC by {shown(gain)}."
+        if leader is not use:
+            lead = resampled[side].interval(leader.method, minus=use.method)
+            text += f" The top score is {leader.method}'s, whose lead over it is {shown(lead)}."
+        lines.append(f"- *{KNOWN[known]}:* {text}")
     if (inside := scores.loc[(models[side], plain[side]), ["auroc_z0", "auroc_z1"]].min()) < NEAR_CHANCE_AUROC:
         lines.append(f"\n**Do not rely on this.** {plain[side]} is near chance inside a group (AUROC {inside:.2f}).")
     say("\n".join(lines))
@@ -490,12 +492,12 @@ for side, situations in advice.items():
 
 # %%
 choices = {
-    (KNOWN[each.known], models[side]): {
-        "use": each.use.method,
-        **scores.loc[(models[side], each.use.method), ["ausc", "minimum"]].rename(heading).round(3),
+    (KNOWN[known], models[side]): {
+        "use": use.method,
+        **scores.loc[(models[side], use.method), ["ausc", "minimum"]].rename(heading).round(3),
     }
     for situation in zip(*advice.values(), strict=True)
-    for side, each in zip(advice, situation, strict=True)
+    for side, (known, use, _) in zip(advice, situation, strict=True)
 }
 pd.DataFrame(choices).T
 
