@@ -78,8 +78,9 @@ class _Usual(CftModel):
 
 def _loss_over_time(run: CftRun, literal: bool, target: float = 0.0) -> list[tuple[float, float]]:
     """(seconds of training, validation loss) after each quarter epoch, down to ``target``. Validating is free."""
-    model = (_Usual if literal else CftModel)(run.pretrained(), seed=run.seed)
-    tokens, y = run.tokens["train"], run.labels("train")
+    model = (_Usual if literal else CftModel)(run.learner.pretrained(), seed=run.seed)
+    tokens, held_out = (run.learner.tokens(run.texts(split)) for split in ("train", "validation"))
+    y = run.labels("train")
     usual: dict[str, Any] = {"step": "literal", "r0": torch.zeros(len(y))} if literal else {}
     schedule = run.settings.tuning.schedule()
     schedule = replace(schedule, patience=None, evaluate_every=max(1, round(len(y) / schedule.batch_size / 4)))
@@ -89,7 +90,7 @@ def _loss_over_time(run: CftRun, literal: bool, target: float = 0.0) -> list[tup
     def validate() -> list[float]:
         nonlocal started
         paused = time.perf_counter()
-        curve.append((paused - started, logistic_loss(model.score(run.tokens["validation"]), run.labels("validation"))))
+        curve.append((paused - started, logistic_loss(model.score(held_out), run.labels("validation"))))
         started += time.perf_counter() - paused
         if curve[-1][1] <= target:
             raise _Reached
