@@ -159,7 +159,7 @@ def test_building_again_keeps_a_notebook_that_was_worked_in(tmp_path):
     (tmp_path / "masters/small.py").write_text(SMALL_MASTER)
     student = build_course(tmp_path / "out", tmp_path / "masters")["small"].student
     build_course(tmp_path / "out", tmp_path / "masters")
-    assert not list(student.parent.glob("*.earlier-*"))
+    assert not list(tmp_path.rglob("*.earlier-*"))
     student.write_text(worked := student.read_text().replace("def double(x):", "def double(x):  # my answer"))
     build_course(tmp_path / "out", tmp_path / "masters")
-    assert [path.read_text() for path in student.parent.glob("*.earlier-*")] == [worked]
+    assert [path.read_text() for path in tmp_path.glob("out/solutions/*.earlier-*")] == [worked]

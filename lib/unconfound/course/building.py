@@ -49,10 +49,10 @@ def copy_whole(file: Path, target: Path) -> Path:
     return target
 
 
-def keep_earlier(path: Path) -> None:
-    """Copy a file aside before it is replaced."""
+def keep_earlier(path: Path, folder: Path) -> None:
+    """Copy a file into ``folder`` before it is replaced."""
     if path.is_file():
-        names = (path.parent / f"{path.name}.earlier-{number}" for number in count(1))
+        names = (folder / f"{path.name}.earlier-{number}" for number in count(1))
         copy_whole(path, next(name for name in names if not name.exists()))
 
 
@@ -77,7 +77,7 @@ def build_course(out: Path, masters: Path | None = None, *, execute: bool = Fals
                 execute_solution(made[name].solution, found[name])
         for name, files in made.items():  # a reader may have worked in the earlier notebook
             if _cells(earlier := out / "student" / f"{name}.ipynb") != _cells(files.student):
-                keep_earlier(earlier)
+                keep_earlier(earlier, out / "solutions")  # since ``student`` is handed out
         copy_whole(wheel, out / "student" / wheel.name)
         write_handout(out / "student", [files.student for files in made.values()])
         return {

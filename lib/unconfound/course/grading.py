@@ -139,6 +139,6 @@ def grade_folder(folder: Path, out: Path, masters: Path | None = None, timeout: 
                 rows[path] = _grade(path, course, timeout)
         finally:
             table = _table(folder, rows)
-            keep_earlier(out)  # it may be another week's, or hold marks that a teacher typed in
+            keep_earlier(out, out.parent)  # it may be another week's, or hold marks that a teacher typed in
             write_table(table, out)
     return table
