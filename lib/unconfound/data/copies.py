@@ -17,7 +17,7 @@ STRAY = 0.3  # how far below that a text may be from the first of its copies, be
 BANDS = 10  # a pair with a likeness of 0.5 is then missed 6% of the time, and one of 0.7 0.1%
 READ_CHARACTERS = 1_000  # of a longer text, the two ends
 BATCH_ROWS = 10_000
-BITS = 30
+BITS = (16, 22)
 
 
 def copy_ids(texts: Sequence[str]) -> Codes:
@@ -34,16 +34,14 @@ def linked(size: int, first: Codes, second: Codes) -> Codes:
 
 def _weighted_words(texts: Sequence[str]) -> tuple[sparse.csr_array, Weights]:
     """Whether each text has each word and word pair, and their weights. One that most texts have weighs nearly 0."""
-    parts = []
+    parts, bits = [], int(np.clip(np.log2(1 + sum(map(len, texts))), *BITS))  # hashes seldom collide, and stay few
     for start in range(0, len(texts), BATCH_ROWS):
         batch = [shortened(text, READ_CHARACTERS) for text in texts[start : start + BATCH_ROWS]]
         rows, keys = run_keys([tokens(text, marks=False) for text in batch], 2)
-        places = rows.astype(np.int32), (keys >> np.uint64(64 - BITS)).astype(np.int32)
-        parts.append(sparse.csr_array((np.ones(len(rows), dtype=bool), places), (len(batch), 2**BITS)))
-    found = sparse.vstack(parts, format="csr")
-    columns, distinct = pd.factorize(found.indices)
-    has = sparse.csr_array((found.data, columns.astype(np.int32), found.indptr), (len(texts), len(distinct)))
-    return has.sorted_indices(), np.log((len(texts) + 1) / np.bincount(columns), dtype=np.float32) ** 2
+        places = rows.astype(np.int32), (keys >> np.uint64(64 - bits)).astype(np.int32)
+        parts.append(sparse.csr_array((np.ones(len(rows), dtype=bool), places), (len(batch), 2**bits)))
+    having = sum(np.bincount(part.indices, minlength=2**bits) for part in parts)
+    return sparse.vstack(parts, format="csr"), np.log((len(texts) + 1) / np.maximum(having, 1), dtype=np.float32) ** 2
 
 
 def _candidates(has: sparse.csr_array, weights: Weights, total: Weights) -> tuple[Codes, Codes]:
