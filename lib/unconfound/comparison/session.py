@@ -72,6 +72,7 @@ class Session:
     logits: dict[str, Floats] = field(default_factory=dict)
     rivals: dict[str, list[str]] = field(default_factory=dict)  # each cure's controls
     doubts: dict[str, list[str]] = field(default_factory=dict)
+    penalties: dict[str, list[float]] = field(default_factory=dict)  # that a regression chose in each fold
     learners: Learners = field(default_factory=dict)
     started: float = field(default_factory=time.perf_counter)
 
@@ -109,6 +110,7 @@ class Session:
             with warnings.catch_warnings(action="ignore" if fold > 1 else None, category=UnconfoundWarning):
                 model = clone(estimator)._fit(split.fit(fold), self.learners)
             self.models.setdefault(name, model)
+            self.penalties.setdefault(name, []).extend(filter(None, [model._model.penalty]))
             logits[split.held(fold)] = model._model.logits(rows[split.held(fold)].texts)
             on_test.append(model._model.logits(rows[test].texts))
         logits[test] = np.mean(on_test, axis=0)
@@ -145,11 +147,16 @@ class Session:
         return name if name in self.logits else recipe.name
 
     def final(self, name: str, comparison: Comparison) -> RobustClassifier:
-        """The model to use, calibrated as it was judged. A cheap one is fitted again, on the whole table."""
+        """The model to use, calibrated as it was judged. A cheap one is fitted again, on the whole table.
+
+        It takes the strongest penalty that any fold chose, since ranking gains from more of it than the loss does.
+        """
         model = copy(self.models[name])
         if LEARNERS[model.recipe.learner].cheap:
             with warnings.catch_warnings(action="ignore", category=UnconfoundWarning):  # the folds have given them
-                model = clone(model)._fit(self.split.coded, self.learners, refit=True)
+                model = clone(model)._fit(
+                    self.split.coded, self.learners, penalty=min(self.penalties[name], default=None)
+                )
         model.doubts_ = comparison.doubts[name]
         return model._set_calibration(comparison.calibrations[name])
 

@@ -170,8 +170,8 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         self._fit(Coded.of(X, y, confounder, groups, self.positive_label), {}, split)._learner.store = NoStore()
         return self
 
-    def _fit(self, coded: Coded, learners: Learners, split: Any = None, refit: bool = False) -> Self:
-        """With ``refit``, a regression whose penalty has been chosen is fitted again, on the validation rows too."""
+    def _fit(self, coded: Coded, learners: Learners, split: Any = None, penalty: float | None = None) -> Self:
+        """A regression that is given its ``penalty`` learns from every row, so the caller must calibrate it."""
         settings, coded = self._checked_settings(coded.rows.texts), coded.oriented()
         recipe = self._recipe(settings)
         settings["positive_label"] = (
@@ -179,6 +179,7 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         )
         recipe.method.check(recipe.learner, len(coded.classes), len(coded.sources) or None)
         task, validation_rows = coded.task(settings["validation_fraction"], settings["random_state"], split)
+        task = replace(task, train=coded.rows, penalty=penalty) if penalty else task
         learner = self._ready(settings, len(task.train), task.train.texts, learners)
         warn_of_reading(reading := reading_of(learner, coded.rows.texts), learner)
         self._before_training(coded, task)
@@ -189,9 +190,6 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         found = doubts(calibration.evidence(logits), held.labels, held.sources) + reading_doubts(reading)
         for doubt in found:
             warn(f"Do not rely on this model. {doubt}")
-        if refit and (penalty := model.penalty):
-            whole = replace(task, train=coded.rows, penalty=penalty)
-            model = settle(recipe.method.fit(learner, whole, **recipe.options), whole, recipe.rule).model
 
         self.settings_, self.validation_rows_, self.parts_ = settings, validation_rows, {}
         self.table_ = coded.origin
