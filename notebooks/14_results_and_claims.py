@@ -137,7 +137,7 @@ for x, scores in [(-0.2, baseline), (1.2, method)]:
 left.set(xticks=[0, 1], xticklabels=["baseline", "method"], ylabel="invented AUSC", title="Five seeds, and mean ± sd")
 right.axhline(0, color="black", linewidth=1)
 right.plot(np.linspace(-0.2, 0.2, 5), method - baseline, "o", color=GREY)
-right.errorbar(1, lead.mean, lead.high - lead.mean, fmt="s", color=BLUE, capsize=4)
+right.errorbar(1, lead.value, lead.high - lead.value, fmt="s", color=BLUE, capsize=4)
 right.set(xticks=[0, 1], xticklabels=["each seed", "95% interval"], xlim=(-0.6, 1.6), ylabel="method − baseline")
 right.axhline(0.02, color=GREEN, linestyle="--")
 right.text(0.6, 0.0205, "true lead", color=GREEN, ha="center", size="small")
@@ -227,7 +227,7 @@ for ax, (test, shade) in zip(plt.subplots(1, 3, figsize=(9.6, 2.8))[1], shades.i
             ("holds", BLUE) if test.holds(each) else ("fails", RED) if test.fails(each) else ("neither", GREY)
         )
         ax.plot([each.low, each.high], [y, y], color=colour, linewidth=3)
-        ax.text(each.mean, y + 0.15, word, color=colour, ha="center", size="small")
+        ax.text(each.value, y + 0.15, word, color=colour, ha="center", size="small")
     ax.set(xlim=(-0.08, 0.08), ylim=(-0.4, 3.7), yticks=[], title=str(test), xlabel="d (invented intervals)")
 plt.show()
 

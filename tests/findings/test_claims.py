@@ -96,7 +96,7 @@ def test_the_claims_are_those_committed_beforehand():
 def test_every_part_measures_what_the_page_says(invent, evidence):
     found = evidence(invent((1, 1, 1)))
     for name, effects in EFFECTS.items():
-        assert [each.interval.mean for each in decide(CLAIMS[name], found).parts] == pytest.approx(effects), name
+        assert [each.interval.value for each in decide(CLAIMS[name], found).parts] == pytest.approx(effects), name
 
 
 @pytest.mark.parametrize("world", WORLDS)
@@ -164,8 +164,8 @@ def test_the_second_reading_of_linpa_stands_beside_the_fixed_verdict(invent, ext
     assert [each.second for each in before] == [None] * len(CLAIMS)
     seconds = {each.claim.id: each.second for each in after if each.second}
     assert list(seconds) == [name for name, claim in CLAIMS.items() if any("LinPA" in at.name for at in claim.parts)]
-    assert [part.interval.mean for part in seconds["hypa-best-ood"].parts] == pytest.approx([0.072, 0.108 - 0.1])
-    assert seconds["hypa-nonlinear"].parts[0].interval.mean == pytest.approx(EFFECTS["hypa-nonlinear"][0] - 0.1)
+    assert [part.interval.value for part in seconds["hypa-best-ood"].parts] == pytest.approx([0.072, 0.108 - 0.1])
+    assert seconds["hypa-nonlinear"].parts[0].interval.value == pytest.approx(EFFECTS["hypa-nonlinear"][0] - 0.1)
     alone = decide_each_cell(after, [evidence(extend(rows))])
     table, page = write_claims(after, tmp_path / "claims.csv", tmp_path / "claims.md", alone)
     found = pd.read_csv(table, index_col="id").loc["hypa-linpa-flat"]
@@ -342,7 +342,7 @@ def test_near_chance_is_judged_on_the_mean_over_seeds(invent, evidence):
 def test_prompt_variants_stand_in_only_for_missing_full_models(invent, evidence):
     rows = invent((1, 1, 1), ["shac"])
     parts = decide(CLAIMS["hypa-beats-irm-dro"], evidence(rows[rows["method"] != "IRM"])).parts
-    assert [each.interval.mean for each in parts] == pytest.approx([-0.022, 0.11])
+    assert [each.interval.value for each in parts] == pytest.approx([-0.022, 0.11])
 
 
 def test_an_extreme_may_be_the_default_only_where_the_page_allows(invent, evidence):
@@ -351,7 +351,7 @@ def test_an_extreme_may_be_the_default_only_where_the_page_allows(invent, eviden
     assert [each.part.name for each in decide(CLAIMS["hypa-prompt-length"], found).parts] == [
         "adjusted_integral: shortest − default length"
     ]
-    assert decide(CLAIMS["cft-data-size"], found).parts[0].interval.mean == pytest.approx(16 - 8.5)
+    assert decide(CLAIMS["cft-data-size"], found).parts[0].interval.value == pytest.approx(16 - 8.5)
     assert decide(CLAIMS["cft-data-size"], evidence(rows[~rows["setting"].str.contains("rows")])).verdict == "not run"
 
 
@@ -359,7 +359,7 @@ def test_what_cannot_be_sized_is_named(invent, evidence, tmp_path):
     rows = invent((1,), ["shac"])
     with pytest.warns(UnconfoundWarning, match="size of new/model is unknown"):
         decision = decide(CLAIMS["hypa-backbone"], evidence(rows.replace("Qwen/Qwen3-1.7B", "new/model")))
-    assert decision.parts[0].interval.mean == pytest.approx(-0.027)
+    assert decision.parts[0].interval.value == pytest.approx(-0.027)
     with pytest.raises(InputError, match=r"Cannot read rows\.train from .* Restore the record"):
         decide(CLAIMS["cft-data-size"], Evidence("laptop", rows, tmp_path))
 

@@ -11,8 +11,8 @@ from unconfound.cli.output import aligned
 from unconfound.data.binary import classes_line
 from unconfound.data.tables import Examples
 from unconfound.evaluation.audit import Audit
-from unconfound.evaluation.bootstrap import Interval
 from unconfound.evaluation.fairness import FairnessGaps
+from unconfound.evaluation.statistics import Interval
 
 BAR_WIDTH = 40
 FEW_ROWS, FEW_GROUPS = 40, 10  # in a cell

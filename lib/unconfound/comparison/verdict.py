@@ -10,10 +10,11 @@ from unconfound.comparison.split import TEST, Split
 from unconfound.evaluation import usefulness
 from unconfound.evaluation.accuracy import tilted_shares
 from unconfound.evaluation.advice import recommend
-from unconfound.evaluation.bootstrap import ACCURACIES, METRICS, Interval, Resampled, resample
+from unconfound.evaluation.bootstrap import ACCURACIES, METRICS, Resampled, resample
 from unconfound.evaluation.calibration import Calibration, calibrate_for_mix, mix_weights, reliability
 from unconfound.evaluation.fairness import FairnessGaps, fairness_gaps
 from unconfound.evaluation.logits import Floats, as_scores
+from unconfound.evaluation.statistics import Interval
 
 # Choice rows in each of four cells, or in half of more. With fewer, the intervals are far too narrow.
 LEAST_TO_RECOMMEND = 5

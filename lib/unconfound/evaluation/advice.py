@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unconfound.evaluation.bootstrap import Interval, Resampled
+from unconfound.evaluation.bootstrap import Resampled
+from unconfound.evaluation.statistics import Interval
 
 
 @dataclass(frozen=True)

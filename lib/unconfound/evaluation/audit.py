@@ -13,8 +13,9 @@ from unconfound.data.link import measure_link
 from unconfound.errors import InputError
 from unconfound.evaluation.accuracy import tilted_shares
 from unconfound.evaluation.advice import joint_intervals
-from unconfound.evaluation.bootstrap import ACCURACIES, METRICS, Interval, Resampled, interval_of, resample
+from unconfound.evaluation.bootstrap import ACCURACIES, METRICS, Resampled, interval_of, resample
 from unconfound.evaluation.shift import ALPHA_GRID, ShiftReport, shift_report
+from unconfound.evaluation.statistics import Interval
 
 MOST_ROWS_DRAWN = 20_000  # shared evenly among the cells,
 LEAST_ROWS_DRAWN = 1_000  # but a cell is not thinned below this

@@ -12,19 +12,13 @@ from unconfound.backend.seeds import random_stream
 from unconfound.data.cells import cell_members, cell_numbers, cell_shares, is_two_by_two, rarest_cell_of_units
 from unconfound.evaluation.logits import predicted_classes
 from unconfound.evaluation.shift import ALPHA_GRID, ShiftReport, shift_report
+from unconfound.evaluation.statistics import Interval
 
 METRICS = ("ausc", "minimum", "in_distribution", "ood")  # for two classes and two sources
 ACCURACIES = ("mean_accuracy", "worst_accuracy")  # over the cells, for any number of either
 PERCENTILES = (2.5, 97.5)
 LEAST_RESAMPLES = 40  # with fewer, no draw lies outside a 95% interval
 Floats = NDArray[np.float64]
-
-
-@dataclass(frozen=True)
-class Interval:
-    value: float
-    low: float
-    high: float
 
 
 def redrawn_auprc(cells: NDArray[np.int64], scores: Floats, alpha: float) -> Callable[[NDArray[np.int64]], Floats]:

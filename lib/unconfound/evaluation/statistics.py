@@ -5,8 +5,8 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
+import scipy  # its statistics load when first used, which spares `audit` their time
 from numpy.typing import ArrayLike, NDArray
-from scipy import stats
 
 from unconfound.errors import InputError
 
@@ -15,9 +15,9 @@ DECIMALS = 10  # beyond these, a difference is floating-point noise
 
 @dataclass(frozen=True)
 class Interval:
-    """``low`` and ``high`` are NaN for a single value, which says nothing of its own spread."""
+    """An estimate and its bounds. Those are NaN for a single seed, which says nothing of its own spread."""
 
-    mean: float
+    value: float
     low: float
     high: float
 
@@ -37,7 +37,7 @@ def student_interval(values: ArrayLike, level: float = 0.95) -> Interval:
     mean, n = round(float(sample.mean()), DECIMALS) + 0.0, len(sample)  # adding 0 drops the sign of −0
     if n == 1:
         return Interval(mean, np.nan, np.nan)
-    half = float(stats.t.ppf((1 + level) / 2, n - 1) * sample.std(ddof=1) / np.sqrt(n)) if np.ptp(sample) else 0.0
+    half = float(scipy.stats.t.ppf((1 + level) / 2, n - 1) * sample.std(ddof=1) / np.sqrt(n)) if np.ptp(sample) else 0.0
     return Interval(mean, mean - half, mean + half)
 
 
@@ -47,7 +47,7 @@ def welch_p(first: ArrayLike, second: ArrayLike) -> float:
     if not np.ptp(a) and not np.ptp(b):
         return float(a[0] == b[0])
     summaries = [number for sample in (a, b) for number in (sample.mean(), sample.std(ddof=1), len(sample))]
-    return float(stats.ttest_ind_from_stats(*summaries, equal_var=False).pvalue)
+    return float(scipy.stats.ttest_ind_from_stats(*summaries, equal_var=False).pvalue)
 
 
 def paired_p(first: ArrayLike, second: ArrayLike) -> float:
@@ -56,7 +56,7 @@ def paired_p(first: ArrayLike, second: ArrayLike) -> float:
     if len(a) != len(b):
         raise InputError(f"{len(a)} values cannot be paired with {len(b)}. Give the same seeds on both sides.")
     d = _sample(a - b, 2)
-    return float(stats.ttest_1samp(d, 0).pvalue) if np.ptp(d) else float(d[0] == 0)
+    return float(scipy.stats.ttest_1samp(d, 0).pvalue) if np.ptp(d) else float(d[0] == 0)
 
 
 def holm(p_values: ArrayLike) -> NDArray[np.float64]:

@@ -41,6 +41,6 @@ def paired_gains(rows: pd.DataFrame) -> pd.DataFrame:
         gain = student_interval(own["value"] - own["value_plain"])
         clear = "ahead" if gain.low > 0 else "behind" if gain.high < 0 else "undecided"
         lines.append(
-            [*key, len(own), gain.mean, gain.low, gain.high, clear if len(own) >= LEAST_SEEDS else "undecided"]
+            [*key, len(own), gain.value, gain.low, gain.high, clear if len(own) >= LEAST_SEEDS else "undecided"]
         )
     return pd.DataFrame(lines, columns=[*names, "seeds", "gain", "low", "high", "outcome"])

@@ -25,7 +25,7 @@ Measured = Any
 def _draw_part(measured: Measured, y: float, ax: Axes) -> None:
     colour, marker = VERDICT_STYLES[_LOOKS_LIKE.get(measured.outcome, "inconclusive")]
     ax.plot([measured.interval.low, measured.interval.high], [y, y], color=colour, linewidth=1.5)
-    ax.plot(measured.interval.mean, y, marker, color=colour, markersize=4.5)
+    ax.plot(measured.interval.value, y, marker, color=colour, markersize=4.5)
     ax.update_datalim([(measured.part.test.margin, y)])
 
 

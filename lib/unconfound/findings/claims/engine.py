@@ -133,7 +133,7 @@ def _verdict(claim: Claim, parts: Sequence[Measured], near_chance: Sequence[str]
     outcomes = {part.name: "not run" for part in claim.parts} | {each.part.name: each.outcome for each in parts}
     if unsettled := [f"{name} ({outcome})" for name, outcome in outcomes.items() if outcome != "holds"]:
         return "inconclusive", f"No part fails, but not all hold: {'; '.join(unsettled)}."
-    positive = sum(interval.mean > 0 for *_, interval in pairs)
+    positive = sum(interval.value > 0 for *_, interval in pairs)
     if 100 * positive < CONSISTENT_PERCENT * len(pairs):
         return "inconclusive", f"It holds on average, but in only {positive} of {len(pairs)} pairs of part and cell."
     return "supported", "Every part holds."

@@ -56,7 +56,7 @@ def _numbers(part: Measured | None) -> dict[str, Any]:
     ours, published = (part.interval, _published_effect(part)) if part else (Interval(np.nan, np.nan, np.nan), np.nan)
     place = "above" if published > ours.high else "below" if published < ours.low else "inside"
     return {
-        "effect": ours.mean,
+        "effect": ours.value,
         "interval_low": ours.low,
         "interval_high": ours.high,
         "seeds": part.seeds if part else 0,

@@ -142,7 +142,7 @@ def lead_cell(rows: pd.DataFrame, first: str, second: str) -> str:
         return ""
     lead = student_interval(found)
     interval = f" ({lead.low:+.1f} to {lead.high:+.1f})" * (len(found) > 1)
-    return f"{lead.mean:+.1f}{interval}{few_seeds(len(found), len(scores))}"
+    return f"{lead.value:+.1f}{interval}{few_seeds(len(found), len(scores))}"
 
 
 def listed_seeds(seeds: Iterable[int]) -> str:
