@@ -12,7 +12,7 @@ from unconfound.methods.cost import Cost
 from unconfound.methods.registry import METHODS
 from unconfound.sweeps.cft_run import CftRun
 from unconfound.sweeps.hypa_run import HypaRun
-from unconfound.sweeps.leaderboard import cheap_learners, measure, results_on
+from unconfound.sweeps.run import Run, cheap_learners, measure
 
 pytestmark = pytest.mark.filterwarnings("ignore::unconfound.errors.UnconfoundWarning")
 SEED = 3
@@ -43,7 +43,7 @@ def test_the_estimator_gives_the_sweeps_scores_and_so_does_its_saved_copy(runs, 
     estimator = fitted_as_in(run, RobustClassifier(method, learner, model, SEED, settings=settings, device="cpu"))
     found = estimator.decision_function(run.texts("test"))
     if LEARNERS[learner].cheap:
-        recorded = results_on(run.data, cheap, run.profile, SEED, [method]).set_index("metric")["value"]
+        recorded = Run(run.data, cheap).headlines([method]).set_index("metric")["value"]
         assert measure(run.data, found) == pytest.approx(recorded.to_dict())
     else:
         np.testing.assert_allclose(found, run.margins(run.fit(method).model), atol=1e-6)

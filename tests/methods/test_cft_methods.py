@@ -45,39 +45,38 @@ def test_swa_averages_the_second_half_or_keeps_the_last(shares, mean):
 
 def test_a_network_is_built_once_for_all_splits_and_a_callers_copy_is_its_own(run, monkeypatch):
     run, built = run.vary({"tuning.epochs": 1}), []
-    run.trained("SFT")
+    expected = (copy := run.fit("SFT").model.network).score(run.tokens["clean"])
+    copy.classifier.weight.zero_()
     untrained = run.learner.untrained
     monkeypatch.setattr(run.learner, "untrained", lambda *given: built.append(given) or untrained(*given))
-    run.scores("SFT", "test")
-    expected = (copy := run.model("SFT")).score(run.tokens["clean"])
-    copy.classifier.weight.zero_()
+    run.record(["SFT"])
     assert np.array_equal(run.scores("SFT", "clean"), expected)
-    assert len(built) == 2
+    assert len(built) == 1
 
 
 def test_swa_and_wise_come_from_sfts_own_run(run):
-    sft, last, swa, wise = (run.model(method) for method in ("SFT", "SFT-last", "SWA", "WISE"))
-    third = run.vary({"tuning.epochs": 3}).model("SFT-last")  # the rate is constant, so this is the run's third epoch
+    sft, last, swa, wise = (run.fit(method).model.network for method in ("SFT", "SFT-last", "SWA", "WISE"))
+    third = run.vary({"tuning.epochs": 3}).fit("SFT-last").model.network  # the run's third epoch
     for name, value in swa.state_dict().items():
         assert torch.allclose(value, (third.state_dict()[name] + last.state_dict()[name]) / 2, atol=1e-6)
-    for name, value in run.pretrained().state_dict().items():
+    for name, value in run.learner.pretrained().state_dict().items():
         assert torch.allclose(wise.encoder.state_dict()[name], (value + sft.encoder.state_dict()[name]) / 2, atol=1e-6)
     assert torch.equal(wise.classifier.weight, sft.classifier.weight)
     assert len({run.scores(method).tobytes() for method in ("SFT-last", "SWA", "WISE")}) == 3
 
 
 def test_the_compute_control_takes_three_times_the_steps(run):
-    assert len(run.history("SFT-3x").train_loss) == 3 * len(run.history("SFT").train_loss)
+    assert len(run.fit("SFT-3x").model.history.train_loss) == 3 * len(run.fit("SFT").model.history.train_loss)
 
 
 @pytest.mark.parametrize("second", [None, "yelp_polarity_sample"])
 def test_cft_phi_follows_the_spurious_ratio_on_both_benchmarks(run, second):
-    f1 = run.vary({"rows.train": 240, "rows.test": 200, "second_corpus": second}).f1("CFT-Phi")
+    f1 = run.vary({"rows.train": 240, "rows.test": 200, "second_corpus": second}).measure_pool("CFT-Phi")
     assert [f1[f"f1_{ratio}"] for ratio in (90, 50, 10)] == pytest.approx([90, 50, 10], abs=8)
 
 
 def test_phi_from_a_later_layer_is_that_layers_output_and_ignores_batch_mates(run):
-    encoder, tokens = run.pretrained(), run.tokens["validation"]
+    encoder, tokens = run.learner.pretrained(), run.tokens["validation"]
     own = encoder.model(torch.tensor(tokens.ids[:1, : tokens.lengths[0]]), output_hidden_states=True).hidden_states
     for layer in (0, 1, 2):
         assert torch.allclose(encoder.layer_states(tokens, 8, layer)[0], own[layer][0, :8], atol=1e-5)
@@ -90,7 +89,7 @@ def test_phi_from_a_later_layer_is_that_layers_output_and_ignores_batch_mates(ru
 
 def test_redrawn_banks_use_the_trained_model_and_its_training_rows(run):
     run = run.vary({"rows.train": 240, "rows.test": 200})
-    model, stored = run.model("CFT-adjusted"), cft_studies.parts(run, "CFT-adjusted")
+    model, stored = run.fit("CFT-adjusted").model.network, cft_studies.parts(run, "CFT-adjusted")
     by_head = model.head(torch.tensor(stored["c"])[:, None], model.bank).sigmoid().mean(dim=1)
     assert len(model.bank) == 240
     assert np.allclose(by_head.logit() - model.threshold, run.scores("CFT-adjusted"), atol=1e-5)
@@ -125,7 +124,7 @@ def test_following_the_fit_changes_no_model_and_records_every_epoch(run):
         assert followed.fit_curve(method).index.tolist() == [1, 2, 3, 4]
         for metric in ("f1_train", "f1_10"):
             assert values.loc[method, f"{metric}_at_{kept:g}"] == pytest.approx(values.loc[method, metric])
-    assert values.loc["SFT", "f1_10_at_4"] == pytest.approx(run.f1("SFT-last")["f1_10"])
+    assert values.loc["SFT", "f1_10_at_4"] == pytest.approx(run.measure_pool("SFT-last")["f1_10"])
     curve = followed.fit_curve("SFT")
     matched = at_equal_fit(curve["f1_train"], curve["f1_10"], values.loc["CFT", "f1_train"])
     assert values.loc["SFT-matched", "f1_10"] == pytest.approx(matched)
@@ -150,11 +149,11 @@ def test_an_epoch_that_is_still_guessing_is_drawn_only_if_it_was_kept(kept, show
 
 def test_the_authors_rule_chooses_only_cfts_checkpoint(run):
     theirs = run.vary({"checkpoint": "authors"})
-    assert theirs.trained("SFT").folder == run.trained("SFT").folder
-    assert theirs.history("CFT").train_loss == run.history("CFT").train_loss
-    held_out = run.tokens["validation"], run.labels("validation"), run.r0("validation")
-    assert theirs.model("CFT").authors_validation_loss(*held_out) == pytest.approx(
-        min(theirs.history("CFT").validation_loss)
+    assert theirs.fit("SFT").model.trained.folder == run.fit("SFT").model.trained.folder
+    assert theirs.fit("CFT").model.history.train_loss == run.fit("CFT").model.history.train_loss
+    held_out = run.tokens["validation"], run.labels("validation"), run.learner.r0(run.texts("validation"))
+    assert theirs.fit("CFT").model.network.authors_validation_loss(*held_out) == pytest.approx(
+        min(theirs.fit("CFT").model.history.validation_loss)
     )
 
 

@@ -9,6 +9,7 @@ import torch
 from unconfound.backend.runtime import Runtime
 from unconfound.baselines.full_model import FullModel, add
 from unconfound.data.cells import cell_of
+from unconfound.data.sampling import cap_cells
 from unconfound.errors import InputError
 from unconfound.evaluation.fairness import margin_gaps
 from unconfound.hypa.loading import load_backbone
@@ -24,7 +25,6 @@ from unconfound.sweeps import hypa_studies
 from unconfound.sweeps.hypa_run import HypaRun
 from unconfound.sweeps.hypa_tables import evaluate, other_coding_results
 from unconfound.sweeps.profiles import load_profile
-from unconfound.sweeps.run import schedule_of
 from unconfound.training import logistic_loss
 
 pytestmark = pytest.mark.filterwarnings("ignore::unconfound.errors.UnconfoundWarning")
@@ -36,7 +36,10 @@ SCHEDULE = {"epochs": 6, "batch_size": 16, "learning_rate": 3e-3, "evaluate_ever
 def run():
     """One evaluation, at the last step, so that the training loss must fall."""
     schedules = {"task": SCHEDULE | {"learning_rate": 0.05}, "confounder": SCHEDULE, "full": SCHEDULE}
-    return HypaRun("smoke", 0.2, 0, "cpu", {"hypa": schedules})
+    made = HypaRun("smoke", 0.2, 0, "cpu", {"hypa": schedules})
+    train = made.tables["train"]  # and Phase 2's two choices of rows:
+    made.tables |= {"confounder": train[: made.settings.confounder_rows], "balanced": cap_cells(train, 8)}
+    return made
 
 
 def close(first, second, atol=2e-4):
@@ -48,22 +51,25 @@ def loss(run, margins, target, split="train"):
 
 
 def jvp(run, anchor, vector, split):
-    return jvp_margins(run.backbone, anchor, vector, run.tokens[split]).detach().numpy()
+    return jvp_margins(run.learner.backbone, anchor, vector, run.tokens[split]).detach().numpy()
 
 
 def test_pa_tunes_the_confounder_from_the_start_and_adds_it_to_the_task(run):
     data = [part for split in SPLITS for part in (run.tokens[split], run.column(split, "confounder"))]
-    schedule = schedule_of(run.settings.task)
-    vector = tune_prompt(run.backbone, run.start, *data, schedule, 0, run.validation_weights).value - run.start
-    expected = run.backbone.score(run.task.value - 0.5 * vector, run.tokens["test"])
+    schedule = run.settings.task.schedule()
+    vector = tune_prompt(run.learner.backbone, run.start, *data, schedule, 0, run.validation_weights).value - run.start
+    expected = run.learner.backbone.score(run.task.value - 0.5 * vector, run.tokens["test"])
     assert close(run.margins(run.candidates("PA").model(-0.5)), expected)
     assert not close(run.margins(run.candidates("PA").model(0.5)), expected)
 
 
 def test_linpa_is_trained_and_scored_in_the_model_linearised_at_the_start(run):
     def tuned(target):
-        data = [(linearise(run.backbone, run.start, run.tokens[split]), run.column(split, target)) for split in SPLITS]
-        return tune_vector(*data[0], *data[1], schedule_of(run.settings.confounder), 0, run.validation_weights).value
+        data = [
+            (linearise(run.learner.backbone, run.start, run.tokens[split]), run.column(split, target))
+            for split in SPLITS
+        ]
+        return tune_vector(*data[0], *data[1], run.settings.confounder.schedule(), 0, run.validation_weights).value
 
     task, confounder = tuned("label"), tuned("confounder")
     found = run.margins(run.candidates("LinPA").model(2.0))
@@ -87,19 +93,20 @@ def test_phase_2s_first_step_follows_the_gradient_at_its_anchor(run, change, anc
     varied = run.vary({**change, **{f"confounder.{name}": value for name, value in one_step.items()}})
     at = (run.task.value if anchor == "task" else run.start).clone().requires_grad_()
     z = torch.tensor(run.column(split, "confounder")).float()
-    margins = run.backbone.margins(at, run.tokens[split])
+    margins = run.learner.backbone.margins(at, run.tokens[split])
     torch.nn.functional.binary_cross_entropy_with_logits(margins, 1 - z if swapped else z).backward()
     assert (varied.confounder.value.sign() == -at.grad.sign()).float().mean() > 0.99
     assert torch.equal(varied.hypa_prompts()[1.0], run.task.value + varied.confounder.value)
 
 
 def test_the_balanced_rows_have_equal_cells(run):
-    assert run.tables["balanced"].value_counts(["label", "confounder"]).tolist() == [8] * 4
+    rows = phase_2_rows(run.learner, run.problem, balanced=True).train
+    assert np.bincount(cell_of(*rows.cells)).tolist() == [8] * 4
 
 
 def plain_margins(run, weights, split):
     """A copy of the model with these weights, one row at a time through its own head."""
-    model = deepcopy(run.backbone.model)
+    model = deepcopy(run.learner.backbone.model)
     for name, parameter in model.named_parameters():
         parameter.copy_(weights[f"model.{name}"])
     logits = torch.stack([model(torch.tensor([row])).logits[0, -1] for row in run.tokens[split]])
@@ -111,19 +118,19 @@ def tuned_weights(run, task, anchor=None):
 
 
 def test_ta_adds_two_vectors_tuned_from_the_pretrained_weights(run):
-    before, start = deepcopy(run.backbone.model.state_dict()), WeightsModel(run.learner, []).weights()
+    before, start = deepcopy(run.learner.backbone.model.state_dict()), WeightsModel(run.learner, []).weights()
     task, confounder = (tuned_weights(run, each) for each in (run.problem, run.problem.about_source()))
     for weights, own, other in ((task, "label", "confounder"), (confounder, "confounder", "label")):
         margins = plain_margins(run, weights, "train")
         assert loss(run, margins, own) < min(np.log(2), loss(run, margins, other))
     expected = {name: task[name] - 0.5 * (confounder[name] - start[name]) for name in start}
     assert close(run.margins(run.candidates("TA").model(-0.5)), plain_margins(run, expected, "test"))
-    assert run.candidates("TA").model(0).parameters == run.backbone.model.num_parameters()
-    assert all(torch.equal(value, before[name]) for name, value in run.backbone.model.state_dict().items())
+    assert run.candidates("TA").model(0).parameters == run.learner.backbone.model.num_parameters()
+    assert all(torch.equal(value, before[name]) for name, value in run.learner.backbone.model.state_dict().items())
 
 
 def test_hyta_tunes_its_vector_in_the_model_linearised_at_the_task_weights(run):
-    full, rows = FullModel(run.backbone), phase_2_rows(run.learner, run.problem).about_source()
+    full, rows = FullModel(run.learner.backbone), phase_2_rows(run.learner, run.problem).about_source()
     anchor, start = tuned_weights(run, run.problem), full.pretrained
     vector = add(tuned_weights(run, rows, weight_vector(run.learner, run.problem)), start, -1)
     up, here, down = (plain_margins(run, add(anchor, vector, step), "confounder") for step in (0.01, 0, -0.01))
@@ -168,8 +175,8 @@ def test_only_the_oracle_is_moved_by_the_test_labels(run):
 
 
 def test_the_analysis_reads_the_states_that_make_the_margins(run):
-    plain = run.backbone.score(run.task.value, run.tokens["test"])
-    assert close(run.states(run.task.value, "test") @ run.direction, plain)
+    plain = run.learner.backbone.score(run.task.value, run.tokens["test"])
+    assert close(run.learner.states(run.task.value, run.texts("test")) @ run.learner.direction(), plain)
     assert close(run.scores(run.task.value, "test"), plain)
     table = hypa_studies.departure(run)
     assert table.loc[0].max() < 1e-5 < table.loc[0.5, "departure"] < table.loc[2, "departure"]
@@ -180,13 +187,13 @@ def test_the_analysis_reads_the_states_that_make_the_margins(run):
 def test_one_pass_gives_the_test_rows_scores_and_states_if_the_head_is_linear(shared, tmp_path, monkeypatch):
     monkeypatch.setenv("UNCONFOUND_CACHE", str(tmp_path))
     fresh, passes = HypaRun("smoke"), []
-    prompt, map_rows = fresh.start, fresh.backbone.map_rows
-    monkeypatch.setattr(fresh.backbone, "LINEAR_HEAD", shared)
-    monkeypatch.setattr(fresh.backbone, "map_rows", lambda *given: passes.append(given[-1]) or map_rows(*given))
-    fresh.scores(prompt, "test"), fresh.states(prompt, "test")
+    prompt, map_rows = fresh.start, fresh.learner.backbone.map_rows
+    monkeypatch.setattr(fresh.learner.backbone, "LINEAR_HEAD", shared)
+    monkeypatch.setattr(fresh.learner.backbone, "map_rows", lambda *given: passes.append(given[-1]) or map_rows(*given))
+    fresh.scores(prompt, "test"), fresh.learner.states(prompt, fresh.texts("test"))
     assert len(passes) == (1 if shared else 2)
     fresh.scores(prompt, "validation")
-    assert sum(name.startswith("states") for name in fresh.stage_seconds) == 1
+    assert sum(name.startswith("states") for name in fresh.learner.store.seconds) == 1
 
 
 def test_an_ablation_names_what_it_varied_and_qwen3_runs(run):

@@ -85,23 +85,3 @@ class CftRun(PaperRun):
             curve, depth = self.fit_curve("SFT"), values["CFT", "none"]["f1_train"]
             values["SFT-matched", "none"] = {k: at_equal_fit(curve["f1_train"], curve[k], depth) for k in curve}
         return self.tidy("cft", values)
-
-    def pretrained(self) -> Any:
-        return self.learner.pretrained()
-
-    def r0(self, split: str) -> Any:
-        return self.learner.r0(self.texts(split))
-
-    def _model(self, method: str) -> Any:
-        return self.fit(method).model
-
-    def trained(self, method: str) -> Any:
-        return self._model(method).trained
-
-    def history(self, method: str) -> Any:
-        return self._model(method).history
-
-    def model(self, method: str) -> Any:
-        return self._model(method).network
-
-    f1 = measure_pool

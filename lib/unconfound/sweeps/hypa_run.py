@@ -47,9 +47,6 @@ class HypaRun(PaperRun):
         self.validation_weights = cell_weights(*held_out.cells, self.alpha)
         self.problem = replace(self.problem, validation=replace(held_out, weights=self.validation_weights))
         self.learner.analysed = self.texts("test")
-        train, most = self.tables["train"], self.settings.confounder_rows
-        balanced = cap_cells(train, len(self.problem.train.equal_cells(most or len(train))) // 4)
-        self.tables |= {"confounder": train[:most], "balanced": balanced}
 
     @cached_property
     def start(self) -> Tensor:
@@ -80,18 +77,3 @@ class HypaRun(PaperRun):
         """P_t + λ τ_c for each λ of the grid, and for 0."""
         found: Any = self.candidates("HyPA")
         return {at: found.model(at).prompt for at in found.grid}
-
-    @property
-    def backbone(self) -> Any:
-        return self.learner.backbone
-
-    @property
-    def direction(self) -> Margins:
-        return self.learner.direction()
-
-    @property
-    def stage_seconds(self) -> dict[str, float]:
-        return self.learner.store.seconds
-
-    def states(self, prompt: Tensor, split: str) -> Margins:
-        return self.learner.states(prompt, self.texts(split))

@@ -191,7 +191,3 @@ class PaperRun(Run):
         runs = [self] if setting is None else (self.vary({setting: value}) for value in values)  # one model at a time
         found = [run.tidy(f"{self.SECTION}_ablation", measured(run)) for run in runs]
         return pd.concat(found, ignore_index=True) if found else pd.DataFrame(columns=COLUMNS)
-
-
-def schedule_of(training: Any) -> Any:
-    return training.schedule()
