@@ -53,6 +53,13 @@ def test_probabilities_are_for_the_overall_class_mix(shortcut_rows):
     assert model.predict_proba(fresh["text"])[:, 1].mean() == pytest.approx(0.2, abs=0.02)
 
 
+def test_dfr_is_not_calibrated_on_the_rows_that_it_was_fitted_on(shortcut_rows):
+    rows, rng = shortcut_rows(600, 0.5, 0), np.random.default_rng(0)
+    rows["text"] = [" ".join(f"w{i}" for i in rng.integers(300, size=15)) for _ in range(600)]
+    with pytest.warns(UnconfoundWarning, match="near chance"):
+        assert fit(rows, "DFR").predict_proba(rows["text"]).max() < 0.8
+
+
 def test_calibration_is_for_the_mix_that_is_asked_for_and_is_saved(shortcut_rows, tmp_path):
     model, held = fit(shortcut_rows(1500, 0.9, 0), "plain"), shortcut_rows(1500, 0.9, 1)
     scales = [model.calibrate(held["text"], held["label"], held["source"], mix).calibration_.scale for mix in (1, 0)]

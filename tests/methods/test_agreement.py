@@ -41,6 +41,7 @@ def test_the_estimator_gives_the_sweeps_scores_and_so_does_its_saved_copy(runs, 
     settings = cheap.settings.model_dump(include=set(LEARNERS[learner].settings.model_fields) - {"model"})
     model = None if learner == "words" else cheap.source
     estimator = fitted_as_in(run, RobustClassifier(method, learner, model, SEED, settings=settings, device="cpu"))
+    estimator.calibration_ = None  # a sweep records each method's own threshold
     found = estimator.decision_function(run.texts("test"))
     if LEARNERS[learner].cheap:
         recorded = Run(run.data, cheap).headlines([method]).set_index("metric")["value"]

@@ -24,7 +24,7 @@ from unconfound.estimators.inputs import number_between, plain, seed_of
 from unconfound.estimators.reading import default_learner, reading_doubts, reading_of, warn_of_reading
 from unconfound.estimators.tasks import Coded
 from unconfound.evaluation.calibration import Calibration, calibrate_for_mix
-from unconfound.evaluation.logits import Floats, as_scores
+from unconfound.evaluation.logits import Floats, as_logits, as_scores
 from unconfound.evaluation.usefulness import doubts
 from unconfound.learners.base import Learner, Model
 from unconfound.learners.registry import learner_named
@@ -174,9 +174,8 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         """A regression that is given its ``penalty`` learns from every row, so the caller must calibrate it."""
         settings, coded = self._checked_settings(coded.rows.texts), coded.oriented()
         recipe = self._recipe(settings)
-        settings["positive_label"] = (
-            coded.labels[1] if coded.origin and len(coded.classes) == 2 else self.positive_label
-        )
+        if coded.origin and coded.positive is not None:  # it was named when the table was read
+            settings["positive_label"] = coded.labels[1]
         recipe.method.check(recipe.learner, len(coded.classes), len(coded.sources) or None)
         task, validation_rows = coded.task(settings["validation_fraction"], settings["random_state"], split)
         task = replace(task, train=coded.rows, penalty=penalty) if penalty else task
@@ -184,8 +183,12 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         warn_of_reading(reading := reading_of(learner, coded.rows.texts), learner)
         self._before_training(coded, task)
 
-        fitted, held = settle(recipe.method.fit(learner, task, **recipe.options), task, recipe.rule), task.validation
-        model, logits = fitted.model, fitted.model.logits(held.texts)
+        candidates, held = recipe.method.fit(learner, task, **recipe.options), task.validation
+        model = (fitted := settle(candidates, task, recipe.rule)).model
+        if candidates.judged and fitted.choice:  # the model was trained on these rows
+            logits = as_logits(candidates.judged(fitted.choice.value))
+        else:
+            logits = model.logits(held.texts)
         calibration = calibrate_for_mix(logits, held.labels, held.sources, 0, coded.counts)
         found = doubts(calibration.evidence(logits), held.labels, held.sources) + reading_doubts(reading)
         for doubt in found:
@@ -193,11 +196,8 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
 
         self.settings_, self.validation_rows_, self.parts_ = settings, validation_rows, {}
         self.table_ = coded.origin
-        self.details_, self.criteria_ = (
-            dict(fitted.details),
-            list(fitted.choice.criteria.items() if fitted.choice else ()),
-        )
-        self.groups_, self.alpha_ = coded.sources, task.alpha
+        self.details_, self.groups_, self.alpha_ = dict(fitted.details), coded.sources, task.alpha
+        self.criteria_ = list(fitted.choice.criteria.items()) if fitted.choice else []
         self.validation_loss_ = model.history.validation_loss if hasattr(model, "history") else None
         self._learner, self._model, self.doubts_ = learner, model.settled(), found
         self._after_training(task)
