@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import cache
 from pathlib import Path
 
 import jupytext
@@ -9,8 +10,8 @@ import papermill
 import pytest
 
 from unconfound.findings.published import flagged_rows
-from unconfound.learners.registry import LEARNERS
 from unconfound.sweeps.profiles import load_profile
+from unconfound.sweeps.records import is_current, read_record
 from unconfound.sweeps.results import read_results
 
 ROOT = Path(__file__).parents[2]
@@ -30,6 +31,11 @@ FIRST_ATTEMPT = {
     "cft.corpus": "amazon_polarity_sample",
 }
 DISCLOSURE = "the figures shown are still the first attempt's"
+
+
+@cache
+def profile(name, overrides, benchmark):
+    return load_profile(name, json.loads(overrides), benchmark)
 
 
 def text(path):
@@ -59,26 +65,12 @@ def test_the_recorded_results_were_made_with_todays_profile(name):
     if name in ("workstation", "gpu") and DISCLOSURE in " ".join(text("docs/results.md").split()):
         attempts.append(FIRST_ATTEMPT)
     for run in read_results(ROOT / f"results/{name}/results.csv")["run"].unique():
-        record = json.loads(text(f"results/{name}/records/{run}.json"))
-        if run.startswith("leaderboard"):
-            learner = "words" if record["settings"]["model"] == "words" else "embeddings"
-            current = LEARNERS[learner].settings(**load_profile(name).leaderboard[learner]).model_dump(mode="json")
-            assert current.items() <= record["settings"].items(), run
-            assert (record["profile"], record["settings"]["test_rows"]) == (name, "final")
-            continue
-        section = "hypa" if "prompt_length" in record["settings"] else "cft"
-        assert (record["profile"], record["settings"].pop("test_rows")) == (name, "final")
-        # A contest's backbone borrows the other's rows. Which methods a run has is seen in its results.
-        borrowed = {"corpus", "rows", "source"} if run.startswith("contest") else set()
-        recorded = {
-            key: value for key, value in record["settings"].items() if key not in {"methods", "cures", *borrowed}
-        }
-        current = (
-            getattr(load_profile(name, attempt | record["overrides"], each), section)
-            for attempt in attempts
-            for each in benchmarks
+        record = read_record(ROOT / f"results/{name}/records/{run}.json")
+        assert (record["profile"], record["settings"]["test_rows"]) == (name, "final")
+        changes = (attempt | record.get("overrides", {}) for attempt in attempts)
+        assert any(is_current(record, profile(name, json.dumps(each), on)) for each in changes for on in benchmarks), (
+            run
         )
-        assert any(recorded.items() <= settings.model_dump(mode="json").items() for settings in current), run
 
 
 def test_the_pages_stop_speaking_of_the_first_attempt_once_it_is_replaced():

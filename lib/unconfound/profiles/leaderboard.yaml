@@ -3,6 +3,8 @@ description: Every method on the two cheap learners, at the papers' data sizes, 
 seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
 test_rows: final
 leaderboard: {words: {}, embeddings: {}}
+hypa: {rows: {test: 1517}}
+cft: {corpus: amazon_polarity_sample}  # the easier sample, with titles
 
 # A benchmark takes its rows from the section that contest.rows_from names. A corpus that is too small gives what it has.
 benchmarks:
