@@ -13,6 +13,7 @@ from torch import Tensor
 
 from unconfound.backend.checkpoints import Checkpoint
 from unconfound.backend.progress import progress
+from unconfound.backend.schedule import Schedule as Schedule
 from unconfound.backend.seeds import random_stream
 from unconfound.errors import InputError, TrainingError
 from unconfound.evaluation.logits import logistic_loss as logistic_loss
@@ -20,46 +21,6 @@ from unconfound.evaluation.logits import logistic_loss as logistic_loss
 Rows = NDArray[np.int64]
 Watch = Callable[[], Sequence[float]]  # measures the model as it is now. It has no say in training
 CHECK_EVERY = 20  # steps between looks at the loss on an accelerator, where each look stalls the queue
-
-
-@dataclass(frozen=True)
-class Schedule:
-    """``evaluate_every`` counts steps (default: an epoch); ``patience`` counts evaluations without a new best.
-
-    A gradient whose length, over all parameters, passes ``clip_norm`` is scaled down to it. ``max_steps`` ends the
-    schedule before its epochs are over. With ``keep_last`` the last step is kept, whatever its validation loss.
-    """
-
-    epochs: int
-    batch_size: int
-    learning_rate: float
-    warmup_steps: int = 0
-    linear_decay: bool = False
-    weight_decay: float = 0.0
-    evaluate_every: int | None = None
-    patience: int | None = None
-    clip_norm: float | None = None
-    max_steps: int | None = None
-    keep_last: bool = False
-
-    def __post_init__(self) -> None:
-        for name in ("epochs", "batch_size", "evaluate_every", "patience", "max_steps"):
-            value = getattr(self, name)
-            optional = value is None and name in ("evaluate_every", "patience", "max_steps")
-            if not optional and (not isinstance(value, int | np.integer) or value < 1):
-                raise InputError(f"{name} = {value!r} is impossible. Give a whole number, 1 or more.")
-        if not 0 < self.learning_rate < math.inf:
-            raise InputError(f"learning_rate = {self.learning_rate!r} is impossible. Give a number above 0.")
-        if self.warmup_steps < 0 or not 0 <= self.weight_decay < math.inf:
-            raise InputError("warmup_steps and weight_decay cannot be negative. Give 0 or more.")
-        if self.clip_norm is not None and not 0 < self.clip_norm < math.inf:
-            raise InputError(f"clip_norm = {self.clip_norm!r} is impossible. Give a number above 0, or None.")
-
-    def rate_at(self, step: int, steps: int) -> float:
-        """The learning rate of step 1, 2, ..., ``steps``."""
-        if step <= self.warmup_steps:
-            return self.learning_rate * step / self.warmup_steps
-        return self.learning_rate * ((steps - step + 1) / (steps - self.warmup_steps) if self.linear_decay else 1)
 
 
 @dataclass
@@ -132,9 +93,7 @@ def fit(
         raise InputError(f"There are no training rows ({description}). Give at least one.")
     tuned = list(parameters)
     optimiser, history = make_optimiser(tuned, schedule), History()
-    per_epoch = math.ceil(rows / schedule.batch_size)
-    steps = min(per_epoch * schedule.epochs, schedule.max_steps or per_epoch * schedule.epochs)
-    evaluate_every = schedule.evaluate_every or per_epoch
+    steps, evaluate_every = schedule.steps(rows), schedule.evaluate_every or math.ceil(rows / schedule.batch_size)
     check_every = 1 if tuned[0].device.type == "cpu" else CHECK_EVERY
     pending: list[Tensor] = []
     best: list[Tensor] = []

@@ -56,7 +56,7 @@ def jvp(run, anchor, vector, split):
 
 def test_pa_tunes_the_confounder_from_the_start_and_adds_it_to_the_task(run):
     data = [part for split in SPLITS for part in (run.tokens[split], run.column(split, "confounder"))]
-    schedule = run.settings.task.schedule()
+    schedule = run.settings.task
     vector = tune_prompt(run.learner.backbone, run.start, *data, schedule, 0, run.validation_weights).value - run.start
     expected = run.learner.backbone.score(run.task.value - 0.5 * vector, run.tokens["test"])
     assert close(run.margins(run.candidates("PA").model(-0.5)), expected)
@@ -69,7 +69,7 @@ def test_linpa_is_trained_and_scored_in_the_model_linearised_at_the_start(run):
             (linearise(run.learner.backbone, run.start, run.tokens[split]), run.column(split, target))
             for split in SPLITS
         ]
-        return tune_vector(*data[0], *data[1], run.settings.confounder.schedule(), 0, run.validation_weights).value
+        return tune_vector(*data[0], *data[1], run.settings.confounder, 0, run.validation_weights).value
 
     task, confounder = tuned("label"), tuned("confounder")
     found = run.margins(run.candidates("LinPA").model(2.0))

@@ -82,7 +82,7 @@ def _loss_over_time(run: CftRun, literal: bool, target: float = 0.0) -> list[tup
     tokens, held_out = (run.learner.tokens(run.texts(split)) for split in ("train", "validation"))
     y = run.labels("train")
     usual: dict[str, Any] = {"step": "literal", "r0": torch.zeros(len(y))} if literal else {}
-    schedule = run.settings.tuning.schedule()
+    schedule = run.settings.tuning
     schedule = replace(schedule, patience=None, evaluate_every=max(1, round(len(y) / schedule.batch_size / 4)))
     curve: list[tuple[float, float]] = []
     started = time.perf_counter()

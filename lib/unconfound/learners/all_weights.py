@@ -30,13 +30,13 @@ def weight_vector(
     """A task vector from θ0; with an ``anchor``, from θ0 + anchor in the linearised model."""
     learner.require_usable(objective)
     settings, held = learner.settings, task.validation
-    training = settings.full or settings.task.model_copy(update={"learning_rate": DEFAULT_RATE})
+    training = settings.full or replace(settings.task, learning_rate=DEFAULT_RATE)
     rows, goal = learner.tokens(task.train.texts), objective or Objective(task.train.labels)
     held_out = learner.tokens(held.texts), held.labels
 
     def compute(_: Path | None) -> Arrays:
         at = WeightsModel(learner, [(anchor, 1.0)]).weights() if anchor else None
-        how: Any = training.schedule(), task.seed, held.weights, at
+        how: Any = training, task.seed, held.weights, at
         vector, history = FullModel(learner.backbone).tune(rows, goal, *held_out, *how)
         if not anchor:
             learner.report("The tuned model", history, held, training.learning_rate)

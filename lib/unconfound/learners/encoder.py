@@ -12,6 +12,7 @@ from torch import Tensor
 
 from unconfound.backend.families import require_embedded_vocabulary
 from unconfound.backend.pretrained import SaveableTokenizer, load_model, quiet_transformers
+from unconfound.backend.schedule import Schedule
 from unconfound.backend.seeds import derive_seed
 from unconfound.baselines.averaging import Trajectory
 from unconfound.baselines.sft import SftModel, tune_sft, tune_sft0
@@ -23,7 +24,7 @@ from unconfound.evaluation.logits import Floats, as_logits
 from unconfound.evaluation.spurious import macro_f1
 from unconfound.learners.base import Learner, Model, Saved, history_arrays, history_of
 from unconfound.learners.rates import Rates, seconds_per_row, typical_lengths
-from unconfound.learners.settings import EncoderSettings, Training
+from unconfound.learners.settings import EncoderSettings
 from unconfound.learners.store import Arrays, Stage
 from unconfound.learners.task import Rows, Task, Texts
 from unconfound.objectives import Objective
@@ -88,7 +89,7 @@ class TunedEncoder(Learner):
         self,
         name: str,
         task: Task,
-        training: Training,
+        training: Schedule,
         train: Callable[[Any, Watch | None], tuple[History, Arrays]],
         inputs: Any = None,
         design: Design | None = None,
@@ -114,12 +115,12 @@ class TunedEncoder(Learner):
     def fit(self, task: Task, objective: Objective | None = None, times: int = 1) -> "EncoderModel":
         """For ``times`` the usual epochs. The plain run also keeps its weights ``last.*`` and ``average.*``."""
         self.require_usable(objective)
-        training = self.settings.tuning.model_copy(update={"epochs": times * self.settings.tuning.epochs})
+        training = replace(self.settings.tuning, epochs=times * self.settings.tuning.epochs)
         data, held, plain = self._data(task), task.validation, objective is None and times == 1
 
         def train(network: SftModel, watch: Watch | None) -> tuple[History, Arrays]:
             path = Trajectory() if plain else None
-            how: Any = training.schedule(), task.seed, held.weights, objective, path, watch, held.offsets
+            how: Any = training, task.seed, held.weights, objective, path, watch, held.offsets
             history = tune_sft(network, *data, *how)
             others = _arrays("last.", path.last) | _arrays("average.", path.average) if path else {}
             return history, _arrays("weights.", network.state_dict()) | others
@@ -132,7 +133,7 @@ class TunedEncoder(Learner):
         data = self.r0(task.train.texts), task.train.labels, self.r0(task.validation.texts), task.validation.labels
 
         def train(*_: object) -> tuple[History, Arrays]:
-            layer, history = tune_sft0(*data, self.settings.frozen.schedule(), task.seed)
+            layer, history = tune_sft0(*data, self.settings.frozen, task.seed)
             return history, _arrays("weights.classifier.", layer.state_dict())
 
         return replace(self._trained("SFT0", task, self.settings.frozen, train), frozen=True)
@@ -148,7 +149,7 @@ class TunedEncoder(Learner):
         r0, held_r0 = self.r0(task.train.texts), self.r0(task.validation.texts) if rule == "authors" else None
 
         def train(network: CftModel, watch: Watch | None) -> tuple[History, Arrays]:
-            how: Any = settings.tuning.schedule(), task.seed, settings.step, r0, rule, held_r0, watch
+            how: Any = settings.tuning, task.seed, settings.step, r0, rule, held_r0, watch
             tuned = tune_cft(network, *data, *how)
             return tuned.history, _arrays("weights.", network.state_dict()) | {"trace": tuned.trace}
 
@@ -162,7 +163,7 @@ class TunedEncoder(Learner):
         lengths = np.array(typical_lengths(sample.lengths.tolist(), self.settings.tuning.batch_size))
         tokens = Tokens(sample.ids[np.full(len(lengths), sample.lengths.argmax())], lengths)
         network = self.untrained(Design(), 2, 0)
-        optimiser = make_optimiser(list(network.parameters()), self.settings.tuning.schedule())
+        optimiser = make_optimiser(list(network.parameters()), self.settings.tuning)
 
         def train_on(n: int) -> float:
             r0, y = put(torch.zeros(n, network.encoder.width)), put(torch.zeros(n))

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from unconfound.backend.pretrained import load_tokenizer
+from unconfound.backend.schedule import Schedule
 from unconfound.errors import InputError
 from unconfound.evaluation.logits import Floats, as_logits
 from unconfound.hypa.backbone import Backbone
@@ -23,7 +24,7 @@ from unconfound.hypa.tokens import Encoded, TokenRows, encode, label_token_ids
 from unconfound.hypa.tuning import Tuned, start_prompt, tune_prompt
 from unconfound.learners.base import Learner, Model, Saved, history_arrays, history_of
 from unconfound.learners.rates import Rates, seconds_per_row, typical_lengths
-from unconfound.learners.settings import PromptSettings, Training
+from unconfound.learners.settings import PromptSettings
 from unconfound.learners.store import Arrays
 from unconfound.learners.task import Task, Texts
 from unconfound.objectives import Objective
@@ -105,7 +106,7 @@ class Prompt(Learner):
 
         def tune() -> Tuned:
             data = self.tokens(train.texts), train.labels, self.tokens(held.texts), held.labels
-            how = training.schedule(), task.seed, held.weights, objective
+            how = training, task.seed, held.weights, objective
             tuned = tune_prompt(self.backbone, start, *data, *how, validation_offsets=held.offsets)
             self.report("The task prompt", tuned.history, held, training.learning_rate)
             return tuned
@@ -128,7 +129,7 @@ class Prompt(Learner):
         gradients = stage.held["gradients"] if stage.held else open_rows(stage.folder / file, len(rows), anchor.numel())
         return Tangent(stage.arrays()["margins"], gradients, (anchor.shape[0], anchor.shape[1]))
 
-    def linear_vector(self, anchor: Tensor, task: Task, training: Training) -> Tuned:
+    def linear_vector(self, anchor: Tensor, task: Task, training: Schedule) -> Tuned:
         """τ, tuned in the model linearised at ``anchor``."""
 
         @cache
@@ -136,7 +137,7 @@ class Prompt(Learner):
             return [self.tangent(anchor, rows.texts) for rows in (task.train, task.validation)]
 
         def tune() -> Tuned:
-            (train, held), how = tangents(), (training.schedule(), task.seed, task.validation.weights)
+            (train, held), how = tangents(), (training, task.seed, task.validation.weights)
             return tune_vector(train, task.train.labels, held, task.validation.labels, *how)
 
         return self._tuned("linear-vector", 2, task, {"anchor": anchor, "schedule": training}, tune, tangents)

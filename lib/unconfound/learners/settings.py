@@ -1,7 +1,8 @@
 """What each learner, and the methods on it, can be told. Anything else is refused, so no misspelling passes."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
+from dataclasses import fields, replace
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -11,16 +12,12 @@ from pydantic import (
     NonNegativeFloat,
     NonNegativeInt,
     PositiveInt,
-    SerializerFunctionWrapHandler,
     ValidationError,
-    model_serializer,
     model_validator,
 )
 
+from unconfound.backend.schedule import Schedule
 from unconfound.errors import InputError, unknown
-
-if TYPE_CHECKING:
-    from unconfound.training import Schedule
 
 Positive = Annotated[FiniteFloat, Field(gt=0)]
 SHORTHANDS = ("epochs", "batch_size", "learning_rate")  # for those of a learner's main schedule
@@ -53,6 +50,9 @@ class Section(BaseModel):
         for name in given if isinstance(given, dict) else ():
             if name not in cls.model_fields:
                 raise unknown("parameter", name, cls.model_fields)
+            if isinstance(given[name], dict) and cls.model_fields[name].annotation in (Schedule, Schedule | None):
+                for inner in given[name].keys() - (known := [field.name for field in fields(Schedule)]):
+                    raise unknown(f"parameter of {name}:", inner, known)
         return given
 
     @classmethod
@@ -66,36 +66,6 @@ class Section(BaseModel):
             if isinstance(cause := problem.get("ctx", {}).get("error"), InputError):
                 raise InputError(f"In {place}: {cause}" if place else str(cause)) from None
             raise InputError(f"In {place}: {problem['msg']}. Correct it in {where}.") from None
-
-
-class Training(Section):
-    """The fields of ``unconfound.training.Schedule``."""
-
-    epochs: PositiveInt
-    batch_size: PositiveInt
-    learning_rate: FiniteFloat
-    warmup_steps: NonNegativeInt = 0
-    linear_decay: bool = False
-    weight_decay: FiniteFloat = 0.0
-    evaluate_every: PositiveInt | None = None
-    patience: PositiveInt | None = None
-    clip_norm: Positive | None = None
-    max_steps: PositiveInt | None = None
-    keep_last: bool = False
-
-    @model_serializer(mode="wrap")
-    def _without_unset_clipping(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        """So that a run without it has the name that stored results have."""
-        return {
-            name: value
-            for name, value in dump(self).items()
-            if value or name not in ("clip_norm", "max_steps", "keep_last")
-        }
-
-    def schedule(self) -> "Schedule":
-        from unconfound.training import Schedule
-
-        return Schedule(**self.model_dump())
 
 
 class LearnerSettings(Section):
@@ -138,18 +108,18 @@ class PromptSettings(LearnerSettings):
     prompt_length: PositiveInt = 20
     max_length: PositiveInt = 64
     keep: Literal["first", "last"] = "first"
-    task: Training = Training(epochs=3, batch_size=8, learning_rate=5e-3, warmup_steps=10, linear_decay=True)
+    task: Schedule = Schedule(epochs=3, batch_size=8, learning_rate=5e-3, warmup_steps=10, linear_decay=True)
     # Its vector must stay short, or the non-linear model lags its linearisation.
-    confounder: Training = Training(
+    confounder: Schedule = Schedule(
         epochs=5, batch_size=16, learning_rate=1e-3, warmup_steps=10, linear_decay=True, patience=2
     )
     confounder_rows: PositiveInt | None = None  # Phase 2 takes the first so many training rows
     confounder_validation_rows: PositiveInt | None = None  # and the first so many validation rows
     lambdas: tuple[FiniteFloat, ...] = (-2, -1.5, -1, -0.75, -0.5, -0.25, 0, 0.5, 1, 2)
     kappas: tuple[FiniteFloat, ...] = (0, 0.33, 0.67, 1)
-    linear: Training | None = None  # LinPA's, for both vectors; by default ``confounder``
+    linear: Schedule | None = None  # LinPA's, for both vectors; by default ``confounder``
     linear_grid: Literal["fine", "shared"] = "fine"  # LinPA's λ: in steps of 0.05, or ``lambdas`` as they are
-    full: Training | None = None  # for the methods that tune every weight; by default ``task`` at a rate of 5e-5
+    full: Schedule | None = None  # for the methods that tune every weight; by default ``task`` at a rate of 5e-5
     anchor: Literal["task", "start"] = "task"  # where Phase 2 linearises
     coding: Literal["corpus", "swapped"] = "corpus"  # which of Z's values the confounder vector's 1 is
     confounder_mix: Literal["training", "balanced"] = "training"  # Phase 2's rows: at the training α, or at 1
@@ -162,7 +132,7 @@ class PromptSettings(LearnerSettings):
         cap = changes.get("confounder_rows", 2000)
         found = super().for_table({"confounder_rows": cap, "confounder_validation_rows": cap, **changes}, rows)
         warmup = min(found.task.warmup_steps, found.task.epochs * rows // found.task.batch_size // 10)
-        return found.model_copy(update={"task": found.task.model_copy(update={"warmup_steps": warmup})})
+        return found.model_copy(update={"task": replace(found.task, warmup_steps=warmup)})
 
 
 class EncoderSettings(LearnerSettings):
@@ -171,8 +141,8 @@ class EncoderSettings(LearnerSettings):
     model: str = "google-bert/bert-base-uncased"
     max_length: PositiveInt = 50
     sentence: Literal["pooler", "cls"] = "pooler"
-    tuning: Training = Training(epochs=3, batch_size=32, learning_rate=5e-5, weight_decay=0.01)
-    frozen: Training = Training(epochs=100, batch_size=32, learning_rate=5e-3, weight_decay=0.01, patience=10)  # SFT0
+    tuning: Schedule = Schedule(epochs=3, batch_size=32, learning_rate=5e-5, weight_decay=0.01)
+    frozen: Schedule = Schedule(epochs=100, batch_size=32, learning_rate=5e-3, weight_decay=0.01, patience=10)  # SFT0
     step: Literal["one_pass", "literal"] = "one_pass"
     local: Literal["authors", "text"] = "authors"
     head: Literal["authors", "text"] = "authors"

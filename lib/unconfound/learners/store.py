@@ -5,7 +5,7 @@ import json
 import time
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,6 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 from safetensors.numpy import load_file
+
+from unconfound.backend.schedule import Schedule
 
 Arrays = dict[str, NDArray[Any]]
 Compute = Callable[[Any], Arrays]  # it is given a folder for files of its own, or None if the store is in memory
@@ -24,6 +26,8 @@ ARRAYS = "arrays.safetensors"
 def _plain(value: Any) -> Any:
     if isinstance(value, BaseModel):
         return value.model_dump()
+    if isinstance(value, Schedule):
+        return asdict(value)
     if isinstance(value, np.generic):
         return value.item()
     if hasattr(value, "indptr"):  # a sparse matrix

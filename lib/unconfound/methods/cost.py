@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from unconfound.backend.schedule import Schedule
 from unconfound.learners.rates import Rates
-from unconfound.learners.settings import Training
 
 Pieces = dict[str, tuple[float, float]]  # each one's cost if patience ends training at its first chance, and if never
 
@@ -27,16 +27,13 @@ class Cost:
     gradients: str | None = None  # where it linearises: at the "task" prompt on Phase 2's rows, or at the "start"
     grid: str | None = None  # the setting whose values each cost a pass over the validation rows
 
-    def pieces(self, name: str, settings: Any, rows: Rows, rates: Rates, oracle: bool = False) -> Pieces:
-        """With ``oracle``, every strength is scored."""
+    def pieces(self, name: str, settings: Any, rows: Rows, rates: Rates) -> Pieces:
         if not settings.SCHEDULE:  # the features are made once, and a fit takes about as long whatever the cure
             return _fixed(
                 {"features": sum(rows) * rates.score, **dict.fromkeys([*self.trains, name], rows.train * rates.step)}
             )
         tries = len(getattr(settings, self.grid)) - 1 if self.grid else 0
-        found = {
-            f"{name} scores": (tries * rows.validation + (tries if oracle and tries else 1) * rows.scored) * rates.score
-        }
+        found = {f"{name} scores": (tries * rows.validation + rows.scored) * rates.score}
         if self.reads:
             found[f"{self.reads} features"] = (rows.train + rows.validation) * rates.score
         if self.gradients:
@@ -52,10 +49,9 @@ def _fixed(costs: dict[str, float]) -> Pieces:
     return {name: (cost, cost) for name, cost in costs.items()}
 
 
-def _training(training: Training, rows: Rows, rates: Rates, factor: float) -> tuple[float, float]:
+def _training(training: Schedule, rows: Rows, rates: Rates, factor: float) -> tuple[float, float]:
     per_epoch = math.ceil(rows.train / training.batch_size)
-    steps = min(per_epoch * training.epochs, training.max_steps or per_epoch * training.epochs)
-    every = training.evaluate_every or per_epoch
+    steps, every = training.steps(rows.train), training.evaluate_every or per_epoch
     fewest = min(steps, (training.patience + 1) * every) if training.patience else steps
     step, evaluation = factor * rates.step * rows.train / per_epoch, rates.score * rows.validation
     low, high = (count * step + math.ceil(count / every) * evaluation for count in (fewest, steps))
