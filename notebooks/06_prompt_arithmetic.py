@@ -642,7 +642,7 @@ for results in tables:
 # The larger `laptop` profile runs all three methods, on four corpora. We read its results from `results/`, and run
 # nothing. Each mark is one seed's AUSC for HyPA, minus that of another method on the same test rows. Every strength was
 # chosen by the `reweighted` rule. To the right of zero, HyPA is ahead. LinPA is scored here by the linearised model;
-# the [results page](../docs/results.md) has both readings, at the paper's data size.
+# the `workstation` profile runs both readings, at the paper's data size.
 
 # %%
 if len(rows := recorded_study("laptop", "hypa")):

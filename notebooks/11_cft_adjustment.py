@@ -530,7 +530,7 @@ if settings.follow_fit:
 #
 # Their Amazon corpus, `amazon_polarity_sample`, is **an easier benchmark than the paper's**. It puts each review's
 # title before its text, and a title often states the verdict, whereas the authors use the text alone. So its scores
-# cannot be set beside 56.4 and 49.3. The [results page](../docs/results.md) has larger runs, on reviews without titles.
+# cannot be set beside 56.4 and 49.3. The `workstation` profile is larger, and reads reviews without titles.
 
 # %%
 laptop = recorded_study("laptop", "cft")
