@@ -153,3 +153,14 @@ def test_the_sparse_variance_between_groups_agrees_with_the_plain_one():
     terms = (surprise * (typed - typed.groupby(y).transform("mean"))).groupby(rows["group"]).sum()
     excess, error = (each[tokens == "typed"].item() for each in excess_of_words(rows, has, surprise))
     assert (excess, error) == pytest.approx((terms.sum(), math.hypot(*terms)))
+
+
+def test_alike_sources_do_not_hide_each_other():
+    rng = np.random.default_rng(0)
+    z = rng.integers(10, size=1000)
+    y = rng.random(1000) < np.where(z < 5, 0.7, 0.3)
+    hints = np.where(rng.random(1000) < 0.63, z < 5, z >= 5)
+    texts = [f"{['old', 'young'][int(hint)]} n{i}" for i, hint in enumerate(hints)]
+    found = diagnose(texts, y, z)
+    assert (found.shortcut, found.sides_auroc > 0.6, found.source_auroc < 0.58) == (True, True, True)
+    assert not diagnose(list(rng.permutation(texts)), y, z).readable

@@ -34,6 +34,9 @@ class Diagnosis:
     It is the mean of ``by_source``, each source against the rest, and NaN if no rows can be compared. ``readable`` is
     None if the rows are too few to say. ``words`` has each ``word``, the ``source`` that it marks, the ``share`` of
     that source's rows that have it, and its ``share_elsewhere``. ``rows`` different texts were read, of ``all_rows``.
+
+    Alike sources, such as neighbouring ages, hide each other. So with more than two, ``sides_auroc`` is for those in
+    which the ``link``'s label is common, taken together, against the others.
     """
 
     source_auroc: float
@@ -45,6 +48,7 @@ class Diagnosis:
     sources: list[Any]
     rows: int
     all_rows: int
+    sides_auroc: float = math.nan
 
     @property
     def linked(self) -> bool:
@@ -102,6 +106,10 @@ class Diagnosis:
         if self.readable and len(self.sources) > 2:
             best = max(self.by_source, key=self.by_source.__getitem__)
             sentence += f" The easiest to recognise is {best!r:.60}, at {self.by_source[best]:.2f}."
+        if self.readable and self.sides_auroc > self.source_auroc:
+            sentence += (
+                f" The sources in which that label is common can be told from the rest at {self.sides_auroc:.2f}."
+            )
         if self.rows < self.all_rows:
             sentence += f" This rests on {self.rows:,} different texts from the {self.all_rows:,} rows."
         return sentence
@@ -162,17 +170,23 @@ def diagnose(
     judged = np.argsort(-np.bincount(z), kind="stable")[:MOST_SOURCES].tolist()
     counts, tokens = count_tokens(rows["text"].tolist())
     found, marks = source_aurocs(rows, counts, judged, rng), source_words(rows, counts, tokens, judged).head(words)
-    clear = (found["auroc"] >= READABLE_AUROC) & (found["auroc"] > 0.5 + found["reach"])
+    link, sides = measure_link(y, z, units), found[:0]
+    if len(names) > 2:
+        common = np.bincount(z, y == link.label) / np.bincount(z) > np.mean(y == link.label)
+        sides = source_aurocs(rows.assign(source=common[rows["source"]].astype(int)), counts, [1], rng)
+    tested = pd.concat([found, sides])
+    clear = (tested["auroc"] >= READABLE_AUROC) & (tested["auroc"] > 0.5 + tested["reach"])
     return Diagnosis(
         source_auroc=float(found["auroc"].mean()),
         by_source={names[source]: auroc for source, auroc in found["auroc"].sort_index().items()},
-        readable=True if clear.any() else False if (0.5 + found["reach"] < UNSEEN_AUROC).any() else None,
+        readable=True if clear.any() else False if (0.5 + tested["reach"] < UNSEEN_AUROC).any() else None,
         words=marks.assign(source=[names[source] for source in marks["source"]]),
-        link=measure_link(y, z, units),
+        link=link,
         classes=classes,
         sources=names,
         rows=len(rows),
         all_rows=len(y),
+        sides_auroc=float(sides["auroc"].mean()),
     )
 
 
