@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from unconfound import RobustClassifier, cell_report
-from unconfound.cli.compare import line_up
+from unconfound.comparison.entrants import line_up
 from unconfound.learners.task import Rows
 from unconfound.methods.afr import row_weights
 from unconfound.sweeps.profiles import load_profile
