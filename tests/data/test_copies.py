@@ -57,4 +57,4 @@ def test_filled_in_forms_are_not_joined_into_one_chain():
     forms = [" ".join(f"w{i}" for i in row) for row in np.random.default_rng(0).integers(8, size=(3000, 6))]
     found = near_copy_ids([*forms, *(f"{text}." for text in forms)])
     assert np.bincount(found).max() < 60
-    assert (found[:3000] == found[3000:]).mean() > 0.9  # but for those made of a few common words
+    assert (found[:3000] == found[3000:]).all()

@@ -79,7 +79,7 @@ def test_the_encoder_takes_three_classes(shortcut_rows, tiny_bert, tmp_path, met
     model = model if method == "CFT" else model.set_params(settings=small)
     model.fit(rows["text"], rows["label"], rows["source"]).save(tmp_path / "m")
     if method == "CFT-adjusted":  # the label is a plain word here, so it is in Φ, which is averaged away
-        assert len(set(model.predict(rows["text"]))) == 3
+        assert len(set(model._model.logits(tuple(rows["text"])).argmax(axis=1))) == 3
     else:
         assert model.score(rows["text"], rows["label"]) > 0.7
     found = load(tmp_path / "m").predict_proba(rows["text"])

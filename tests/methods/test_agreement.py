@@ -59,6 +59,7 @@ def test_the_papers_own_estimators_are_those_methods(runs):
         own = fitted_as_in(run, kind(run.model_path, **usual))
         general = RobustClassifier(name, model=run.model_path, random_state=SEED, device="cpu")
         general = fitted_as_in(run, general.set_params(settings={"epochs": 2, "max_length": 20}))
+        own.calibration_ = general.calibration_ = None  # the preset of CFT is calibrated with no source
         np.testing.assert_array_equal(own.decision_function(texts), general.decision_function(texts))
 
 

@@ -36,8 +36,8 @@ def test_every_profile_with_hypa_plans(profile):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["--set", "hypa.task.epoch=2"], "In hypa.task: Unknown parameter 'epoch'. Did you mean 'epochs'?"),
-        (["--set", "hypa.task.epochs=0"], "In hypa.task.epochs: Input should be greater than 0"),
+        (["--set", "hypa.task.epoch=2"], "In hypa: Unknown parameter of task: 'epoch'. Did you mean 'epochs'?"),
+        (["--set", "hypa.task.epochs=0"], "In hypa.task: epochs = 0 is impossible"),
         (["--set", "hypa.task"], "Write NAME=VALUE"),
         (["--set", "chapters=[{notebook: 06_prompt_arithmetic, grid: {alpha: [-1]}}]"], "α = -1.0 is impossible"),
         (["--set", "chapters=[{notebook: 11_cft_adjustment, grid: {alpha: [5]}}]"], "Unknown parameter of 11_cft"),

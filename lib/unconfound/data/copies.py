@@ -14,10 +14,11 @@ Codes = NDArray[np.int64]
 Weights = NDArray[np.float32]
 LIKENESS = (0.5, 0.7, 0.9)  # the share of their words' weight that near copies have in common, and then in a chain
 STRAY = 0.3  # how far below that a text may be from the first of its copies, before they are taken for a chain
+SAME_WORDS = 0.999
 BANDS = 10  # a pair with a likeness of 0.5 is then missed 6% of the time, and one of 0.7 0.1%
 READ_CHARACTERS = 1_000  # of a longer text, the two ends
 BATCH_ROWS = 10_000
-BITS = (16, 22)
+BITS = 30
 
 
 def copy_ids(texts: Sequence[str]) -> Codes:
@@ -34,14 +35,16 @@ def linked(size: int, first: Codes, second: Codes) -> Codes:
 
 def _weighted_words(texts: Sequence[str]) -> tuple[sparse.csr_array, Weights]:
     """Whether each text has each word and word pair, and their weights. One that most texts have weighs nearly 0."""
-    parts, bits = [], int(np.clip(np.log2(1 + sum(map(len, texts))), *BITS))  # hashes seldom collide, and stay few
+    parts = []
     for start in range(0, len(texts), BATCH_ROWS):
         batch = [shortened(text, READ_CHARACTERS) for text in texts[start : start + BATCH_ROWS]]
         rows, keys = run_keys([tokens(text, marks=False) for text in batch], 2)
-        places = rows.astype(np.int32), (keys >> np.uint64(64 - bits)).astype(np.int32)
-        parts.append(sparse.csr_array((np.ones(len(rows), dtype=bool), places), (len(batch), 2**bits)))
-    having = sum(np.bincount(part.indices, minlength=2**bits) for part in parts)
-    return sparse.vstack(parts, format="csr"), np.log((len(texts) + 1) / np.maximum(having, 1), dtype=np.float32) ** 2
+        places = rows.astype(np.int32), (keys >> np.uint64(64 - BITS)).astype(np.int32)
+        parts.append(sparse.csr_array((np.ones(len(rows), dtype=bool), places), (len(batch), 2**BITS)))
+    found = sparse.vstack(parts, format="csr")
+    columns, distinct = pd.factorize(found.indices)
+    has = sparse.csr_array((found.data, columns.astype(np.int32), found.indptr), (len(texts), len(distinct)))
+    return has.sorted_indices(), np.log((len(texts) + 1) / np.bincount(columns), dtype=np.float32) ** 2
 
 
 def _candidates(has: sparse.csr_array, weights: Weights, total: Weights) -> tuple[Codes, Codes]:
@@ -74,8 +77,10 @@ def near_copy_ids(texts: Sequence[str], copies: Codes | None = None) -> Codes:
     first, second = _candidates(has, weights, total)
 
     def likeness(some: Codes, others: Codes) -> Weights:
-        common = has[some].multiply(has[others]) @ weights
-        return (common >= telling) * common / (total[some] + total[others] - common)
+        parts = np.array_split(np.arange(len(some)), 1 + len(some) // BATCH_ROWS)
+        common = np.concatenate([has[some[part]].multiply(has[others[part]]) @ weights for part in parts])
+        share = common / (total[some] + total[others] - common)
+        return share * (common >= np.where(share > SAME_WORDS, telling / 4, telling))
 
     alike, chained = likeness(first, second), np.ones(len(total), dtype=bool)
     for least in LIKENESS:

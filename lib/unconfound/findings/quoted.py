@@ -89,6 +89,23 @@ def adjusted_ahead(rows: pd.DataFrame) -> str:
     return _count(f1["CFT-adjusted"] > f1[["SFT", "CFT"]].max(axis=1))
 
 
+def best_model_table(rows: pd.DataFrame) -> str:
+    """The trial of ``compare``: each model's mean AUSC and worst cell."""
+    names = {
+        "best": "`best/`",
+        "script-vectors": "script, vectors",
+        "script-tfidf": "script, TF-IDF",
+        "plain": "`plain/`",
+    }
+    lines = []
+    for (alpha, corpus), own in rows.groupby(["alpha", "corpus"]):
+        means = own.groupby("model")[["ausc", "worst"]].mean().loc[list(names)].to_numpy()
+        lines.append(
+            [cell_name(str(corpus), f"alpha={alpha:g}"), *(f"{ausc:.3f}, {worst:.2f}" for ausc, worst in means)]
+        )
+    return markdown(["table", *names.values()], lines)
+
+
 def quoted_results(results: Path) -> dict[str, str]:
     large = main_studies(pd.concat([flagged_rows(name, results) for name in ("workstation", "gpu")], ignore_index=True))
     inside = large[large["method"] == "task-only"].groupby(["setting", "metric"])["value"].mean()
@@ -98,6 +115,7 @@ def quoted_results(results: Path) -> dict[str, str]:
         "verdicts": tally(pd.read_csv(results / "claims.csv")["verdict"]),
         "headline": headline(large),
         "large-hypa": hypa_table(large),
+        "best-model": best_model_table(pd.read_csv(results / "best_model.csv")),
         "large-cft": cft_table(large),
         "large-adjusted-ahead": adjusted_ahead(large),
         **{f"generated-auroc-{at}": f"{inside[f'alpha={at}', 'auroc_z0']:.2f}" for at in ("0.2", "5")},
