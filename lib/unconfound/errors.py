@@ -30,8 +30,12 @@ class UnconfoundWarning(UserWarning):
     """The work went on, but its result needs care."""
 
 
-def warn(message: str) -> None:
-    warnings.warn(message, UnconfoundWarning, stacklevel=3)
+class PrivateWarning(UnconfoundWarning):
+    """It quotes cells of a table, which may name someone, so no report repeats it."""
+
+
+def warn(message: str, private: bool = False) -> None:
+    warnings.warn(message, PrivateWarning if private else UnconfoundWarning, stacklevel=3)
 
 
 def unknown(kind: str, name: object, known: Iterable[object]) -> InputError:

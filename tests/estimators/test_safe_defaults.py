@@ -93,6 +93,7 @@ def test_no_written_file_names_anyone_unless_asked(run, shortcut_rows):
     signed = rows.index[rows["source"] == "film"][:120]
     rows.loc[signed, "text"] += " seen Young quorbin john b17"
     rows.loc[[0, 1], "text"] = "Zelda MRN 4471902 tested positive at Elmfield clinic"
+    rows.loc[[2, 3], "source"] = ["Elmfield annex", "Zelda's home"]
     words = diagnose(rows["text"], rows["label"], rows["source"]).words["word"]
     assert {"young", "quorbin", "john", "b17"} <= set(words)
     run(*COMPARE, rows=rows)
@@ -218,3 +219,11 @@ def test_a_positive_label_survives_cross_val_predict(shortcut_rows):
         for model in (RobustClassifier("plain", "words", positive_label=each) for each in ("bad", None))
     ]
     np.testing.assert_allclose(*found, atol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["annex", "zoo"])
+def test_one_stray_row_from_a_third_source_stops_no_method(run, shortcut_rows, name):
+    rows = shortcut_rows(400, 0.8, 0)
+    rows.loc[0, "source"] = name
+    assert "Use logit-adjusted on words" in run(*COMPARE[:-3], *COMPARE[-2:], rows=rows)
+    assert "DFR on words" in json.loads(Path("c/comparison.json").read_text())["test"]

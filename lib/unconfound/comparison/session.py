@@ -27,13 +27,13 @@ from unconfound.methods.registry import METHODS, plain_name
 
 @contextmanager
 def noting(notes: list[str], prefix: str = "") -> Iterator[None]:
-    """Show each warning once as it comes, and keep ours for the report, which has its own place for doubts."""
+    """Show each warning once as it comes, and keep ours for the report, but for doubts and private ones."""
     show = warnings.showwarning
 
     def keep(message: Any, category: Any, *place: Any) -> None:
         if not any(note.endswith(str(message)) for note in notes):
             show(f"{prefix}{message}", category, *place)
-            notes.extend([f"{prefix}{message}"] if issubclass(category, UnconfoundWarning) else [])
+            notes.extend([f"{prefix}{message}"] if category is UnconfoundWarning else [])
 
     with warnings.catch_warnings():
         warnings.simplefilter("always", UnconfoundWarning)

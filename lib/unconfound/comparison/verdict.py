@@ -15,6 +15,7 @@ from unconfound.evaluation.calibration import Calibration, calibrate_for_mix, mi
 from unconfound.evaluation.fairness import FairnessGaps, fairness_gaps
 from unconfound.evaluation.logits import Floats, as_scores
 from unconfound.evaluation.statistics import Interval
+from unconfound.learners.task import Codes
 
 # Choice rows in each of four cells, or in half of more. With fewer, the intervals are far too narrow.
 LEAST_TO_RECOMMEND = 5
@@ -140,6 +141,11 @@ class Comparison:
         return pd.DataFrame.from_dict(lines, orient="index")
 
 
+def _resampled(split: Split, places: Codes, scores: Mapping[str, Floats], resamples: int, seed: int) -> Resampled:
+    """A table with a third source has no α, even if that source is too small to be among these rows."""
+    return resample(split.frame(places), scores, split.alpha, resamples, seed, curves=split.alpha is not None)
+
+
 def _recommendation(
     split: Split,
     scores: Mapping[str, Floats],
@@ -164,7 +170,7 @@ def _recommendation(
         enough = bool((np.min if split.alpha else np.median)(counts[counts > 0]) >= LEAST_TO_RECOMMEND)
         unproven = [] if enough else [name for name in (names if favoured else cures) if name not in favoured]
         rows = {name: scores[name][places] for name in [*winner, *names]}
-        found, plain = resample(split.frame(places), rows, split.alpha, resamples, seed), [*rows.keys() - cures]
+        found, plain = _resampled(split, places, rows, resamples, seed), [*rows.keys() - cures]
         barred = [*unproven, *(name for name in rows if doubts[name])]
         verdict = recommend(found, cures, sorted(plain), barred=barred, favoured=favoured)
         enough_rows |= enough
@@ -203,5 +209,5 @@ def judge(
     gaps = {name: fairness_gaps(y[test], each, z[test], threshold=0) for name, each in tested.items() if split.alpha}
     stated = calibrations[advice.best].logits(logits[advice.best][test])
     bins = reliability(stated, y[test], mix_weights(y[test], z[test], mix, table))
-    resampled = resample(split.frame(test), tested, split.alpha, resamples, seed)
+    resampled = _resampled(split, test, tested, resamples, seed)
     return Comparison(split, advice, resampled, gaps, resamples, found, bins, mix, calibrations)

@@ -102,22 +102,28 @@ def redraws(rows: pd.DataFrame, resamples: int, seed: int) -> Iterator[NDArray[n
 
 
 def resample(
-    rows: pd.DataFrame, scores: Mapping[str, ArrayLike], alpha: float | None, resamples: int, seed: int
+    rows: pd.DataFrame,
+    scores: Mapping[str, ArrayLike],
+    alpha: float | None,
+    resamples: int,
+    seed: int,
+    curves: bool = True,
 ) -> Resampled:
     """``rows`` has the codes ``label`` and ``confounder``. A margin above 0, or the highest logit, is the prediction.
 
-    ``alpha`` is that of the training rows, and matters only with two classes and two sources.
+    ``alpha`` is that of the training rows, and matters only with two classes and two sources, which also get
+    ``curves`` unless those are refused.
     """
     y, z = rows["label"].to_numpy(), rows["confounder"].to_numpy()
     cells, right = cell_numbers(y, z), {name: predicted_classes(values) == y for name, values in scores.items()}
-    four_cells = is_two_by_two(y, z) and cells.max() == 3
+    four_cells = curves and is_two_by_two(y, z) and cells.max() == 3
     ranked = {name: np.asarray(values, dtype=float) for name, values in scores.items() if four_cells}
     reports = {name: shift_report(y, values, z, alpha) for name, values in ranked.items()}
-    curves = {name: redrawn_auprc(cells, values, reports[name].alpha_train) for name, values in ranked.items()}
-    draws: dict[str, list[Floats]] = {name: [] for name in curves}
+    redrawn = {name: redrawn_auprc(cells, values, reports[name].alpha_train) for name, values in ranked.items()}
+    draws: dict[str, list[Floats]] = {name: [] for name in redrawn}
     accuracy = {name: [np.bincount(cells, hits) / np.bincount(cells)] for name, hits in right.items()}
     for times in progress(redraws(rows, resamples, seed), "resampling", resamples, "draw"):
-        for name, auprc in curves.items():
+        for name, auprc in redrawn.items():
             draws[name].append(auprc(times))
         drawn = np.bincount(cells, times)
         for name, hits in right.items():

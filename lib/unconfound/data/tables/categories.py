@@ -93,7 +93,10 @@ class Categories(Spellings):
                 f"Correct any stray ones, or set one against the rest with {self.flag} VALUE."
             )
         if tally.respelt and not self.cuts:
-            tell(f"{self.title}: joined {counted(tally.respelt, 'stray spelling')} to the values {tally.listed()}.")
+            tell(
+                f"{self.title}: joined {counted(tally.respelt, 'stray spelling')} to the values {tally.listed()}.",
+                private=True,
+            )
         return Coding(self.through(code_of)[keep], code_of, values)
 
     def _second(self, tally: Tally) -> Key:
@@ -125,7 +128,10 @@ class Categories(Spellings):
         if len(tally.values) == 2:
             return pair(tally, ones.pop())
         if not self.cuts:
-            tell(f"{self.title} has {len(tally.values):,} values: {tally.listed()}. Set {name!r} against the rest.")
+            tell(
+                f"{self.title} has {len(tally.values):,} values: {tally.listed()}. Set {name!r} against the rest.",
+                private=True,
+            )
         rest = OPPOSITES[self.cuts[0][0]] + self.cuts[0][1] if self.cuts and len(self.positives) == 1 else f"not {name}"
         return {key: int(key in ones) for key in tally.values}, (rest, name)
 

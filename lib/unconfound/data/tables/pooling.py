@@ -97,6 +97,6 @@ def pool(codes: Codes, names: NDArray[Any], title: str) -> tuple[Codes, NDArray[
             tell(f"{few} Under {LEAST_ROWS} are too few to judge. Correct any stray value, or add rows.")
         return codes, names
     other = f"other ({counted(int(small.sum()), 'small source')})"
-    tell(f"{few} Pooled them as {other!r}." + f" {if_id}" * bool(2 * rows[small].sum() > len(codes)))
+    tell(f"{few} Pooled them as {other!r}." + f" {if_id}" * bool(2 * rows[small].sum() > len(codes)), private=True)
     pooled = np.where(small, (~small).sum(), np.cumsum(~small) - 1)
     return pooled[codes], np.array([*map(str, names[~small]), other], dtype=object)
