@@ -56,7 +56,8 @@ def test_the_pages_follow_a_revised_workstation_profile(invent, extend, save, tm
     adjusted = rows.query("method == 'CFT-N'").assign(method="CFT-adjusted")
     save(pd.concat([rows, swapped, adjusted]), tmp_path / "workstation")
     shutil.copytree(RESULTS / "leaderboard", tmp_path / "leaderboard")
-    shutil.copy(RESULTS / "claims.csv", tmp_path)
+    for name in ("claims.csv", "best_model.csv"):
+        shutil.copy(RESULTS / name, tmp_path)
     found = quoted.quoted_results(tmp_path)
     assert cells(found["large-hypa"])[:4] == [
         ["Hate Speech, α = 0.2", "published", "", "", "", "0.666", "0.595", "0.595", "0.746"],
