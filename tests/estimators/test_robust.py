@@ -53,11 +53,12 @@ def test_probabilities_are_for_the_overall_class_mix(shortcut_rows):
     assert model.predict_proba(fresh["text"])[:, 1].mean() == pytest.approx(0.2, abs=0.02)
 
 
-def test_dfr_is_not_calibrated_on_the_rows_that_it_was_fitted_on(shortcut_rows):
+@pytest.mark.parametrize("method", ["DFR", "AFR"])
+def test_a_last_layer_is_not_calibrated_on_the_rows_that_it_was_fitted_on(shortcut_rows, method):
     rows, rng = shortcut_rows(600, 0.5, 0), np.random.default_rng(0)
     rows["text"] = [" ".join(f"w{i}" for i in rng.integers(300, size=15)) for _ in range(600)]
     with pytest.warns(UnconfoundWarning, match="near chance"):
-        assert fit(rows, "DFR").predict_proba(rows["text"]).max() < 0.8
+        assert fit(rows, method).predict_proba(rows["text"]).max() < 0.8
 
 
 def test_calibration_is_for_the_mix_that_is_asked_for_and_is_saved(shortcut_rows, tmp_path):

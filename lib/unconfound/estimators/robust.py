@@ -185,8 +185,8 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
 
         candidates, held = recipe.method.fit(learner, task, **recipe.options), task.validation
         model = (fitted := settle(candidates, task, recipe.rule)).model
-        if candidates.judged and fitted.choice:  # the model was trained on these rows
-            logits = as_logits(candidates.judged(fitted.choice.value))
+        if candidates.judged:  # the model was trained on these rows
+            logits = as_logits(candidates.judged(fitted.choice.value if fitted.choice else candidates.neutral))
         else:
             logits = model.logits(held.texts)
         calibration = calibrate_for_mix(logits, held.labels, held.sources, 0, coded.counts)
