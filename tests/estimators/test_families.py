@@ -262,7 +262,7 @@ def test_cutting_without_offsets_is_cutting_with_them(tiny_gpt2, monkeypatch, te
 
 
 def test_a_folder_with_only_a_sentencepiece_file_works(build, fit, notes, tmp_path):
-    from sentencepiece import SentencePieceTrainer
+    from sentencepiece import SentencePieceProcessor, SentencePieceTrainer
 
     folder = build("cft", "deberta-v2", BERT)
     for file in folder.glob("tokenizer*"):
@@ -270,7 +270,8 @@ def test_a_folder_with_only_a_sentencepiece_file_works(build, fit, notes, tmp_pa
     with (folder / "spm.model").open("wb") as file:
         options = {"vocab_size": 40, "hard_vocab_limit": False, "num_threads": 1, "minloglevel": 2}
         SentencePieceTrainer.train(sentence_iterator=iter(notes["note"]), model_writer=file, **options)
-    assert load_tokenizer(folder).tokenize("good") == ["▁good"]
+    pieces = SentencePieceProcessor(model_file=str(folder / "spm.model")).encode("good", out_type=str)
+    assert load_tokenizer(folder).tokenize("good") == pieces
     assert_works(fit("cft", folder), tmp_path)
 
 
