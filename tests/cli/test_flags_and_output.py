@@ -8,6 +8,7 @@ import typer
 
 from unconfound.cli import OneValueEach
 from unconfound.cli.output import print_lines, shell_command
+from unconfound.cli.training_options import precisions
 from unconfound.data.binary import classes_line
 from unconfound.errors import InputError
 
@@ -31,6 +32,13 @@ def parse(*arguments):
 def test_a_flag_with_two_values_is_refused(arguments, cause):
     with pytest.raises(InputError, match=cause):
         parse("a", *arguments)
+
+
+@pytest.mark.parametrize("given", [["0.8", "0.9"], ["float32", "0.8", "bf16"]])
+def test_two_shares_or_two_names_of_precision_are_refused(given):
+    with pytest.raises(InputError, match="--precision takes one share and one name"):
+        precisions(given)
+    assert precisions(["0.8", "float32", "0.80"]) == (0.8, "float32")
 
 
 def test_what_only_looks_like_a_repeat_is_accepted():

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from unconfound.backend.storage import atomic
 from unconfound.cli import options
-from unconfound.cli.flags import picked, reading
+from unconfound.cli.flags import taking
 from unconfound.cli.output import aligned, print_json, print_lines
 from unconfound.errors import InputError
 
@@ -17,12 +17,24 @@ FIGURE_FORMATS = (".png", ".svg", ".pdf")
 FIGURE_TITLE = "unconfound audit"
 
 
+@taking(options.VALUES | options.LAYOUT)
 def command(
     file: options.File,
     label: options.Label,
     confounder: options.Confounder,
-    score: options.Score = None,
-    prediction: options.Prediction = None,
+    score: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="COL", help="The column of scores; higher means the positive label. Repeat it to compare."
+        ),
+    ] = None,
+    prediction: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="COL",
+            help="The column of predicted labels, needed for more than two classes. Repeat it to compare.",
+        ),
+    ] = None,
     group: options.Group = None,
     alpha_train: Annotated[
         float | None, typer.Option(metavar="A", help="The alpha the model was trained at. Default: unknown.")
@@ -41,27 +53,18 @@ def command(
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Let --plot replace a file that is no audit's.")
     ] = False,
-    positive_label: options.PositiveLabel = None,
-    positive_confounder: options.PositiveConfounder = None,
-    drop_missing: options.DropMissing = False,
-    encoding: options.Encoding = None,
-    delimiter: options.Delimiter = None,
-    sheet: options.Sheet = None,
-    header_row: options.HeaderRow = None,
     as_json: options.Json = False,
-    quote: options.Quote = None,
-    verbatim: options.Verbatim = False,
+    **shared: Any,
 ) -> None:
     """Show how far a model leans on the confounder, or compare several."""
-    flags = dict(locals())
     from unconfound.evaluation.audit import audit
 
     if plot is not None and plot.suffix.lower() not in FIGURE_FORMATS:
         raise InputError(f"Cannot draw to {plot}. End the name in one of {', '.join(FIGURE_FORMATS)}.")
     if plot is not None and plot.is_file() and not overwrite and FIGURE_TITLE.encode() not in plot.read_bytes():
         raise InputError(f"{plot} is not the figure of an audit. Give another name, or --overwrite.")
-    how = picked(flags, ["alpha_train", "threshold", "resamples", "seed", "positive_label", "positive_confounder"])
-    how |= {"drop_missing": drop_missing, "layout": reading(flags)["layout"]}
+    how: dict[str, Any] = {"alpha_train": alpha_train, "threshold": threshold, "resamples": resamples, "seed": seed}
+    how |= options.reading(shared)
     report = audit(label, score, confounder, predictions=prediction, groups=group, table=file, **how)
     if plot is not None:
         from unconfound.plots.theme import use_theme

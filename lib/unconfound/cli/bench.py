@@ -6,11 +6,11 @@ from typing import Annotated
 
 import typer
 
-from unconfound.cli.options import Json
+from unconfound.cli import options
 
 
 def command(
-    as_json: Json = False,
+    as_json: options.Json = False,
     only: Annotated[
         list[str] | None,
         typer.Option(
@@ -18,7 +18,7 @@ def command(
             help="hypa, cft, corpus, convergence, scaling, memory, embedding, words, compare or sources.",
         ),
     ] = None,
-    device: Annotated[str, typer.Option(metavar="NAME", help="auto, cpu, cuda, cuda:N or mps.")] = "auto",
+    device: options.Device = "auto",
     precision: Annotated[str, typer.Option(metavar="NAME", help="auto, float32, bf16 or fastest.")] = "auto",
     repeats: Annotated[int, typer.Option(min=1, metavar="N", help="Timed rounds of each comparison.")] = 2,
     random_weights: Annotated[

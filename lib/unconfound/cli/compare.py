@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from unconfound.cli import options
 from unconfound.cli import training_options as training
-from unconfound.cli.flags import picked, reading
+from unconfound.cli.flags import picked, taking
 from unconfound.cli.output import aligned, print_lines, shell_command
 from unconfound.cli.predict import unwinding_when_stopped
 from unconfound.errors import InputError
@@ -40,6 +40,7 @@ def _lines(result: Result, out: Path) -> list[str]:
     return ["", *first, *aligned(lines), *doubted * any(comparison.doubts.values()), "", *verdict, "", *files, ""]
 
 
+@taking(training.SETTINGS | options.VALUES | options.LAYOUT)
 def command(
     file: options.File,
     text: options.Text,
@@ -81,37 +82,17 @@ def command(
     cft_model: Annotated[str | None, typer.Option(metavar="NAME", help="The encoder. Default: BERT base.")] = None,
     hypa_learning_rate: Annotated[float | None, typer.Option(metavar="R", help="Default: 0.005.")] = None,
     cft_learning_rate: Annotated[float | None, typer.Option(metavar="R", help="Default: 0.00005.")] = None,
-    epochs: training.Epochs = None,
-    max_length: training.MaxLength = None,
-    batch_size: training.BatchSize = None,
-    prompt_length: training.PromptLength = None,
-    template: training.Template = None,
-    instruction: training.Instruction = None,
-    label_words: training.LabelWords = None,
-    keep: training.Keep = None,
-    selection: training.Selection = None,
-    sentence: training.Sentence = None,
     resamples: Annotated[int, typer.Option(metavar="N", help="Bootstrap draws for the intervals.")] = 1000,
     seed: training.Seed = 0,
-    device: training.Device = None,
     recall: training.Recall = None,
-    precision: training.Precision = None,
-    positive_label: options.PositiveLabel = None,
-    positive_confounder: options.PositiveConfounder = None,
-    drop_missing: options.DropMissing = False,
-    encoding: options.Encoding = None,
-    delimiter: options.Delimiter = None,
-    sheet: options.Sheet = None,
-    header_row: options.HeaderRow = None,
-    quote: options.Quote = None,
-    verbatim: options.Verbatim = False,
+    **shared: Any,
 ) -> None:
     """Look for a shortcut in a table, find the model that resists it best, and write a report.
 
     With no --confounder, the source is looked for in the texts.
     """
-    flags = dict(locals())
-    share, flags["precision"] = training.precisions(precision)
+    flags = locals() | shared
+    share, flags["precision"] = training.precisions(shared["precision"])
     from unconfound.comparison.procedure import compare
     from unconfound.comparison.report import BEST
 
@@ -124,10 +105,10 @@ def command(
     with unwinding_when_stopped():
         compare(
             file,
-            **reading(flags),
+            **options.reading(flags),
             **picked(flags, PASSED_ON),
             words="none" if no_words else "all" if all_words else "everyday",
-            settings=picked(flags, training.SHARED),
+            settings=picked(flags, training.SETTINGS),
             by_learner={
                 "embeddings": {"model": embeddings_model},
                 "prompt": {"model": hypa_model, "learning_rate": hypa_learning_rate},

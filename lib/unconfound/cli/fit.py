@@ -7,7 +7,7 @@ import typer
 
 from unconfound.cli import options
 from unconfound.cli import training_options as training
-from unconfound.cli.flags import picked, reading
+from unconfound.cli.flags import picked, taking
 from unconfound.cli.output import print_lines
 from unconfound.cli.predict import unwinding_when_stopped
 from unconfound.errors import InputError
@@ -35,6 +35,7 @@ def _outcome(estimator: Any) -> list[str]:
     return [f"{name} = {value:g}" for name, value in estimator.details_.items() if name not in ("recall", "precision")]
 
 
+@taking(training.SETTINGS | options.VALUES | options.LAYOUT)
 def command(
     file: options.File,
     text: options.Text,
@@ -57,39 +58,19 @@ def command(
         str | None,
         typer.Option(metavar="NAME", help="A Hub name or a folder. Default: E5, BERT or GPT-2, by the learner."),
     ] = None,
-    epochs: training.Epochs = None,
-    max_length: training.MaxLength = None,
-    batch_size: training.BatchSize = None,
     learning_rate: Annotated[
         float | None, typer.Option(metavar="R", help="Default: 0.005 for the prompt, 0.00005 for the encoder.")
     ] = None,
     validation_fraction: Annotated[
         float | None, typer.Option(metavar="F", help="The share of texts held out. Default: 0.2.")
     ] = None,
-    prompt_length: training.PromptLength = None,
-    template: training.Template = None,
-    instruction: training.Instruction = None,
-    label_words: training.LabelWords = None,
-    keep: training.Keep = None,
-    selection: training.Selection = None,
-    sentence: training.Sentence = None,
     seed: training.Seed = 0,
-    device: training.Device = None,
     recall: training.Recall = None,
-    precision: training.Precision = None,
-    positive_label: options.PositiveLabel = None,
-    positive_confounder: options.PositiveConfounder = None,
-    drop_missing: options.DropMissing = False,
-    encoding: options.Encoding = None,
-    delimiter: options.Delimiter = None,
-    sheet: options.Sheet = None,
-    header_row: options.HeaderRow = None,
-    quote: options.Quote = None,
-    verbatim: options.Verbatim = False,
+    **shared: Any,
 ) -> None:
     """Train a classifier on a table, and save it."""
-    flags = dict(locals())
-    share, flags["precision"] = training.precisions(precision)
+    flags = locals() | shared
+    share, flags["precision"] = training.precisions(shared["precision"])
     from unconfound.data.binary import classes_line
     from unconfound.data.tables import load_examples
     from unconfound.errors import warn
@@ -103,7 +84,7 @@ def command(
     if chosen.name == "CFT" and confounder is not None:
         warn(f"CFT does not use the confounder, so the column {confounder[0]!r} is not read.")
         flags |= {"confounder": None, "positive_confounder": None}
-    examples = load_examples(file, **reading(flags), many=not chosen.two_by_two)
+    examples = load_examples(file, **options.reading(flags), many=not chosen.two_by_two)
 
     from unconfound.comparison.entrants import build_estimators
     from unconfound.estimators.origin import Origin
@@ -115,7 +96,7 @@ def command(
     (origin := Origin(examples, text)).check_destination(out, "model", overwrite)
     coded = Coded.of_examples(examples, origin.notes)
     learner = learner or default_learner(chosen, () if model else coded.rows.texts)
-    settings = picked(flags, [*training.SHARED, "model", "learning_rate", "validation_fraction"])
+    settings = picked(flags, [*training.SETTINGS, "model", "learning_rate", "validation_fraction"])
     (estimator,) = build_estimators([(chosen, learner)], {**settings, "random_state": seed}, {})
     estimator._fit(coded, {}, target=checked_target(recall, share, len(coded.classes)))
     with unwinding_when_stopped(), rescuing([estimator], out):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from unconfound.cli import options
-from unconfound.cli.flags import picked, reading
+from unconfound.cli.flags import picked, taking
 from unconfound.cli.output import aligned, print_json, print_lines, shell_command
 
 if TYPE_CHECKING:
@@ -114,6 +114,7 @@ def flag_words(flags: dict[str, Any]) -> list[object]:
     return words
 
 
+@taking(options.VALUES | options.LAYOUT)
 def command(
     file: options.File,
     text: options.Text,
@@ -121,26 +122,18 @@ def command(
     confounder: options.OptionalConfounder = None,
     group: options.Group = None,
     no_words: Annotated[bool, typer.Option("--no-words", help="Show no word from the texts.")] = False,
-    positive_label: options.PositiveLabel = None,
-    positive_confounder: options.PositiveConfounder = None,
-    drop_missing: options.DropMissing = False,
-    encoding: options.Encoding = None,
-    delimiter: options.Delimiter = None,
-    sheet: options.Sheet = None,
-    header_row: options.HeaderRow = None,
     as_json: options.Json = False,
-    quote: options.Quote = None,
-    verbatim: options.Verbatim = False,
+    **shared: Any,
 ) -> None:
     """Say whether a table has a shortcut, and which words carry it.
 
     With no --confounder, the source is looked for in the texts and in the other columns.
     """
-    flags = dict(locals())
+    flags = locals() | shared
     from unconfound.data.inspection import inspect_examples
     from unconfound.data.tables import load_examples
 
-    examples = load_examples(file, **(how := reading(flags)), many=True)
+    examples = load_examples(file, **(how := options.reading(flags)), many=True)
     typed = flag_words(
         {**picked(how, [name for name in how if name != "layout"]), **vars(how["layout"]), "out": "comparison"}
     )

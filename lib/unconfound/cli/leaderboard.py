@@ -5,19 +5,16 @@ from typing import Annotated
 
 import typer
 
+from unconfound.cli import options
 from unconfound.cli.output import print_lines
 from unconfound.errors import InputError
 
 
 def command(
     profile: Annotated[str, typer.Option(metavar="P", help="A built-in profile or a .yaml file.")] = "leaderboard",
-    benchmark: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Just this benchmark of the profile. May be repeated.")
-    ] = None,
-    seed: Annotated[
-        list[int] | None, typer.Option(min=0, metavar="N", help="Instead of the profile's. May be repeated.")
-    ] = None,
-    device: Annotated[str, typer.Option(metavar="NAME", help="auto, cpu, cuda, cuda:N or mps.")] = "auto",
+    benchmark: options.Benchmarks = None,
+    seed: options.Seeds = None,
+    device: options.Device = "auto",
     method: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME", help="Just this method, keeping the others' rows. May be repeated."),

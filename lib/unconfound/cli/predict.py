@@ -6,12 +6,13 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from unconfound.cli import options
 from unconfound.cli import training_options as training
+from unconfound.cli.flags import picked, taking
 from unconfound.cli.output import aligned, print_lines
 from unconfound.errors import InputError
 
@@ -27,6 +28,7 @@ def unwinding_when_stopped() -> Iterator[None]:
         yield
 
 
+@taking(picked(training.SETTINGS, ["device"]) | options.LAYOUT)
 def command(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A model that fit saved, or compare's best/.")],
     file: options.File,
@@ -41,16 +43,10 @@ def command(
     model: Annotated[
         str | None, typer.Option(metavar="NAME", help="Where the frozen pretrained model is, if it has moved.")
     ] = None,
-    device: training.Device = None,
-    verbatim: options.Verbatim = False,
-    encoding: options.Encoding = None,
-    delimiter: options.Delimiter = None,
-    sheet: options.Sheet = None,
-    header_row: options.HeaderRow = None,
-    quote: options.Quote = None,
+    **shared: Any,
 ) -> None:
     """Copy a table, adding a prediction and a score to each row."""
-    from unconfound.data.tables import Layout, check_output, open_table, write_table
+    from unconfound.data.tables import check_output, open_table, write_table
     from unconfound.data.tables.table import counted
 
     check_output(out, file)
@@ -60,11 +56,11 @@ def command(
     from unconfound.estimators.streaming import adapt_to, added_columns, holds_predictions, predict_chunks, text_columns
 
     check_not_part_of(out, folder)
-    estimator = load(folder, device=device, model=model)
+    estimator = load(folder, device=shared["device"], model=model)
     if not estimator._worded:
         raise InputError(f"{folder} reads a matrix, and no texts. Load it in Python, and call its predict.")
     text = list(text_columns(estimator.table_.get("text", []), text or []))
-    table = open_table(file, text, Layout(encoding, delimiter, sheet, header_row, quote, verbatim))
+    table = open_table(file, text, layout := options.reading(shared)["layout"])
     for name in text:
         table.find(name)
     taken = (old := out.expanduser()).is_file() and old.stat().st_size > 0
@@ -72,7 +68,7 @@ def command(
         raise InputError(f"{out} is not a table of this model's predictions. Give another name, or --overwrite.")
     estimator, read = adapt_to(estimator, table, text) if adapt else (estimator, None)
     with unwinding_when_stopped():
-        rows = write_table(predict_chunks(estimator, table, text, read), out, source=file, verbatim=verbatim)
+        rows = write_table(predict_chunks(estimator, table, text, read), out, source=file, verbatim=layout.verbatim)
     prediction, score, *each = added_columns(table.columns, estimator.classes_.tolist())
     of = "that label, and one for each class" if each else f"the positive label {estimator.positive_label_!r}"
     added = f"{prediction!r} and {score!r}, the probability of {of}"

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from unconfound.cli import options
 from unconfound.cli.output import print_lines
 from unconfound.errors import InputError, unknown
 
@@ -55,11 +56,11 @@ def _resources(executor: str, device: str, sbatch: list[str], **asked: Any) -> "
         return None
     from unconfound.sweeps.slurm import Resources
 
-    options: dict[str, str | bool] = {}
+    passed: dict[str, str | bool] = {}
     for name, equals, value in (each.removeprefix("--").partition("=") for each in sbatch):
-        options[name] = value if equals else True
-    no_gpu = device == "cpu" or any(name.startswith(("gres", "gpus")) for name in options)
-    return Resources(**{"gpus": int(not no_gpu), **given, "sbatch": options})
+        passed[name] = value if equals else True
+    no_gpu = device == "cpu" or any(name.startswith(("gres", "gpus")) for name in passed)
+    return Resources(**{"gpus": int(not no_gpu), **given, "sbatch": passed})
 
 
 def _follow(running: "Generator[Outcome, None, None]", count: int) -> "list[Outcome]":
@@ -99,10 +100,8 @@ def _present(plan: "Plan", first_run: bool) -> None:
 def command(
     profile: Profile = None,
     only: Annotated[list[str] | None, typer.Option(metavar="CHAPTER", help="Such as 06. May be repeated.")] = None,
-    seed: Annotated[
-        list[int] | None, typer.Option(min=0, metavar="N", help="Instead of the profile's. May be repeated.")
-    ] = None,
-    device: Annotated[str, typer.Option(metavar="NAME", help="auto, cpu, cuda, cuda:N or mps.")] = "auto",
+    seed: options.Seeds = None,
+    device: options.Device = "auto",
     assignments: Annotated[
         list[str] | None,
         typer.Option("--set", metavar="NAME=VALUE", help="Such as hypa.task.epochs=2. May be repeated."),
@@ -113,9 +112,7 @@ def command(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="List the jobs, missing data and the recorded times. Run nothing.")
     ] = False,
-    benchmark: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Just this benchmark of the profile. May be repeated.")
-    ] = None,
+    benchmark: options.Benchmarks = None,
     alpha: Annotated[
         list[float] | None, typer.Option(metavar="A", help="A training α, instead of the profile's. May be repeated.")
     ] = None,

@@ -12,6 +12,7 @@ from typing import Annotated, Any, ClassVar, Literal
 import yaml
 from pydantic import AfterValidator, Field, FiniteFloat, NonNegativeInt, PositiveInt, field_validator
 
+from unconfound.backend.hardware import Precision
 from unconfound.backend.storage import PACKAGE
 from unconfound.data.cells import check_alpha
 from unconfound.data.injection import Boundaries
@@ -55,7 +56,6 @@ def method_of(learner: str, name: str) -> str:
 Alpha = Annotated[float, AfterValidator(check_alpha)]
 Seeds = Annotated[tuple[NonNegativeInt, ...], Field(min_length=1)]
 FolderName = Annotated[str, Field(pattern=r"^[\w.+-]+$")]
-Precision = Literal["auto", "float32", "bf16", "fastest"]
 PromptMethods = tuple[Annotated[str, AfterValidator(partial(method_of, "prompt"))], ...]
 EncoderMethod = Annotated[str, AfterValidator(partial(method_of, "encoder"))]
 EncoderMethods = tuple[EncoderMethod, ...]
