@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from scipy import sparse
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -11,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 
 from unconfound.baselines.backdoor import fit_backdoor
 from unconfound.baselines.dfr import cross_fitted_scores, fit_dfr
-from unconfound.baselines.heads import linear_head, logistic
+from unconfound.baselines.heads import linear_head, logistic, spread_of
 from unconfound.baselines.leace import fit_eraser, fit_leace
 from unconfound.data.cells import cell_shares, whole_counts
 from unconfound.data.sampling import cap_cells
@@ -162,3 +163,11 @@ def test_bad_input_is_named(cure):
     for message, arguments in bad.items():
         with pytest.raises(InputError, match=message):
             cure(*arguments)
+
+
+@pytest.mark.parametrize("rows", [100, 1000, 8000])
+def test_rows_that_are_all_alike_have_no_spread_to_divide_by(rows):
+    alike = np.tile(np.random.default_rng(rows).random(9, np.float32), (rows, 1))
+    assert spread_of(sparse.csr_matrix(alike)) == spread_of(alike) == 1
+    alike[::2, 0] += 4
+    assert [spread_of(sparse.csr_matrix(alike)), spread_of(alike)] == pytest.approx([4, 4], rel=1e-3)

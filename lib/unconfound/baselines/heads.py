@@ -53,7 +53,9 @@ def spread_of(features: Features) -> float:
     """The rows' mean square distance from their mean, or 1 if they are all alike."""
     if not sp.issparse(features):
         return float(np.var(features, axis=0, dtype=np.float64).sum()) or 1.0
-    return float(np.mean(features.power(2).sum(axis=1)) - np.square(features.mean(axis=0)).sum()) or 1.0
+    square = float(np.mean(features.power(2).sum(axis=1)))
+    spread = square - float(np.square(features.mean(axis=0)).sum())
+    return spread if spread > 1e-3 * square else 1.0  # less is rounding error, which may be below 0
 
 
 def checked(features: Features, labels: ArrayLike, confounder: ArrayLike) -> tuple[Features, Integers, Integers]:

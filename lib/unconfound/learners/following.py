@@ -4,9 +4,8 @@ from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 
-from unconfound.baselines.heads import Head
+from unconfound.baselines.heads import Head, spread_of
 from unconfound.baselines.regression import fit_regression
 from unconfound.data.cells import Codes, cell_table
 from unconfound.evaluation.logits import Floats, as_logits
@@ -56,9 +55,9 @@ def following(model: Model, train: Rows, held: Rows, held_logits: Floats) -> Fol
     (y, z), (some, few) = train.cells, (slice(None, None, 1 + len(rows) // MOST_ROWS) for rows in (train, held))
     counts = cell_table(y, z, (held_logits.shape[1], held.cells[1].max() + 1)) + 1.0
     features, given_class = model.features(train.texts)[some], np.log(counts / counts.sum(axis=1, keepdims=True))
-    squares = features.power(2) if sparse.issparse(features) else np.square(features)
-    variance = max(float(squares.sum() / len(y[some]) - np.square(features.mean(axis=0)).sum()), 1e-12)
-    head = fit_regression(features, z[some], counts.shape[1], PENALTY / variance, offsets=given_class[y[some]])
+    head = fit_regression(
+        features, z[some], counts.shape[1], PENALTY / spread_of(features), offsets=given_class[y[some]]
+    )
     both = held_logits[few], as_logits(head.score(model.features(held.texts)[few]))
     follower = Follower.fit(*both, *held[few].cells, counts / counts.sum())
     return Following(model, head, follower, likeliest_cells(follower.evidence(*both)))
