@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
@@ -12,7 +11,7 @@ from unconfound.errors import InputError, ModelError, first_line
 from unconfound.estimators.folders import MANIFEST, WEIGHTS, damaged, read_manifest, verify
 from unconfound.estimators.presets import CFTClassifier, HyPAClassifier
 from unconfound.estimators.robust import FITTED, RobustClassifier
-from unconfound.estimators.tasks import code_classes
+from unconfound.estimators.tasks import sorted_classes
 from unconfound.evaluation.calibration import Calibration
 from unconfound.learners.composed import restore
 from unconfound.learners.registry import LEARNERS
@@ -56,8 +55,8 @@ def _restored(folder: Path, manifest: dict[str, Any], settings: dict[str, Any]) 
     if manifest["format_version"] == 1:
         fitted, weights = _from_format_1(name, fitted, weights)
     found.settings_ = found._checked_settings()
-    classes, positive = np.array(manifest["classes"], dtype=object), manifest["positive"]
-    found._set_labels(*code_classes(classes.repeat(2), None if positive is None else classes[positive])[1:])
+    classes, positive = manifest["classes"], manifest["positive"]
+    found._set_labels(*sorted_classes(classes, None if positive is None else classes[positive]))
     found.doubts_, found.table_ = list(manifest.get("doubts", [])), manifest.get("table", {})
     found.calibration_ = Calibration(**given) if (given := manifest.get("calibration")) else None
     for attribute in FITTED:

@@ -1,6 +1,6 @@
 """A caller's texts, labels and sources in codes, checked before any model is loaded, and a task drawn from them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Number, Real
@@ -46,6 +46,11 @@ def code_classes(labels: Any, positive: Any) -> tuple[Codes, NDArray[Any], int |
     return codes, classes, int(classes[1] == pair[1])
 
 
+def sorted_classes(labels: Sequence[Any], positive: Any) -> tuple[NDArray[Any], int | None]:
+    """The last two of ``code_classes``, for labels whose rows have their codes already."""
+    return code_classes(np.array(labels, dtype=object).repeat(LEAST_CLASS), positive)[1:]
+
+
 def _given(split: Any, rows: int) -> tuple[Codes, Codes]:
     parts = [np.asarray(part) for part in split] if isinstance(split, tuple | list) else []
     sound = len(parts) == 2 and all(
@@ -84,10 +89,10 @@ class Coded:
     @classmethod
     def of_examples(cls, examples: Examples, origin: Mapping[str, Any]) -> Self:
         """With the table's own positive label, and its order of the sources."""
-        names, values = examples.label_values, np.array(examples.label_values, dtype=object)[examples.labels]
-        labels, classes, place = code_classes(values, names[1] if len(names) == 2 else None)
+        names = examples.label_values
+        classes, place = sorted_classes(names, names[1] if len(names) == 2 else None)
         z, groups = (each if len(each) else None for each in (examples.confounder, examples.groups))
-        rows = Rows(tuple(examples.texts), labels, z, groups)
+        rows = Rows(tuple(examples.texts), examples.labels, z, groups)
         return cls(rows, classes, place, list(examples.confounder_values), near_copy_ids(rows.texts), origin)
 
     def with_kinds(self, codes: Codes) -> Self:
