@@ -1,14 +1,11 @@
 import json
 
 import pytest
-import torch
-from torch.utils.flop_counter import FlopCounterMode
 
 from unconfound.backend.runtime import choose_runtime
 from unconfound.bench import hypa, tables
 from unconfound.bench.report import run_parts
 from unconfound.bench.timing import Bench
-from unconfound.bench.workloads import random_rows, short_lengths
 from unconfound.cli import main
 from unconfound.errors import UnconfoundError
 from unconfound.hypa.packed import PackedBackbone
@@ -46,17 +43,6 @@ def test_no_ratio_is_given_for_a_wrong_answer(monkeypatch):
     with pytest.raises(UnconfoundError, match=r"disagree on phase1_short margins \(ours\)"):
         hypa.run(bench)
     assert not bench.report.rows
-
-
-def test_useful_flops_are_a_little_under_what_torch_counts(monkeypatch):
-    from transformers import GPT2Config, GPT2LMHeadModel
-
-    monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)  # the counter does not know oneDNN's products
-    model = GPT2LMHeadModel(GPT2Config(n_layer=3, vocab_size=50, bos_token_id=0, eos_token_id=0))
-    backbone, rows = PackedBackbone(model, (1, 2), choose_runtime("cpu")), random_rows(short_lengths(4), 50)
-    with FlopCounterMode(display=False) as counter:
-        backbone.margins(torch.zeros(100, 768, requires_grad=True), rows).sum().backward()
-    assert 0.88 < hypa.useful_flops(backbone, rows) / counter.get_total_flops() < 1
 
 
 def test_the_tables_texts_have_a_hundred_words_and_a_shortcut():

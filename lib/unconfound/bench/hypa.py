@@ -13,7 +13,6 @@ from torch import Tensor
 from unconfound.backend.products import suits_onednn
 from unconfound.bench.timing import Bench, Rival, Row, Seconds, row_of, stepper
 from unconfound.bench.workloads import BATCH, in_batches, random_rows, review_lengths, short_lengths
-from unconfound.hypa.dense import Dense
 from unconfound.hypa.packed import PackedBackbone
 from unconfound.hypa.reference import PeftPromptTuning, jvp_margins, two_row_margins
 from unconfound.hypa.replay import training_margins
@@ -36,16 +35,6 @@ def load_backbone(bench: Bench) -> tuple[PackedBackbone, Tensor]:
 
 def label_loss(margins: Tensor) -> Tensor:
     return F.binary_cross_entropy_with_logits(margins, (torch.arange(len(margins), device=margins.device) % 2).float())
-
-
-def useful_flops(backbone: PackedBackbone, rows: TokenRows) -> float:
-    """Matrix products that one Phase 1 step cannot do without: none on padding, masked pairs or unread outputs."""
-    width, layers = backbone.width, len(backbone.stack.blocks)
-    tokens = PROMPT_LENGTH + sum(map(len, rows))
-    linear = (layers - 1) * 12 * tokens + 2 * tokens + 10 * len(rows)  # in width² multiply-adds, going forwards
-    backwards = linear - 3 * (tokens - PROMPT_LENGTH)  # nothing needs the gradient of a text's embeddings
-    pairs = PROMPT_LENGTH**2 / 2 + sum(len(row) * (PROMPT_LENGTH + len(row) / 2) for row in rows)
-    return 2 * (linear + backwards) * width**2 + 12 * (layers - 1) * pairs * width
 
 
 def _steps(prompt: Tensor, margins: Callable[[TokenRows], Tensor], batches: list[TokenRows]) -> Rival:
@@ -77,7 +66,7 @@ class Rivals:
         return {"usual": batches, "careful": in_batches(sorted(rows, key=len), size), "ours": batches}
 
     def phase1(self, name: str, rows: list[list[int]]) -> Seconds:
-        """A round is one optimiser step. ``product`` is a large matrix product, timed in the same turns."""
+        """A round is one optimiser step."""
         self._reset()
         batches, found = self._batches(rows, BATCH), {}
         for rival in RIVALS:
@@ -87,20 +76,7 @@ class Rivals:
             self.bench.require_agreement(f"{name} margins ({rival})", found[rival][0], found["usual"][0])
             self.bench.require_agreement(f"{name} gradient ({rival})", found[rival][1], found["usual"][1])
         steps = {rival: _steps(self.prompts[rival], self.margins[rival], batches[rival]) for rival in RIVALS}
-        return self._beside_a_product(name, steps, batches["ours"])
-
-    def _beside_a_product(self, name: str, rivals: dict[str, Rival], batches: list[TokenRows]) -> Seconds:
-        """Time steps on ``batches``, and record the share that ours reach of the fastest large product's rate."""
-        size = 256 if self.bench.tiny else 3072 if self.start.device.type == "cpu" else 8192
-        square = torch.ones(size, size, dtype=self.bench.runtime.dtype, device=self.start.device)
-        result, layer = square @ square, Dense(square, None, square.dtype)
-        layer(square)
-        products = {"torch": lambda _: torch.mm(square, square, out=result), "dense": lambda _: layer(square)}
-        seconds = self.bench.in_turn(name, rivals | products, len(batches))
-        ours = sum(useful_flops(self.backbone, batch) for batch in batches) / sum(seconds["ours"])
-        product = 2 * size**3 / min(fmean(seconds.pop(each)) for each in products)
-        self.bench.report.figures |= {f"{name}_product_gflops": product / 1e9, f"{name}_flop_share": ours / product}
-        return seconds
+        return self.bench.in_turn(name, steps, len(batches["ours"]))
 
     def large_batches(self, name: str, rows: list[list[int]]) -> None:
         """Our Phase 1 step alone at a batch of 32, and again without oneDNN where that path is taken."""
@@ -115,7 +91,7 @@ class Rivals:
         rivals = {"ours": step}
         if self.bench.runtime.dtype == torch.float32 and suits_onednn(self.start):
             rivals["without"] = step_without_onednn
-        seconds = self._beside_a_product(name, rivals, batches)
+        seconds = self.bench.in_turn(name, rivals, len(batches))
         self.bench.report.figures[f"{name}_seconds"] = fmean(seconds["ours"])
         if "without" in seconds:
             self.bench.report.figures[f"{name}_onednn_gain"] = sum(seconds["without"]) / sum(seconds["ours"])

@@ -30,7 +30,7 @@ def quoted_benchmarks(folder: Path) -> dict[str, str]:
     machines = sorted({path.parent for path in folder.glob("*/*.json")})
     return {
         **{f"{each.name}/{name}": value for each in machines for name, value in quoted_benchmarks(each).items()},
-        **{name: shown(value, name) for name, value in values.items()},
+        **{name: shown(value) for name, value in values.items()},
         "bench-table": ratio_table(Report(rows=rows)),
         "bench-own-table": ratio_table(Report(rows=own)),
         "bench-waits": markdown(["figure", "value"], waits),

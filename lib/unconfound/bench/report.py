@@ -40,11 +40,9 @@ def run_parts(bench: Bench, names: Sequence[str]) -> Report:
     return report
 
 
-def shown(value: float | None, name: str = "") -> str:
+def shown(value: float | None) -> str:
     if value is None:
         return ""
-    if name.endswith("_share"):
-        return f"{value:.0%}"
     return f"{value:,.0f}" if value >= 12 else f"{value:.1f}" if value >= 1.2 else f"{value:.3g}"
 
 
@@ -72,7 +70,7 @@ def render(report: Report) -> str:
     ]
     if report.rows:
         parts.append(ratio_table(report))
-    parts.append(markdown(["figure", "value"], [[name, shown(each, name)] for name, each in report.figures.items()]))
+    parts.append(markdown(["figure", "value"], [[name, shown(each)] for name, each in report.figures.items()]))
     if report.disagreement:
         parts.append(f"Largest relative disagreement with a baseline: {max(report.disagreement.values()):.1e}")
     return "\n\n".join(parts)
