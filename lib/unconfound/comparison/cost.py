@@ -40,7 +40,7 @@ def estimate_seconds(split: Split, estimators: Sequence[RobustClassifier], learn
     for estimator in (each for cure in estimators for each in [cure, *controls_of(cure)]):
         pieces |= estimator.recipe.method.cost.pieces(estimator.recipe.method.name, learner.settings, rows, rates)
     turns = split.folds if LEARNERS[estimators[0].recipe.learner].cheap else 1
-    return sum(longest * (not shared if name == "features" else turns) for name, (_, longest) in pieces.items())
+    return sum(seconds * (not shared if name == "features" else turns) for name, seconds in pieces.items())
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -22,7 +21,7 @@ def _mark_chance(ax: Axes, level: float) -> None:
     ax.legend(fontsize="small", loc="upper left", bbox_to_anchor=(1, 1))
 
 
-def plot_curves(comparison: Comparison, *, ax: Axes | None = None) -> Axes:
+def plot_curves(comparison: Comparison, ax: Axes) -> None:
     """Test curves: every model's, or of many the leading ones'. The best model and its control have 95% bands."""
     test, advice = comparison.test, comparison.recommendation
     main = list(dict.fromkeys([advice.control, advice.best, *advice.leading]))
@@ -31,12 +30,11 @@ def plot_curves(comparison: Comparison, *, ax: Axes | None = None) -> Axes:
     for name in main[:2]:
         ax.fill_between(reports[name].curve["alpha"], *test.band(name), color=colours[name], alpha=0.12, lw=0)
     _mark_chance(ax, 0.5)
-    return ax
 
 
-def plot_mixes(comparison: Comparison, *, ax: Axes | None = None) -> Axes:
+def plot_mixes(comparison: Comparison, ax: Axes) -> None:
     """Test accuracy as the link between label and source fades and reverses, for the best model and its control."""
-    ax, advice = ax or plt.subplots()[1], comparison.recommendation
+    advice = comparison.recommendation
     for name, colour in {advice.control: RED, advice.best: BLUE}.items():
         found = np.array([comparison.accuracy_at(name, mix) for mix in TILTS])
         ax.plot(TILTS, found[:, 0], color=colour, linewidth=2, label=literal(name))
@@ -45,22 +43,20 @@ def plot_mixes(comparison: Comparison, *, ax: Axes | None = None) -> Axes:
     ax.set(xlim=(1.05, -1.05), xlabel="link between label and source", ylabel="accuracy")
     ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     _mark_chance(ax, 1 / len(comparison.split.coded.classes))
-    return ax
 
 
-def plot_reliability(comparison: Comparison, *, ax: Axes | None = None) -> Axes:
+def plot_reliability(comparison: Comparison, ax: Axes) -> None:
     """The best model's stated probabilities against what happened, on the test rows."""
-    ax, bins = ax or plt.subplots()[1], comparison.reliability
+    bins = comparison.reliability
     ax.plot([0, 1], [0, 1], color=GREY, linestyle="--", linewidth=1.2, label="exactly right")
     ax.plot(bins["stated"], bins["observed"], "o-", color=BLUE, label=literal(comparison.recommendation.best))
     ax.set(xlim=(0, 1), ylim=(0, 1), aspect="equal", xlabel="stated probability", ylabel="share that came true")
     ax.legend(fontsize="small", loc="upper left", bbox_to_anchor=(1, 1))
-    return ax
 
 
-def plot_gains(comparison: Comparison, *, ax: Axes | None = None) -> Axes:
+def plot_gains(comparison: Comparison, ax: Axes) -> None:
     """Each cure's paired difference from its own control, on the choice rows and on the test rows."""
-    ax, advice = ax or plt.subplots()[1], comparison.recommendation
+    advice = comparison.recommendation
     parts = {"choice rows": (advice.gains, -0.15, GREY), "test rows": (comparison.test_gains, 0.15, BLUE)}
     for part, (gains, shift, colour) in parts.items():
         places = np.arange(len(gains)) + shift
@@ -70,7 +66,6 @@ def plot_gains(comparison: Comparison, *, ax: Axes | None = None) -> Axes:
     ax.set_yticks(range(len(advice.gains)), map(literal, advice.gains))
     ax.set(ylim=(len(advice.gains) - 0.5, -0.5), xlabel=f"{advice.metric} minus its control's, with 95% interval")
     ax.legend(fontsize="small", loc="upper left", bbox_to_anchor=(1, 1))
-    return ax
 
 
 def draw_result(result: Any, figure: Figure) -> None:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from unconfound.backend.schedule import Schedule
 from unconfound.learners.rates import Rates
 
-Pieces = dict[str, tuple[float, float]]  # each one's cost if patience ends training at its first chance, and if never
+Pieces = dict[str, float]  # the cost of each piece of work, if training runs to its last step
 EARLY = 1 / 3  # of a schedule: the length of the training run named "early"
 
 
@@ -30,9 +30,8 @@ class Cost:
 
     def pieces(self, name: str, settings: Any, rows: Rows, rates: Rates) -> Pieces:
         if not settings.SCHEDULE:  # the features are made once, and a fit takes about as long whatever the cure
-            return _fixed(
-                {"features": sum(rows) * rates.score, **dict.fromkeys([*self.trains, name], rows.train * rates.step)}
-            )
+            fits = dict.fromkeys([*self.trains, name], rows.train * rates.step)
+            return {"features": sum(rows) * rates.score, **fits}
         tries = len(getattr(settings, self.grid)) - 1 if self.grid else 0
         found = {f"{name} scores": (tries * rows.validation + rows.scored) * rates.score}
         if self.reads:
@@ -43,18 +42,10 @@ class Cost:
         factor = self.factor(settings) if callable(self.factor) else self.factor
         training = getattr(settings, settings.SCHEDULE)
         shared = {"plain": 1, "early": EARLY}
-        runs = {run: _training(training, rows, rates, shared.get(run, factor)) for run in self.trains}
-        return _fixed(found) | runs
+        return found | {run: _training(training, rows, rates, shared.get(run, factor)) for run in self.trains}
 
 
-def _fixed(costs: dict[str, float]) -> Pieces:
-    return {name: (cost, cost) for name, cost in costs.items()}
-
-
-def _training(training: Schedule, rows: Rows, rates: Rates, factor: float) -> tuple[float, float]:
-    per_epoch = math.ceil(rows.train / training.batch_size)
-    steps, every = training.steps(rows.train), training.evaluate_every or per_epoch
-    fewest = min(steps, (training.patience + 1) * every) if training.patience else steps
-    step, evaluation = factor * rates.step * rows.train / per_epoch, rates.score * rows.validation
-    low, high = (count * step + math.ceil(count / every) * evaluation for count in (fewest, steps))
-    return low, high
+def _training(training: Schedule, rows: Rows, rates: Rates, factor: float) -> float:
+    per_epoch, steps = math.ceil(rows.train / training.batch_size), training.steps(rows.train)
+    evaluations = math.ceil(steps / (training.evaluate_every or per_epoch))
+    return steps * factor * rates.step * rows.train / per_epoch + evaluations * rates.score * rows.validation
