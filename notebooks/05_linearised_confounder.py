@@ -222,8 +222,9 @@ say(f"The vector moves a margin by up to {(ours - m).abs().max():.2f}. The libra
 #
 # ## Training on the real rows
 #
-# The next cell does the same on the reviews, and it is the slow one. `tangent` is `linearise`, and `linear_vector` is
-# `tune_vector`, each with its result saved in the cache. Nearly all of the time goes on the gradients.
+# The next cell does the same on the reviews, and it is the slow one. The learner's `tangent` calls `linearise`, and
+# its `linear_vector` calls `tune_vector`. Each saves its result in the cache. Nearly all of the time goes on the
+# gradients.
 
 # %%
 task = phase_2_rows(run.learner, run.problem).about_source()  # training rows, with Z in the place of the label
@@ -268,9 +269,10 @@ say(
 #
 # There are usually far more weights than rows here, so the training loss can be driven to zero by memorising, and the
 # validation loss then rises. That does little harm, because we use $\tau_c$ as a direction and choose the distance
-# afterwards. A longer vector needs a smaller $\lambda$, and a smaller $\lambda$ keeps more of the task, as chapter 06
-# shows. The `quick` profile runs a few epochs and keeps the step with the best validation loss. The `workstation`
-# profile runs all 100 of the paper's epochs and keeps the last, with a grid of $\lambda$ that is fine near zero.
+# afterwards: the final prompt is $P_t + \lambda\tau_c$, for some number $\lambda$. A longer vector needs a smaller
+# $\lambda$, and a smaller $\lambda$ keeps more of the task, as chapter 06 shows. The `quick` profile runs a few epochs
+# and keeps the step with the best validation loss. The `workstation` profile runs all 100 of the paper's epochs and
+# keeps the last, so its *grid*, the list of $\lambda$ that it tries, is closely spaced near zero.
 #
 # ## What the vector does to the four cells
 #
@@ -417,9 +419,10 @@ say(
 
 # %% [markdown]
 # Wherever the blue line leaves the dashed one, the tangent's forecast cannot be taken at its word. The direction may
-# still be a good one, but the right distance along it has to be measured. That is why $\lambda$ is chosen by scoring
-# the real model, and not from the formula above. Nor is a closed gap the whole goal: a model that gave every text the
-# same margin would close it too. Chapter 06 chooses $\lambda$ by how well the texts are ranked.
+# still be a good one, but the right distance along it has to be measured. That is why the paper chooses $\lambda$ by
+# scoring the real model. Nor is a closed gap the whole goal: a model that gave every text the same margin would close
+# it too. Chapter 06 chooses $\lambda$ by how well the texts are ranked, and compares that with trusting the tangent's
+# forecast.
 #
 # ## What we learnt
 #
@@ -463,7 +466,8 @@ say(
 #
 #    It removes the second of our two reasons, so $m_Z$ should have a label gap near zero. The first reason stays: $g
 #    \cdot \tau_c$ still aims at $m_Z - m$. A vector that reached its aim would therefore change the label gap by minus
-#    the task prompt's own gap, and not by zero. Chapter 08 runs this variant.
+#    the task prompt's own gap, and not by zero. Chapter 08 runs this variant. Its short Phase 2 stops far from that
+#    aim, and changes the label gap by −0.13, against −0.35 on the confounded rows.
 #
 #    </details>
 #

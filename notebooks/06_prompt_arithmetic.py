@@ -100,7 +100,8 @@ if methods:
 # and does not need to be told the source of a new text.
 #
 # The method is *hybrid* because one vector was tuned through the full model and the other through its linearisation.
-# We meet the two pure forms, PA and LinPA, at the end of the chapter.
+# We meet the two pure forms, prompt arithmetic (PA) and linearised prompt arithmetic (LinPA), at the end of the
+# chapter.
 #
 # ## The idea, in a world with two weights
 #
@@ -569,11 +570,12 @@ explain("real text", verdicts)
 # | LinPA-plugged | as for LinPA | as for LinPA | the real model |
 # | HyPA | the real model | the model linearised at $P_t$ | the real model |
 #
-# PA's two vectors are each good at their own job, but nothing makes their effects add up. LinPA's add up exactly,
+# PA's two vectors are each good at their own job, but nothing makes their effects add up. LinPA's add up exactly. With
+# the gradient $g(x)$ now taken at $P_0$,
 #
-# $$m(x) = m(x; P_0) + g(x) \cdot \tau_t + \lambda\; g(x) \cdot \tau_c,$$
+# $$m(x) = m(x; P_0) + g(x) \cdot \tau_t + \lambda\; g(x) \cdot \tau_c.$$
 #
-# but a linear model may learn the task less well. HyPA is the bet that we can have the better half of each.
+# But a linear model may learn the task less well. HyPA is the bet that we can have the better half of each.
 #
 # The table has two lines for LinPA because the paper leaves open which model scores it. The formula above is one
 # reading. In the other, *LinPA-plugged*, the same two vectors are added to the prompt, and the real model scores the
@@ -588,10 +590,11 @@ explain("real text", verdicts)
 # The `quick` profile leaves these out to save time. With `overrides = {"hypa.methods": ["PA", "LinPA", "LinPA-plugged",
 # "HyPA"]}`, the next cell trains them too.
 #
-# Here is every method of this run, under each rule. The `worst_group` rows are this run's cells of the paper's Table 1,
-# and the oracle's are its Table 2. Higher is better, except for the curve's `slope` and the `adjusted_integral`. These
-# are the rows that `make reproduce` collects; when you step through the chapter by hand, nothing is saved. A profile
-# with `hypa.both_codings` adds a second table, in which the two sources have exchanged names.
+# Here is every method of this run, under each rule. The `worst_group` rows choose $\lambda$ as the paper's Table 1
+# does, and the oracle's as its Table 2 does. Higher is better, except for the curve's `slope` and the
+# `adjusted_integral`. These are the rows that `make reproduce` collects; when you step through the chapter by hand,
+# nothing is saved. A profile with `hypa.both_codings` adds a second table, in which the two sources have exchanged
+# names.
 
 # %%
 tables = [main_results(run), *([other_coding_results(run)] if run.settings.both_codings else [])]
@@ -603,7 +606,7 @@ for results in tables:
 # %% [markdown]
 # ### More corpora and more seeds
 #
-# The larger `laptop` profile runs all three methods, on four corpora. We read its results from `results/`, and run
+# The larger `laptop` profile runs PA, LinPA and HyPA, on four corpora. We read its results from `results/`, and run
 # nothing. Each mark is one seed's AUSC for HyPA, minus that of another method on the same test rows. Every strength was
 # chosen by the `reweighted` rule. To the right of zero, HyPA is ahead. LinPA is scored here by the linearised model;
 # the `workstation` profile runs both readings, at the paper's data size.
@@ -644,7 +647,7 @@ say(
 # - HyPA's prompt is $P_t + \lambda\,\tau_c$. Trying a $\lambda$ costs one scoring pass and no training.
 # - It can uncover what tuning learnt underneath a shortcut. If tuning learnt only the shortcut, there is little to gain
 #   over zero-shot.
-# - The sign that should cancel the shortcut depends on $\alpha$, and overshooting builds the opposite shortcut.
+# - The sign that should cancel the shortcut depends on $\alpha$, and overshooting can build the opposite shortcut.
 # - OOD alone rewards that overshoot. Read it with the in-distribution score, AUSC and the curve's minimum.
 # - A rule that ranks inside one source is blind to an offset between sources. Reweighted validation rows can see it.
 #   So can the source gap, which needs no validation rows at all.

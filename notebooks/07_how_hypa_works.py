@@ -91,7 +91,7 @@ prompts = {strength: P_t + strength * tau_c for strength in sorted({0.0, *run.se
 # %% [markdown]
 # As before, $Y$ is the label and $Z$ is the confounder, which in the default corpus is the site that a review came
 # from. When the model has read a text, all that it will use is one vector $h$: the last layer's state at the last
-# token. Its last layer, the *head*, holds a row $W_U[w]$ for every word $w$, and the word's logit is
+# token. A final linear map, the *head*, holds a row $W_U[w]$ for every word $w$, and the word's logit is
 # $W_U[w] \cdot h$. Our margin is the difference of two logits, so it is a single dot product:
 #
 # $$m = W_\text{task} \cdot h, \qquad W_\text{task} = W_U[\text{word for 1}] - W_U[\text{word for 0}].$$
@@ -119,7 +119,8 @@ say(f"Each of the {len(y)} test rows has a state of {len(W_task)} numbers. The a
 # The paper starts with a picture. *t-SNE* places each state on a page so that close neighbours stay close. We first
 # keep the 50 directions in which the states vary most, as the paper does, and then colour each point by its source.
 #
-# > **The paper's claim (Figure 2).** On Civil Comments, the two colours blend as $\lambda$ grows.
+# > **The paper's claim (Figure 2).** On Civil Comments, a corpus of online comments, the two colours blend as
+# > $\lambda$ grows.
 
 
 # %%
@@ -202,9 +203,9 @@ apparent.rename_axis("α of the rows").round(2)
 # ## Can the source still be read?
 #
 # For the other question we train a *probe*: a small classifier that tries to tell the source from the state. If it
-# succeeds on rows that it has not seen, the source is in there. We follow the paper: 50 principal components, a
-# logistic regression, and five-fold cross-validation. The components are fitted inside each fold, so that no held-out
-# row helps to choose them.
+# succeeds on rows that it has not seen, the source is in there. We follow the paper: 50 principal components, a linear
+# classifier (ours is a logistic regression), and five-fold cross-validation. The components are fitted inside each
+# fold, so that no held-out row helps to choose them.
 
 # %%
 components = min(50, h[0].shape[1], len(z) // 2)
@@ -235,8 +236,8 @@ say(
 # | **blocking**: the source is known, and not used | falls | stays high |
 # | **removal**: the source is no longer known | falls | falls towards one half |
 #
-# > **The paper's claim (Figure 3).** HyPA blocks on SHAC and Hate Speech, removes on MIMIC, and does some of each on
-# > the other two corpora.
+# > **The paper's claim (Figure 3).** HyPA blocks on Hate Speech and on SHAC, a corpus of clinical notes. It removes on
+# > MIMIC, another such corpus, and does some of each on the other two corpora.
 
 # %%
 results = analysis_results(run)  # both measurements at every λ; `make reproduce` collects these rows
@@ -259,8 +260,8 @@ say(
 )
 
 # %% [markdown]
-# Sensitivity is an absolute value, so a V shape means that the source's pull has passed through zero and changed sign.
-# That is the overshoot of chapter 06, seen from inside. It also falls when a large $\lambda$ of either sign squeezes
+# Sensitivity is an absolute value, so a curve that dips to zero and rises again would mean that the source's pull has
+# changed sign: the overshoot of chapter 06. Sensitivity also falls when a large $\lambda$ of either sign squeezes
 # *all* margins together, which removes nothing. The margins themselves tell these apart. Below, texts are split by
 # label and by source. A classifier that ignores the source has the two colours level within each label, and still has
 # the two labels apart.
@@ -296,15 +297,15 @@ else:
 
 
 # %% [markdown]
-# Read it with the table above: where the left panel falls, does the right one follow it towards one half? Take the
-# answer as a lead only, since that task prompt is [near chance on one of the two sources](../docs/results.md).
+# Read each figure with the table of mechanisms above: where the left panel falls, does the right one follow it towards
+# one half? Take the answer as a lead only, since those task prompts are
+# [near chance on one of the two sources](../docs/results.md#the-small-runs).
 #
 # ## Do the two sources suffer the same errors?
 #
-# That brings us to the people behind the texts. If the source is a hospital or a dialect, we care whether one group is
-# wrongly flagged more often than the other. The *false positive rate* (FPR) is the share of negative texts that are
-# called positive, and the *true positive rate* (TPR) is the share of positive texts that are. The paper reports the
-# gap in each between the two groups:
+# If the source is a hospital or a dialect, we care whether one group is wrongly flagged more often than the other. The
+# *false positive rate* (FPR) is the share of negative texts that are called positive, and the *true positive rate*
+# (TPR) is the share of positive texts that are. The paper reports the gap in each between the two groups:
 #
 # $$\Delta\mathrm{FPR} = \big| P(m > 0 \mid Y{=}0, Z{=}1) - P(m > 0 \mid Y{=}0, Z{=}0) \big|,$$
 #
@@ -324,8 +325,9 @@ controls = {method: error_gaps(method) for method in ("zero-shot", "task-only", 
 pd.DataFrame(controls | {"HyPA": error_gaps("HyPA", "worst_group")}).T.round(2)
 
 # %% [markdown]
-# Check the last column, whose true value is one half. A classifier that calls every text positive has no gap at all,
-# and is no use. A small gap is good news only when the predictions are still split sensibly between the classes.
+# Check the last column, which should be near one half, since half of the test rows are positive. A classifier that
+# calls every text positive has no gap at all, and is no use. A small gap is good news only when the predictions are
+# still split sensibly between the classes.
 #
 # ## What we learnt
 #
@@ -364,8 +366,8 @@ pd.DataFrame(controls | {"HyPA": error_gaps("HyPA", "worst_group")}).T.round(2)
 #    <details><summary>Answer</summary>
 #
 #    On the negative side. The task prompt then marks $Z = 1$ up, and $\tau_c$ does too, so a small positive $\lambda$
-#    adds to the shortcut and a small negative one takes from it. The recorded figure for Hate Speech is at $\alpha =
-#    5$, and shows this.
+#    adds to the shortcut and a small negative one takes from it. The second recorded figure for Hate Speech is at
+#    $\alpha = 5$, and shows this.
 #
 #    </details>
 #

@@ -232,11 +232,11 @@ against_default(draw(rows, variation_of(rows)))
 # ## The prompt's length and the model's size
 #
 # > **The paper's claim (Figures 4b and 5).** HyPA is not very sensitive to the prompt's length, from 50 to 150, and
-# > larger backbones bring no clear gain.
+# > larger language models bring no clear gain.
 #
-# These change Phase 1 too, so each line is a whole new run. That is why we always draw the task prompt beside HyPA. A
-# better backbone may lift both marks, and it would be wrong to credit the arithmetic for that. What belongs to HyPA is
-# the *distance* between the two.
+# These change Phase 1 too, so each line is a whole new run. That is why we always draw the task prompt beside HyPA.
+# The language model under the prompt is called the *backbone*. A better one may lift both marks, and it would be wrong
+# to credit the arithmetic for that. What belongs to HyPA is the *distance* between the two.
 #
 # One caution about length. Our $P_0$ is an instruction, repeated or cut to fit. A short prompt starts from half a
 # sentence, so this ablation changes the starting point as well as the number of parameters.
@@ -247,7 +247,7 @@ if len(rows):
     against_default(draw(rows, variation_of(rows)))
 
 # %% [markdown]
-# The language model under the prompt is called the *backbone*. Here is one line for each.
+# Here is one line for each backbone.
 
 # %%
 rows = train_with_changes(["model"]) if ablations.hypa.get("model") else recorded("hypa_ablation")
@@ -264,20 +264,20 @@ if others := sorted(ablations.hypa.keys() - {"anchor", "coding", "confounder_mix
     against_default(draw(rows, variation_of(rows)))
 
 # %% [markdown]
-# Read the second column first. Arithmetic can remove a shortcut, but it cannot add what the prompt never learnt. Where
-# the task prompt's AUROC inside a group is near 0.5, there is nothing under the shortcut to uncover, and the line says
-# more about a short training run than about the model.
+# Read the second column first, in which a *group* is a source. Arithmetic can remove a shortcut, but it cannot add
+# what the prompt never learnt. Where the task prompt's AUROC inside a group is near 0.5, there is nothing under the
+# shortcut to uncover, and the line says more about a short training run than about the model.
 #
 # ## Why not linearise everything?
 #
 # Linear vectors add up exactly, and they are far cheaper to tune. The paper keeps Phase 1 non-linear because a linear
 # model can only reweight the features $g_0(x)$ that the starting prompt happens to have. It cannot grow new ones.
 #
-# > **The paper's claim (Figure 8).** Non-linear tuning always gives the better in-distribution AUPRC.
+# > **The paper's claim (Figure 8).** On the task itself, linear tuning never matches the AUPRC of non-linear tuning.
 #
-# Linear tuning alone is chapter 06's LinPA with $\lambda = 0$. Its epochs cost almost nothing, so `laptop`
-# gives it many, while the non-linear prompt has only the steps that that profile can pay for. At small budgets that
-# favours the linear model.
+# We test that in distribution. Linear tuning alone is chapter 06's LinPA with $\lambda = 0$. Its epochs cost almost
+# nothing, so `laptop` gives it many, while the non-linear prompt has only the steps that that profile can pay for. At
+# small budgets that favours the linear model.
 #
 # The paper leaves open which model scores a vector that was tuned in this way. In the figure it is the linearised one.
 # When the chapter trains the vector itself, it also gives it to the real model, as chapter 06's LinPA-plugged does.
@@ -301,12 +301,12 @@ if trains_linear:
 #
 # $$\theta(\lambda) = \theta_0 + \tau_t + \lambda\,\tau_c.$$
 #
-# For HyTA, a gradient per row would be as large as the model, so chapter 05's shortcut is closed to us. Each step
-# computes $g \cdot \tau$ afresh by forward-mode differentiation.
+# For HyTA, a gradient per row would be as large as the model, so we cannot store them as chapter 05 did. Each step
+# computes $g \cdot \tau$ afresh by forward-mode differentiation, which gives that product without ever forming $g$.
 #
-# The other two baselines do no arithmetic. They change the loss, so that the shortcut is never learnt. **GroupDRO**
-# (group distributionally robust optimisation) keeps a weight $q_k$ on each of the four cells. After each batch it moves
-# weight towards the cells whose loss $\ell_k$ is highest, at a rate $\eta$:
+# The other two baselines do no arithmetic. They change the loss, in the hope that the shortcut is never learnt.
+# **GroupDRO** (group distributionally robust optimisation) keeps a weight $q_k$ on each of the four cells. After each
+# batch it moves weight towards the cells whose loss $\ell_k$ is highest, at a rate $\eta$:
 #
 # $$q_k \leftarrow \frac{q_k\, e^{\eta\, \ell_k}}{\sum_j q_j\, e^{\eta\, \ell_j}}, \qquad
 # \text{loss} = \sum_k q_k\, \ell_k.$$
@@ -328,7 +328,7 @@ pd.DataFrame({"Y": toy_y[::2], "Z": toy_z[::2], "loss": cell_losses.tolist(), "q
 #
 # **IRM** (invariant risk minimisation) treats each source as an *environment*. It wants a classifier that no
 # environment would wish to rescale. Multiply the margins by a number $w$, and penalise the slope of each environment's
-# loss $R_e$ at $w = 1$:
+# loss $R_e$ at $w = 1$, with a weight $\beta$:
 #
 # $$\text{loss} = \operatorname{mean}_e \Big[ R_e + \beta \Big( \frac{\partial R_e}{\partial w} \Big)^2 \Big], \qquad
 # \frac{\partial R_e}{\partial w} = \mathbb{E}_e\big[(\mathrm{sigmoid}(m) - y)\, m\big].$$
@@ -391,7 +391,8 @@ if changes:
 # - $\tau_c$ learns more than the source: its rows are confounded, and its starting point is the task. So the mix of
 #   those rows and the naming of $Z$'s values both change the vector.
 # - When a change touches Phase 1, compare HyPA with its own task prompt, not with another line's HyPA.
-# - GroupDRO and IRM prevent where arithmetic repairs, and they need $Z$ from the first step.
+# - Arithmetic repairs a trained model. GroupDRO and IRM try to prevent the shortcut, so they need $Z$ from the first
+#   step.
 #
 # ## Things to try
 #

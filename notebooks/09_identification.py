@@ -128,7 +128,8 @@ plt.show()
 # - $\Phi$ affects $Y$ only through $C$, and no hidden variable points at $C$ directly (Assumption 4.4).
 #
 # Our world gives each node an equation. Every $\varepsilon$ is fresh standard normal noise, as are $Z_\Phi$, $Z_S$ and
-# $S_0$. The content is two numbers: a *tone*, which affects the label, and a *topic*, which does not.
+# $S_0$. The content is two numbers: a *tone*, which affects the label, and a *topic*, which does not. The label $Y$
+# is 1 when the inequality in its square brackets holds, and 0 otherwise.
 #
 # $$
 # \begin{aligned}
@@ -229,8 +230,9 @@ by_hand = -(closeness.log_softmax(0).diagonal().mean() + closeness.log_softmax(1
 assert torch.isclose(by_hand, contrastive_loss(c0, c1), atol=1e-4)
 
 # %% [markdown]
-# The authors' code takes a different entropy: that of a softmax over the entries **within each row**. No row is ever
-# compared with another. Before training anything, ask each loss which it prefers, the true content or a constant.
+# We call InfoNCE's version *batch entropy*. The authors' code takes *row entropy*: that of a softmax over the entries
+# **within each row**. No row is ever compared with another. Before training anything, ask each loss which it prefers,
+# the true content or a constant.
 
 # %%
 objectives = {"batch entropy": contrastive_loss, "row entropy": softmax_entropy_loss}
@@ -282,9 +284,10 @@ plt.show()
 #
 # Knowing $C$ is not enough, since we saw that $p(y \mid c)$ overstates its effect. But the back door passes through
 # $\Phi$, which we can observe. Among rows with the same $\Phi$, the tone differs only by its own noise, as if it had
-# been assigned by lottery. So we predict within each value of $\Phi$, then average over the whole population.
+# been assigned by lottery. So we predict within each value of $\Phi$, then average over the whole population. Below,
+# $\Phi'$ runs over the values of $\Phi$, and is not the row's own.
 #
-# > **Theorem 4.6** (Eq. 1, with the sum over inputs $x'$ carried out).
+# > **Theorem 4.6** (the paper's Eq. 1, in a shorter form).
 # > $$p(y \mid \mathrm{do}(x)) = \sum_{\Phi'} p(y \mid \Phi', c)\; p(\Phi').$$
 #
 # To see why, apply the law of total probability inside the experiment:
@@ -455,11 +458,11 @@ plt.show()
 # On the left and in the middle, Eq. 1 returns a confident number that is wrong, and no error is raised. We can see
 # the damage only because we know the truth.
 #
-# The right-hand panel holds a surprise. At weight 1, and so under every shift that Figure 2 allows, the causal answer
-# is the *worst* of the three. Such a shift changes neither $\Phi$, $C$ nor $Y$, so $p(y \mid \Phi, c)$ stays valid, and
-# it uses more information. Step 1 alone would have been enough. Adjustment is worth its price when the link between
-# $\Phi$ and the label fades or reverses, which Assumption 4.3 rules out. The paper's benchmarks are of this second
-# kind: they plant the shortcut in the words, and so in $\Phi$.
+# The right-hand panel holds a surprise. At weight 1, and so under every shift that CFT's graph allows, the causal
+# answer is the *worst* of the three. Such a shift changes neither $\Phi$, $C$ nor $Y$, so $p(y \mid \Phi, c)$ stays
+# valid, and it uses more information. Step 1 alone would have been enough. Adjustment is worth its price when the link
+# between $\Phi$ and the label fades or reverses, which Assumption 4.3 rules out. Yet the paper's benchmarks do reverse
+# that link: they plant the shortcut in the words, and so in $\Phi$.
 #
 # Last, we check this run against what the chapter has said.
 

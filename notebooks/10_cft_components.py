@@ -15,8 +15,8 @@
 # the rest. A real text comes with none of these. Causal fine-tuning (CFT) has to make them out of a language model.
 # **How does it do so, and do the parts hold what their names promise?**
 #
-# We build CFT in plain PyTorch on six sentences, and check that the library does the same. Then we train it at full
-# size, and test what each part holds.
+# We build CFT in plain PyTorch on six sentences, and check that the library does the same. Then we train it on real
+# reviews, and test what each part holds.
 #
 # *Covers Section 5 (Figure 3, Eq. 2, Eq. 3 and Φ) and Algorithm 1 of the CFT paper. With the `quick` profile it takes
 # about two and a half minutes on one core, and under one once the encoder is cached. It reads no test rows. The
@@ -103,8 +103,8 @@ plt.show()
 # the two guesses to agree, and the *head* must find the label from the content and a *different* text's surface.
 #
 # The lower panel is what remains afterwards. The frozen encoder was needed only as something to agree with, so it is
-# dropped, and a prediction costs one encoder pass, as it does without CFT. The shuffle gives way to a stored *bank* of
-# $\Phi$ from training rows, over which the head's answers are averaged.
+# dropped, and a prediction costs one encoder pass, as it does without CFT. The head's answers are averaged over the
+# $\Phi$ of $K$ other texts. The paper takes those from the test batch, and we from a stored *bank* of training rows.
 #
 # ## CFT in plain PyTorch
 #
@@ -191,8 +191,9 @@ def label_loss(logits, y):
 #
 # ### Component 2: what the two views share
 #
-# The network `content` maps $r_0$ to $c_0$ and $r_1$ to $c_1$, each a quarter as wide. Eq. 3 asks the two to agree.
-# Agreement alone is too easy, since a constant agrees with itself, so the loss also rewards entropy, $H$:
+# The network `content` maps $r_0$ to $c_0$ and $r_1$ to $c_1$, each a quarter as wide. The head will use $c_1$, and
+# there we write plain $c$. Eq. 3 asks $c_0$ and $c_1$ to agree. Agreement alone is too easy, since a constant agrees
+# with itself, so the loss also rewards entropy, $H$:
 #
 # $$\mathcal{L}_C = \mathbb{E}\,\lVert c_0 - c_1 \rVert^2 - H(c_0) - H(c_1).$$
 #
@@ -278,7 +279,8 @@ pd.DataFrame(by_hand).rename_axis("step").round(3)
 # ### A prediction
 #
 # To classify a new text, we keep its $c$, try it beside every $\Phi'$ in a bank of training rows, and average the
-# probabilities. That is the paper's Eq. 1, and the subject of chapter 11.
+# probabilities. That is the average in the paper's Eq. 1, and the subject of chapter 11. But as chapter 09 showed, a
+# head trained on shuffled $\Phi'$ learns to ignore it, so the average changes little.
 
 # %%
 new = [add_suffix("the acting is superb and the ending is lovely .", SUFFIXES[0])]
@@ -306,7 +308,7 @@ assert abs(from_library - probability) < 1e-4
 say(f"The library agrees on all {3 * len(by_hand)} losses, and its probability is {from_library:.4f}.")
 
 # %% [markdown]
-# ## Training at full size
+# ## Training on the real rows
 #
 # **This is the slow cell.** `run.fit` calls the same `tune_cft` on all the training rows, with dropout on. It keeps the
 # weights in a cache on disk, so a second run, and chapter 11, only load them.
@@ -362,9 +364,10 @@ say(
 # $$\mathbb{E}\big[\mathcal{L}_\text{SFT}(\tilde{x}) + \mathcal{L}_C(\bar{x}) + \mathcal{L}_\text{head}(x)\big]
 # = \mathbb{E}\big[\mathcal{L}_\text{SFT}(x) + \mathcal{L}_C(x) + \mathcal{L}_\text{head}(x)\big].$$
 #
-# One batch can therefore serve all three, and $r_0$, which never changes, can be computed once before training. With
-# one pass, a hard row is hard for two losses at once, so the gradient is noisier, for about a third of the work. It is
-# not the same run: `{"cft.step": "literal"}` gives Algorithm 1 as written, and chapter 12 compares the two.
+# One batch can therefore serve all three, and $r_0$, which never changes, can be computed once before training. That
+# is about a third of the work. The price is a noisier gradient: the losses now share their rows, so an unusual batch
+# sways them together. It is not the same run: `{"cft.step": "literal"}` gives Algorithm 1 as written, and chapter 12
+# compares the two.
 #
 # ## What does each part hold?
 #

@@ -83,7 +83,8 @@ if methods:
 # and fall in that number. First let us see how much it moves when *nothing* of interest has changed.
 #
 # There are two cheap ways to find out. We can redraw the test rows. And we can compare three versions of one SFT run:
-# its best checkpoint, its last, and the average of its second half. No setting differs between those three.
+# its best checkpoint, its last, and SWA, the average of its weights over the second half of training. No setting
+# differs between those three.
 #
 # First we train the unchanged models. `run.fit` calls `tune_sft` or `tune_cft`, as in chapter 11, unless it finds the
 # weights in the cache.
@@ -104,7 +105,7 @@ say(
 )
 
 # %% [markdown]
-# Every ablation below trains a new model, so it carries both kinds of luck, and that of its own batches and dropout as
+# An ablation that trains a new model carries both kinds of luck, and that of its own batches and dropout as
 # well. Validation rows share the training shortcut, so the validation loss cannot prefer a checkpoint that ignores it.
 # Trust a large effect, or a trend that holds over several values, and leave the rest to more seeds.
 #
@@ -121,13 +122,14 @@ seeds = ", ".join(map(str, sorted(set(laptop["seed"]))))
 say(f"The recorded ablations are of seeds {seeds}." if len(laptop) else "This copy has no recorded results to show.")
 
 # %% [markdown]
-# Two helpers serve every experiment. `train_with` trains new models with each value that the profile lists for a
-# setting, so **every cell that calls it is slow**. `compare` draws them under the unchanged run. Beside F1 it draws
-# AUROC, the chance that a positive text outranks a negative one. That needs no threshold, so it tells a model that
-# ranks badly from one that only cuts in the wrong place.
+# Two helpers serve the experiments that train. `train_with` trains new models with each value that the profile lists
+# for a setting, so **every cell that calls it is slow**. `compare` draws them under the unchanged run. Beside F1 it
+# draws AUROC, the chance that a positive text outranks a negative one. That needs no threshold, so it tells a model
+# that ranks badly from one that only cuts in the wrong place. Guessing scores 0.5, and following the reversed suffix
+# scores less.
 #
-# Two experiments would double this chapter's time, so by default we show only their recorded results. Name a `profile`
-# in the first cell, as `make reproduce` does, to train them too.
+# The first and the last experiment, `level` and `step`, would double this chapter's time, so by default we show only
+# their recorded results. Name a `profile` in the first cell, as `make reproduce` does, to train them too.
 
 # %%
 SKIPPED = ["level", "step"] if run.profile.name == "quick" and profile is None else []
@@ -288,8 +290,8 @@ for title, rows in {HERE: by_k, RECORDED: laptop}.items():
 # %% [markdown]
 # The law of $1/\sqrt{K}$ is about probabilities, and F1 depends only on which side of the threshold they fall. A small
 # spread of F1 is not by itself good news. A head that ignores $\Phi'$ has none at any $K$, and no adjustment either.
-# With the authors' head, CFT-adjusted has none for another reason: a bank only adds offsets, and the threshold undoes
-# them.
+# CFT-adjusted has none for another reason. Its head keeps the authors' design, in which $\Phi'$ joins at the last,
+# linear layer. So a bank only adds offsets, and the threshold undoes them.
 #
 # ## Does Φ′ have to be real?
 #
@@ -323,11 +325,11 @@ banks = pd.DataFrame(banks | ({RECORDED: by_bank(laptop)} if len(laptop) else {}
 banks.rename_axis("F1 at 10%, when the head is given").round(1)
 
 # %% [markdown]
-# Read two distances here. From the first line to the others is what *removing* a text's own $\Phi$ achieves, which is
-# nothing if the suffix has also entered $C$. From the noise to the real $\Phi'$ is what estimating $p(\Phi')$ adds to
-# that. With the authors' head the second must be close to zero. Chapter 11 showed that $\Phi'$ only adds an offset, the
-# same for every text, so no bank can change the order of the texts. It can only move them all against the threshold,
-# which is then set afresh.
+# Make two comparisons here. The first line against the others shows what *removing* a text's own $\Phi$ achieves,
+# which is nothing if the suffix has also entered $C$. The noise against the real $\Phi'$ shows what estimating
+# $p(\Phi')$ adds to that. With the authors' design of head, it can add almost nothing. Chapter 11 showed that $\Phi'$
+# only adds an offset, the same for every text, so no bank can change the order of the texts. It can only move them all
+# against the threshold, which is then set afresh.
 
 # %%
 ranks = [pd.Series(adjusted_margins(head, c, bank)).rank() for bank in (real, noise)]
@@ -340,8 +342,9 @@ say(f"The rank correlation between the scores under the two banks is {agreement:
 # ## Where Φ comes from
 #
 # The paper takes $\Phi$ from the embedding layer, on the argument that fine-tuning builds its shortcuts in later
-# layers, and cuts it into ten patches, a number that it did not tune. Its code and its text also differ in two places.
-# We change each of these on CFT-adjusted, and show the same model unadjusted, as CFT-N, beside it.
+# layers, and cuts it into ten patches, a number that it hardly tuned. The authors' code and the paper's text also
+# differ on how the patches are combined, and on the head. The value `text` selects the paper's version. We change each
+# of these on CFT-adjusted, and show the same model unadjusted, as CFT-N, beside it.
 #
 # | setting | as the authors ran it | what we try |
 # |---|---|---|
@@ -361,15 +364,16 @@ by_design["gain"] = by_design["CFT-adjusted"] - by_design["CFT-N"]
 by_design.round(2)
 
 # %% [markdown]
-# We tabulate AUROC here, which no choice of threshold can affect. The last column compares one model with
-# itself, so it is free of the luck of training. It is the cleanest measure in this chapter of what the adjustment does.
-# Differences *between* lines are not free of it.
+# We tabulate AUROC here, which no choice of threshold can affect. The last column compares one model with itself, so
+# both of its scores had the same luck in training. It is the cleanest measure in this chapter of what the adjustment
+# does. Different *lines* are different models, each with its own luck.
 #
 # ## One pass or three?
 #
 # Last, a check on a liberty of our own. Algorithm 1 sends three different batches through the tuned encoder at each
 # step, one for each loss. Our `one_pass` step uses a single batch for all three. The expected loss is the same and the
-# cost is a third, but the gradient is noisier, and an epoch shows the encoder a third as many rows. Does it matter?
+# cost is about a third, but the gradient is noisier, and an epoch shows the encoder a third as many rows. Does it
+# matter?
 
 # %%
 by_step = compare(train_with("step"), ["step"], ["CFT"], "step={0.step}")
@@ -380,8 +384,9 @@ if others := sorted(run.profile.ablations.cft.keys() - {"level", "rows.train", "
     compare(train_with(*others), others, ["SFT", "CFT"])  # any setting that a profile of your own ablates
 
 # %% [markdown]
-# If the literal step is ahead, do not credit the algorithm too soon. Three passes are
-# also three times the training, and in a short run more training helps any method to see past the suffix.
+# In the recorded runs, our step and Algorithm 1's `literal` one score alike. If the literal step is ahead in yours, do
+# not credit the algorithm too soon. Three passes are also three times the training, and in a short run more training
+# helps any method to see past the suffix.
 #
 # ## What moved?
 
@@ -411,8 +416,8 @@ for title in banks:
 #
 # ## Things to try
 #
-# 1. Change the reliability, not the loudness: `overrides = {"ablations.cft.ratio": [0.7, 0.97]}`. It is drawn last. How
-#    many contradicting rows are left at 0.97?
+# 1. Change the reliability, not the loudness: `overrides = {"ablations.cft.ratio": [0.7, 0.97]}`. Its figure appears
+#    just before "What moved?". How many contradicting rows are left at 0.97?
 #
 #    <details><summary>Answer</summary>
 #
