@@ -116,6 +116,19 @@ def test_one_method_of_the_leaderboard_replaces_only_its_own_rows(run, tmp_path)
     assert (status, "'HyPA'" in said) == (1, True)
 
 
+def test_each_method_is_taken_from_its_newest_run(run, tmp_path):
+    (tmp_path / "mine.yaml").write_text("extends: smoke\nleaderboard: {words: {methods: [plain, balanced]}}")
+
+    def from_parts(*flags):
+        assert run("leaderboard", "--seed=0", "--benchmark=one_cure", "--learner=words", *flags)[0] == 0
+        rows = read_results(tmp_path / "runs/mine/results.csv").query("metric == 'ausc'")
+        return sorted(zip(rows["method"], rows["run"].str.contains("only="), strict=True))
+
+    from_parts("--method=plain", "--method=JTT")
+    assert from_parts() == [("JTT", True), ("balanced", False), ("plain", False)]
+    assert from_parts("--method=balanced") == [("JTT", True), ("balanced", True), ("plain", False)]
+
+
 def test_the_leaderboard_takes_one_learner_several_alphas_and_resumes(run, tmp_path):
     board = "leaderboard: {words: {methods: [plain, adapted]}}\ncontest: {alphas: [0.2, 1], by_mix: [words]}"
     (tmp_path / "mine.yaml").write_text(f"extends: smoke\n{board}")

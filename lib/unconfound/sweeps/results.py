@@ -9,7 +9,7 @@ import re
 import subprocess
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import cache, reduce
+from functools import cache
 from importlib import metadata
 from itertools import product
 from pathlib import Path
@@ -128,14 +128,14 @@ def study_of(rows: pd.DataFrame) -> pd.Series:
     return rows["run"].astype(str).str.replace(r"(^seed\d+)?-.*", "", regex=True).rename("study")
 
 
+def _keys(rows: pd.DataFrame, *more: str) -> pd.MultiIndex:
+    return pd.MultiIndex.from_frame(rows[[*EXPERIMENT, "seed", *more]].assign(study=study_of(rows)))
+
+
 def _updated(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
     """A study's seed in ``new`` replaces that seed's rows. A part of one replaces only those of its own methods."""
-
-    def keys(rows: pd.DataFrame, *more: str) -> pd.MultiIndex:
-        return pd.MultiIndex.from_frame(rows[[*EXPERIMENT, "seed", *more]].assign(study=study_of(rows)))
-
     whole = new[~new["run"].astype(str).str.contains(f"-{PART_MARK}", regex=False)]
-    return pd.concat([old[~keys(old).isin(keys(whole)) & ~keys(old, "method").isin(keys(new, "method"))], new])
+    return pd.concat([old[~_keys(old).isin(_keys(whole)) & ~_keys(old, "method").isin(_keys(new, "method"))], new])
 
 
 def _difference(runs: Mapping[str, Record]) -> str | None:
@@ -196,7 +196,10 @@ def collect(folder: Path, profile: str) -> pd.DataFrame:
         tables = {table.stem: table for table in _current_tables(folder, profile)}
         whole = [read_results(tables[run]) for run in sorted(tables) if f"-{PART_MARK}" not in run]
         rows = pd.concat(whole) if whole else pd.DataFrame(columns=COLUMNS).astype({"seed": int, "value": float})
-        rows = reduce(_updated, (read_results(tables[run]) for run in tables if f"-{PART_MARK}" in run), rows)
+        for age, run in enumerate(tables):
+            if f"-{PART_MARK}" in run:  # it gives way to a whole run that came after it
+                part, later = read_results(tables[run]), rows[rows["run"].isin([*tables][age:])]
+                rows = _updated(rows, part[~_keys(part, "method").isin(_keys(later, "method"))])
         _write(folder, rows, {run: table.with_suffix(".json") for run, table in tables.items()})
     return rows.reset_index(drop=True)
 
