@@ -104,6 +104,14 @@ def test_it_follows_scikit_learn(shortcut_rows):
         assert cross_val_score(model, rows["text"], rows["label"], cv=GroupKFold(2), params=given).min() > 0.6
 
 
+def test_a_method_with_folds_of_its_own_works_under_metadata_routing(shortcut_rows):
+    rows, model = shortcut_rows(400, 0.8, 0), RobustClassifier("style-adjusted", "words")
+    usual = clone(model).fit(rows["text"], rows["label"], groups=np.arange(400) // 4)
+    with sklearn.config_context(enable_metadata_routing=True):
+        model.fit(rows["text"], rows["label"], groups=np.arange(400) // 4)
+    np.testing.assert_array_equal(model.predict_proba(rows["text"]), usual.predict_proba(rows["text"]))
+
+
 def test_renaming_a_source_or_choosing_the_other_positive_changes_no_answer(shortcut_rows):
     rows = shortcut_rows(400, 0.8, 0)
     usual = fit(rows).predict_proba(rows["text"])

@@ -26,7 +26,7 @@ def fit(learner: Learner, task: Task, tokens: int = 100) -> Model:
     commonest = CountVectorizer(analyzer=text.tokens, binary=True, max_features=tokens).fit(sample_of(train.texts))
     present, held_present = commonest.transform(train.texts), commonest.transform(task.validation.texts)
     splitter = StratifiedKFold if train.groups is None else StratifiedGroupKFold
-    folds = splitter(FOLDS, shuffle=True, random_state=task.seed % 2**32)
-    found = cross_val_predict(style, present, train.labels, groups=train.groups, cv=folds, method="predict_proba")
+    folds = splitter(FOLDS, shuffle=True, random_state=task.seed % 2**32).split(present, train.labels, train.groups)
+    found = cross_val_predict(style, present, train.labels, cv=folds, method="predict_proba")
     held = style.fit(present, train.labels).predict_proba(held_present)
     return with_offsets(learner, task, np.log(found.clip(1e-6)), np.log(held.clip(1e-6)))
