@@ -177,3 +177,26 @@ def test_bad_input_names_its_cause(changes, options, cause, load):
 def test_a_column_of_lists_is_not_text():
     with pytest.raises(InputError, match="holds a list, not a text"):
         load_examples(pd.DataFrame({"t": [["a"], ["b"]], "y": [True, False]}), text="t", label="y")
+
+
+@pytest.mark.parametrize("dtype", [None, object, "category", "pyarrow"])
+@pytest.mark.parametrize("pair", [(False, True), ("0", "1"), (0, 1), (0.5, 1.5), ("no", "yes")])
+def test_a_frames_labels_come_back_in_their_own_type(pair, dtype):
+    labels = pd.Series([*pair, *pair, pair[0], None], dtype=object)
+    labels = labels[:-1].infer_objects() if dtype is None else labels.astype(object if dtype == "pyarrow" else dtype)
+    table = pa.table({"y": labels.tolist()}) if dtype == "pyarrow" else pd.DataFrame({"y": labels})
+    found = load_examples(table, label="y", drop_missing=True)
+    assert [(type(each), each) for each in found.label_values] == [(type(each), each) for each in pair]
+    assert found.labels.tolist() == [0, 1, 0, 1, 0]
+
+
+def test_a_comma_that_may_mark_thousands_merges_no_labels(tmp_path):
+    pd.DataFrame({"y": ["1", "500", "1,000", "2,000"] * 5}).to_csv(tmp_path / "t.csv", index=False)
+    assert load_examples(tmp_path / "t.csv", label="y", many=True).label_values == ("1", "1,000", "2,000", "500")
+
+
+@pytest.mark.parametrize("name", ["patient", "row"])
+def test_a_message_gives_a_position_and_never_the_index(name):
+    frame = pd.DataFrame(CLEAN | last("note", ""), pd.Index([f"MRN{i}" for i in range(6)], name=name))
+    with pytest.warns(UnconfoundWarning, match=r"empty in 1 row, first at position 5\. "):
+        load_examples(frame, **NAMES)

@@ -17,7 +17,9 @@ from unconfound.data.tables.values import (
     GROUPED,
     NUMBER,
     PLAIN_NUMBER,
+    cells_of,
     describe_rows,
+    is_from_file,
     to_arrow_text,
     to_numbers,
     unguard,
@@ -39,9 +41,12 @@ Names = tuple[dict[Key, int], tuple[Any, ...]]  # each value's code, and each co
 
 
 def identity(value: object) -> Key:
-    """What two spellings of one label share: ``" Yes."`` is ``"yes"``, and ``"1.0"`` is 1."""
+    """What two spellings of one label share: ``" Yes."`` is ``"yes"``, and ``"1.0"`` is 1.
+
+    ``"1,000"`` stays a text, since it may be a thousand or one.
+    """
     text = FULL_STOP.sub("", fold(unguard(str(value))))
-    if len(text) > 15 or not re.fullmatch(PLAIN_NUMBER, text):
+    if len(text) > 15 or not re.fullmatch(PLAIN_NUMBER, text) or ("," in text and re.fullmatch(GROUPED, text)):
         return text
     number = float(text.replace(",", "."))
     return int(number) if number.is_integer() else number
@@ -68,14 +73,14 @@ class Spellings:
 class Tally:
     """The values of some rows: how many ``rows`` have each, and its commonest spelling in ``values``."""
 
-    def __init__(self, spellings: Spellings, keep: Mask) -> None:
+    def __init__(self, spellings: "Categories", keep: Mask) -> None:
         rows = np.bincount(spellings.codes[keep], minlength=len(spellings.spelt))
         self.rows: Counter[Key] = Counter()
         self.values: dict[Key, Any] = {}
         for code in np.argsort(-rows, kind="stable")[: np.count_nonzero(rows)].tolist():
             key = spellings.keys[code]
             self.rows[key] += int(rows[code])
-            self.values.setdefault(key, spellings.spelt[code].strip() if isinstance(key, str) else key)
+            self.values.setdefault(key, spellings.value(code))
         self.respelt = int(np.count_nonzero(rows)) - len(self.values)
 
     def listed(self, keys: Iterable[Key] | None = None, most: int = 5) -> str:
@@ -104,7 +109,7 @@ def parse_cut(value: object) -> tuple[str, str] | None:
 
 def of_one_type(values: dict[Key, Any]) -> dict[Key, Any]:
     kinds = set(map(type, values.values()))
-    kind = str if str in kinds else float if float in kinds else int
+    kind = next(each for each in (str, float, int, bool) if each in kinds)
     return {key: kind(value) for key, value in values.items()}
 
 
@@ -128,6 +133,14 @@ class Categories(Spellings):
             absent |= NO_VALUE - set(self.positives)
         self.missing = self.among(absent)
         self.more_than_two = not positives and len(present - absent) > 2
+        self.holds = pd.api.types.infer_dtype(cells_of(column.iloc[np.unique(self.codes, return_index=True)[1]]))
+
+    def value(self, code: int) -> Any:
+        """What a spelling stands for. Booleans stay so, as do a DataFrame's labels if they are texts like ``"1"``."""
+        if self.holds == "boolean":
+            return self.keys[code] == "true"
+        as_given = self.holds == "string" and self.role == "label" and not is_from_file(self.column)
+        return self.spelt[code].strip() if as_given or isinstance(self.keys[code], str) else self.keys[code]
 
     def coding(self, keep: Mask, many: bool, labels: Codes | None = None, groups: Codes | None = None) -> Coding:
         """The codes of the rows kept. Each value has its commonest spelling. A confounder needs the ``labels``."""

@@ -15,7 +15,7 @@ from unconfound.data.tables.categories import NO_VALUE, Categories, Coding, Mask
 from unconfound.data.tables.pooling import pool
 from unconfound.data.tables.reading import open_table
 from unconfound.data.tables.table import Layout, as_frame, find_column
-from unconfound.data.tables.values import describe_rows, to_arrow_text, to_numbers, to_texts
+from unconfound.data.tables.values import describe_rows, is_from_file, to_arrow_text, to_numbers, to_texts
 from unconfound.errors import InputError, warn
 
 Names = str | Sequence[str] | None
@@ -81,6 +81,7 @@ def select(table: Any, roles: dict[str, object], layout: Layout | None) -> dict[
             raise InputError(f"Column {name!r} is given as both {first} and {role}. Give two columns.")
     if isinstance(table, pd.DataFrame):
         frame = table.iloc[:, list(used)]
+        frame = frame if is_from_file(frame) else frame.reset_index(drop=True)  # an index may name people
     else:
         frame = pd.concat(opened.chunks([name for _, name in used.values()]))
     if frame.empty:

@@ -73,10 +73,14 @@ def to_arrow_text(column: pd.Series) -> Any:
     return pa.array(list(map(as_text, cells_of(column))), pa.large_string())
 
 
+def is_from_file(cells: pd.Series | pd.DataFrame) -> bool:
+    return cells.index.name == "row" and cells.index.dtype.kind == "i"
+
+
 def where(column: pd.Series, position: int) -> str:
-    """The row's number in its file, or else its index label."""
+    """The row's number in its file, or else its position in the table, from 0."""
     label = column.index[position]
-    return f"row {label:,}" if column.index.name == "row" else f"index {label}"
+    return f"row {label:,}" if is_from_file(column) else f"position {label}"
 
 
 def to_texts(column: pd.Series) -> list[str]:
