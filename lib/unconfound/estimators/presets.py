@@ -1,6 +1,7 @@
 """The papers' two methods as presets of ``RobustClassifier``: their settings as parameters, their parts by name."""
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
@@ -43,6 +44,7 @@ class Preset(RobustClassifier):
         return Recipe(method, method.learners[0], changes, settings.get("selection", "reweighted"))
 
 
+@dataclass(eq=False, repr=False)
 class CFTClassifier(Preset):
     """Causal fine-tuning of a BERT-like encoder. It takes any number of classes, and ignores a confounder.
 
@@ -55,39 +57,25 @@ class CFTClassifier(Preset):
 
     METHOD = "CFT"
 
-    def __init__(
-        self,
-        model: str | Path = "google-bert/bert-base-uncased",
-        *,
-        max_length: int = 50,
-        epochs: int = 3,
-        batch_size: int = 32,
-        learning_rate: float = 5e-5,
-        sentence: Literal["pooler", "cls"] = "pooler",
-        samples: int = 20,
-        validation_fraction: float = 0.2,
-        positive_label: Any = None,
-        random_state: int | None = 0,
-        device: str = "auto",
-        precision: str = "auto",
-    ) -> None:
-        self.model = model
-        self.max_length = max_length
-        self.epochs = epochs
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.sentence = sentence
-        self.samples = samples
-        self.validation_fraction = validation_fraction
-        self.positive_label = positive_label
-        self.random_state = random_state
-        self.device = device
-        self.precision = precision
+    model: str | Path = "google-bert/bert-base-uncased"
+    _: KW_ONLY
+    max_length: int = 50
+    epochs: int = 3
+    batch_size: int = 32
+    learning_rate: float = 5e-5
+    sentence: Literal["pooler", "cls"] = "pooler"
+    samples: int = 20
+    validation_fraction: float = 0.2
+    positive_label: Any = None
+    random_state: int | None = 0
+    device: str = "auto"
+    precision: str = "auto"
 
     def fit(self, X: Any, y: Any, confounder: Any = None, *, groups: Any = None, **others: Any) -> Self:
         return super().fit(X, y, groups=groups, **others)
 
 
+@dataclass(eq=False, repr=False)
 class HyPAClassifier(Preset):
     """A soft prompt for a frozen causal language model, corrected for a known two-valued confounder.
 
@@ -103,46 +91,25 @@ class HyPAClassifier(Preset):
 
     METHOD = "HyPA"
 
-    def __init__(
-        self,
-        model: str | Path = "openai-community/gpt2",
-        *,
-        prompt_length: int = 20,
-        label_words: Sequence[str] = (" no", " yes"),
-        template: str = "{text} Answer:",
-        instruction: str | None = "Read the following text, and classify it. Answer yes or no.\n\n",
-        max_length: int = 64,
-        keep: Literal["first", "last"] = "first",
-        epochs: int = 3,
-        batch_size: int = 8,
-        learning_rate: float = 5e-3,
-        confounder_rows: int = 2000,
-        lambdas: Sequence[float] = (-2, -1.5, -1, -0.75, -0.5, -0.25, 0, 0.5, 1, 2),
-        selection: str = "reweighted",
-        validation_fraction: float = 0.2,
-        positive_label: Any = None,
-        random_state: int | None = 0,
-        device: str = "auto",
-        precision: str = "auto",
-    ) -> None:
-        self.model = model
-        self.prompt_length = prompt_length
-        self.label_words = label_words
-        self.template = template
-        self.instruction = instruction
-        self.max_length = max_length
-        self.keep = keep
-        self.epochs = epochs
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.confounder_rows = confounder_rows
-        self.lambdas = lambdas
-        self.selection = selection
-        self.validation_fraction = validation_fraction
-        self.positive_label = positive_label
-        self.random_state = random_state
-        self.device = device
-        self.precision = precision
+    model: str | Path = "openai-community/gpt2"
+    _: KW_ONLY
+    prompt_length: int = 20
+    label_words: Sequence[str] = (" no", " yes")
+    template: str = "{text} Answer:"
+    instruction: str | None = "Read the following text, and classify it. Answer yes or no.\n\n"
+    max_length: int = 64
+    keep: Literal["first", "last"] = "first"
+    epochs: int = 3
+    batch_size: int = 8
+    learning_rate: float = 5e-3
+    confounder_rows: int = 2000
+    lambdas: Sequence[float] = (-2, -1.5, -1, -0.75, -0.5, -0.25, 0, 0.5, 1, 2)
+    selection: str = "reweighted"
+    validation_fraction: float = 0.2
+    positive_label: Any = None
+    random_state: int | None = 0
+    device: str = "auto"
+    precision: str = "auto"
 
     lambda_ = property(lambda self: self.details_["lambda"])
     lambda_scores_ = property(lambda self: dict(self.criteria_))
