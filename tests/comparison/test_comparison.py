@@ -9,10 +9,11 @@ from unconfound.comparison.cost import Plan
 from unconfound.comparison.split import TEST, split_table
 from unconfound.comparison.verdict import judge
 from unconfound.data.cells import cell_shares
-from unconfound.errors import InputError
+from unconfound.errors import InputError, TrainingError
 from unconfound.estimators.tasks import Coded
 from unconfound.evaluation.bootstrap import resample
 from unconfound.evaluation.shift import ALPHA_GRID, curve_metrics, weighted_auprc
+from unconfound.methods.registry import METHODS
 
 pytestmark = pytest.mark.filterwarnings("ignore::unconfound.UnconfoundWarning")
 PAIR = {"HyPA": ["task-only"]}
@@ -179,3 +180,26 @@ def test_the_report_stands_alone_and_users_text_stays_text(shortcut_rows):
     assert [link.split(";")[0] for link in links] == ["data:image/svg+xml"] * 4
     assert f"{result.comparison.table().loc['plain on words', 'ausc']:.3f}" in words
     assert "n0x" not in "".join(words)
+
+
+def test_the_first_rows_of_a_given_split_stand_for_all_even_if_the_table_is_sorted():
+    coded = table_of([400] * 4)
+    task, held = coded.task(0.2, 0, (np.arange(0, 1600, 2), np.arange(1, 1600, 2)))
+    assert held.tolist() == list(range(1, 1600, 2))
+    assert sorted(task.train.texts) == sorted(coded.rows.texts[::2])
+    for y, z in (task.train[:200].cells, task.validation[:200].cells):
+        assert np.bincount(2 * y + z) == pytest.approx([50] * 4, abs=20)
+
+
+def test_a_method_that_fails_loses_no_other_result(shortcut_rows, monkeypatch):
+    def diverge(learner, task):
+        raise TrainingError("It diverged.")
+
+    monkeypatch.setitem(METHODS, "balanced", replace(METHODS["balanced"], recipe=diverge))
+    rows, columns = shortcut_rows(600, 0.8, 0), {"text": "text", "label": "label", "confounder": "source"}
+    rows["label"] = rows["label"] == "bad"
+    with pytest.warns(UnconfoundWarning, match="balanced on words is left out. It diverged"):
+        result = compare(rows, **columns, methods="balanced,logit-adjusted", learners="words", resamples=40)
+    assert result.failures == ["balanced on words is left out. It diverged."]
+    assert result.html().count("It diverged") == 1
+    assert np.mean(result.best.predict(rows["text"]) == rows["label"]) > 0.7

@@ -1,5 +1,7 @@
 """The method in a table is the method that a user gets."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -33,7 +35,8 @@ def runs():
 def fitted_as_in(run, estimator):
     rows = pd.concat([run.tables["train"], run.tables["validation"]])
     split = np.split(np.arange(len(rows)), [len(run.tables["train"])])
-    return estimator.fit(rows["text"], rows["label"], rows["confounder"], split=split)
+    with patch("unconfound.estimators.tasks._shuffled", lambda places, _: places):  # so the batches are the run's too
+        return estimator.fit(rows["text"], rows["label"], rows["confounder"], split=split)
 
 
 @pytest.mark.parametrize(("method", "learner"), PAIRS)

@@ -13,7 +13,7 @@ from unconfound.cli import training_options as training
 from unconfound.cli.flags import picked, taking
 from unconfound.cli.output import aligned, print_lines, shell_command
 from unconfound.cli.predict import unwinding_when_stopped
-from unconfound.errors import InputError
+from unconfound.errors import InputError, TrainingError
 from unconfound.learners.registry import LEARNERS
 
 if TYPE_CHECKING:
@@ -103,7 +103,7 @@ def command(
     if no_words and all_words:
         raise InputError("--no-words and --all-words are both given. Give one.")
     with unwinding_when_stopped():
-        compare(
+        result = compare(
             file,
             **options.reading(flags),
             **picked(flags, PASSED_ON),
@@ -120,3 +120,5 @@ def command(
             command=shell_command(["unconfound", "predict", out / BEST, "new.csv", "--out", "scored.csv"]),
             show=show,
         )
+    if result and result.failures:
+        raise TrainingError(f"The report is incomplete. {' '.join(result.failures)}")

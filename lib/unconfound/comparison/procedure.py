@@ -116,10 +116,8 @@ def compare(
                 best = session.final(comparison.recommendation.best, comparison, target)
                 plain = session.final(session.plain_of(best), comparison, target)
             if logits:
-                remarks = session.failures + notes
-                result = Result(
-                    comparison, diagnosis, origin, best, plain, session.costly, shown, about, remarks, command, found
-                )
+                parts = comparison, diagnosis, origin, best, plain, session.costly, shown, about
+                result = Result(*parts, notes, command, found, session.failures)
                 if out is not None:
                     result.save(out, overwrite)
                 if len(logits) > before:
@@ -127,6 +125,4 @@ def compare(
         if result is None and not dry_run:
             raise TrainingError(f"There is nothing to compare. {' '.join(session.failures or notes[-1:])}")
     session.forget_texts()
-    if session.failures:
-        raise TrainingError(f"The report is incomplete. {' '.join(session.failures)}")
     return result

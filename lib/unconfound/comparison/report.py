@@ -98,6 +98,7 @@ class Result(Displayed):
     notes: Sequence[str] = ()
     command: str = ""
     found: FoundSources | None = None
+    failures: Sequence[str] = ()  # of methods that were asked for by name
 
     def target_lines(self) -> list[str]:
         return target_lines(self.best.details_, "test rows", self.comparison.mix)

@@ -16,7 +16,7 @@ from unconfound.comparison import cost
 from unconfound.comparison.entrants import JOINED, controls_of
 from unconfound.comparison.split import TEST, Split
 from unconfound.comparison.verdict import Comparison
-from unconfound.errors import UnconfoundError, UnconfoundWarning
+from unconfound.errors import UnconfoundError, UnconfoundWarning, warn
 from unconfound.estimators.reading import reading_doubts, reading_of
 from unconfound.estimators.robust import Learners, RobustClassifier
 from unconfound.evaluation.logits import Floats
@@ -78,11 +78,9 @@ class Session:
     started: float = field(default_factory=time.perf_counter)
 
     def _left_out(self, name: str, reason: object, optional: bool) -> None:
-        if optional:
-            with noting(self.notes):
-                warnings.warn(f"{name} is left out. {reason}", UnconfoundWarning, stacklevel=1)
-        else:
-            self.failures.append(f"{name} is left out. {reason}")
+        with noting(self.notes):
+            warn(f"{name} is left out. {reason}")
+        self.failures += [] if optional else [f"{name} is left out. {reason}"]
 
     def plan(self, teams: dict[str, list[RobustClassifier]], planned: float = 0.0) -> cost.Plan:
         """``planned`` seconds are taken as spent already. A model that was asked for and cannot work is an error."""

@@ -51,14 +51,19 @@ def sorted_classes(labels: Sequence[Any], positive: Any) -> tuple[NDArray[Any], 
     return code_classes(np.array(labels, dtype=object).repeat(LEAST_CLASS), positive)[1:]
 
 
-def _given(split: Any, rows: int) -> tuple[Codes, Codes]:
+def _shuffled(places: Codes, seed: int) -> Codes:
+    """HyPA reads only a task's first rows, and those of a sorted table may all have one source."""
+    return random_stream(seed, "given rows").permutation(places)
+
+
+def _given(split: Any, rows: int, seed: int) -> tuple[Codes, Codes]:
     parts = [np.asarray(part) for part in split] if isinstance(split, tuple | list) else []
     sound = len(parts) == 2 and all(
         p.ndim == 1 and p.dtype.kind in "iu" and np.isin(p, range(rows)).all() for p in parts
     )
     if not sound or len(np.intersect1d(parts[0], parts[1])):
         raise InputError("split is not two separate lists of row positions. Give (training rows, validation rows).")
-    return parts[0], parts[1]
+    return _shuffled(parts[0], seed), _shuffled(parts[1], seed)
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,7 +161,7 @@ class Coded:
         two sources every cell.
         """
         rows = replace(self.rows, groups=self.units if self.units.max() + 1 < len(self.units) else None)
-        train, held = self._drawn(fraction, seed) if split is None else _given(split, len(rows))
+        train, held = self._drawn(fraction, seed) if split is None else _given(split, len(rows), seed)
         for part, kind in ((train, "training"), (held, "validation")):
             y = rows.labels[part]
             counts = cell_counts(y, rows.cells[1][part]) if self.two_by_two else np.bincount(y, None, len(self.classes))

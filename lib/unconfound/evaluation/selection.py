@@ -81,7 +81,7 @@ def auroc_within_groups(
     if min(first, second) < NEAR_CHANCE_AUROC:
         warn(
             f"The task model is near chance inside a group (AUROC {first:.2f} in {names[0]}, {second:.2f} in "
-            f"{names[1]}). Removing a shortcut cannot add task signal: train longer, or write an instruction, a "
-            "template and label words that fit the task."
+            f"{names[1]}). Removing a shortcut cannot add task signal: train longer, or give a prompt an "
+            "instruction, a template and label words that fit the task."
         )
     return first, second
