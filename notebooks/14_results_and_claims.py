@@ -91,8 +91,8 @@ say(verdict_summary(folder))
 # the training ratio it hardly shows. A baseline that differs from the paper's is a sign of another experiment.
 #
 # [The recorded runs](../docs/results.md#cft-on-thousands-of-rows) bear this out with MiniLM, a small relative of BERT.
-# Without titles its SFT falls about as far as the paper's, and CFT leads it by about the published margin. But SFT
-# gains as much when it is simply trained for longer.
+# Without titles its SFT falls about as far as the paper's. With the suffix, CFT then leads it by about the published
+# margin, though SFT gains as much when it is simply trained for longer. With the source tag, CFT does not lead.
 #
 # ### A few hundred test rows are not enough
 #

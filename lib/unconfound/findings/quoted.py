@@ -25,7 +25,7 @@ _HEADLINES = {  # the benchmark that the README shows for a claim, and the two f
     "hypa-beats-pa": ("alpha=0.2", "hate_speech", ("HyPA", "ausc"), ("PA", "ausc")),
     "hypa-tradeoff": ("alpha=0.2", "hate_speech", ("HyPA", "ausc"), ("LinPA", "ausc")),
     "cft-beats-sft": ("suffix=0.9", BODIES, *_AT_10),
-    "cft-beats-all": ("source=0.9", "yelp", *_AT_10),
+    "cft-beats-all": ("source=0.9", BODIES, *_AT_10),
 }
 
 
