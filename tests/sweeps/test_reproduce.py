@@ -100,6 +100,8 @@ def test_a_failed_job_does_not_stop_the_rest_and_its_cause_is_said_once(capfd, r
     source = "from unconfound.errors import ModelError\nif seed < 2: raise ModelError('Cannot download it.')"
     cells = [
         nbformat.v4.new_code_cell("seed = 0", metadata={"tags": ["parameters"]}),
+        # What a kernel logs, rarely, when a message meets a closed socket during its shutdown.
+        nbformat.v4.new_code_cell("from tornado.log import gen_log\ngen_log.error('Traceback of a closed socket')"),
         nbformat.v4.new_code_cell(source),
     ]
     kernel = {"name": "python3", "language": "python", "display_name": "Python"}

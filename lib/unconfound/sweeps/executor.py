@@ -27,6 +27,8 @@ from unconfound.sweeps.profiles import STARTED_IN
 from unconfound.sweeps.results import JOB_FOLDER
 
 _START_ATTEMPTS = 3  # kernels that start together sometimes race for a port
+# A kernel that is shutting down can meet its own closed socket, and tornado would print that harmless traceback.
+_QUIET = "--IPKernelApp.code_to_run=__import__('logging').getLogger('tornado').setLevel('CRITICAL')"
 _OURS = ("InputError", "ModelError", "TrainingError", "StorageError", "CorpusAbsent")
 
 
@@ -64,7 +66,7 @@ def _execute(job: Job, environment: Mapping[str, str], stderr: object, kernels: 
                 stderr_file=stderr,  # the stages' progress bars and warnings
                 request_save_on_cell_execute=False,
                 start_timeout=180,
-                extra_arguments=["--log-level=CRITICAL"],
+                extra_arguments=["--log-level=CRITICAL", _QUIET],
             )
             return
         except RuntimeError as error:
