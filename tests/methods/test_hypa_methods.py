@@ -8,16 +8,18 @@ import torch
 
 from unconfound.backend.runtime import Runtime
 from unconfound.baselines.full_model import FullModel, add
+from unconfound.comparison.entrants import build_estimators
 from unconfound.data.cells import cell_of
 from unconfound.data.sampling import cap_cells
 from unconfound.errors import InputError
+from unconfound.estimators import RobustClassifier
 from unconfound.evaluation.fairness import margin_gaps
 from unconfound.hypa.loading import load_backbone
 from unconfound.hypa.reference import jvp_margins
 from unconfound.hypa.tangent import linearise, tune_vector
 from unconfound.hypa.tuning import tune_prompt
 from unconfound.learners.all_weights import WeightsModel, weight_vector
-from unconfound.methods import linpa, pa
+from unconfound.methods import linpa
 from unconfound.methods.hypa import phase_2_rows
 from unconfound.methods.registry import METHODS
 from unconfound.sweeps import hypa_studies
@@ -251,7 +253,7 @@ def test_plugged_linpa_gives_linpas_vectors_to_the_real_model(run):
     assert not close(run.margins(run.candidates("LinPA").model(-0.5)), expected)
 
 
-@pytest.mark.parametrize("method", ["HyPA", "PA", "LinPA", "LinPA-plugged"])
+@pytest.mark.parametrize("method", ["HyPA", "LinPA", "LinPA-plugged"])
 def test_the_source_gap_rule_closes_the_gap_of_the_linearised_model(run, method):
     wide = run.vary({"lambdas": [-1000, 1000], "linear_grid": "shared"})
     at = wide.fit(method, "source_gap").details["lambda"]
@@ -259,7 +261,7 @@ def test_the_source_gap_rule_closes_the_gap_of_the_linearised_model(run, method)
         first, second = linpa.vectors(run.learner, run.problem)
         split, anchor = "train", run.start
     else:
-        second = run.confounder.value if method == "HyPA" else pa.vector(run.learner, run.problem)
+        second = run.confounder.value
         split, anchor, first = "confounder", run.task.value, torch.zeros_like(second)
     tangent, cells = run.tangent(anchor, split), cell_of(run.column(split, "label"), run.column(split, "confounder"))
     before, after = (margin_gaps(tangent.score(first + each * second), cells)["source_gap"] for each in (0, at))
@@ -268,5 +270,16 @@ def test_the_source_gap_rule_closes_the_gap_of_the_linearised_model(run, method)
 
 def test_the_source_gap_rule_stays_on_the_grid_and_is_refused_without_a_linearised_model(run):
     assert abs(run.vary({"lambdas": [-1e-3, 1e-3]}).fit("HyPA", "source_gap").details["lambda"]) == 1e-3
-    with pytest.raises(InputError, match="is for HyPA, PA and LinPA"):
-        run.fit("shrunk-task", "source_gap")
+    for method in ("shrunk-task", "PA"):
+        with pytest.raises(InputError, match="is for HyPA and LinPA"):
+            run.fit(method, "source_gap")
+    assert {method for method, rule in evaluate(run, ["PA", "HyPA"]) if rule == "source_gap"} == {"HyPA"}
+
+
+def test_the_source_gap_rule_is_refused_before_training_and_a_shared_flag_skips_the_methods_that_lack_it():
+    with pytest.raises(InputError, match="is for HyPA and LinPA"):
+        RobustClassifier("PA", model="no/such-model", selection="source_gap").fit(["a", "b"], [0, 1], [0, 1])
+    wanted, flags = [(METHODS[name], "prompt") for name in ("PA", "LinPA", "HyPA")], {"selection": "source_gap"}
+    assert [each.selection for each in build_estimators(wanted, flags, {})] == ["reweighted", *["source_gap"] * 2]
+    with pytest.raises(InputError, match="--selection does not apply to PA"):
+        build_estimators(wanted[:1], flags, {})

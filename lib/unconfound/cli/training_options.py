@@ -21,7 +21,7 @@ SETTINGS = {
     ),
     "keep": optional(str, "END", "Prompt: read a long text's first or last tokens."),
     "selection": optional(
-        str, "RULE", "For choosing a strength: reweighted (default), worst_group, or for λ source_gap."
+        str, "RULE", "For choosing a strength: reweighted (default), worst_group, or for HyPA and LinPA source_gap."
     ),
     "sentence": optional(str, "NAME", "Encoder: pooler (default) or cls."),
     "device": optional(str, "NAME", "auto, cpu, cuda, cuda:N or mps."),

@@ -8,6 +8,7 @@ from unconfound.estimators import CFTClassifier, HyPAClassifier, RobustClassifie
 from unconfound.learners.registry import LEARNERS, require_reader
 from unconfound.methods.base import Method
 from unconfound.methods.registry import METHODS, entrants, method_named, plain_name
+from unconfound.methods.rules import applies
 
 Names = str | Sequence[str] | None  # a string may hold several, with commas between
 JOINED = "words+embeddings"  # it shares the model and the vectors of ``embeddings``
@@ -53,8 +54,11 @@ def build_estimators(
 ) -> list[RobustClassifier]:
     """One for each method and learner, checked. A ``shared`` setting goes to each that takes it, and must fit one."""
     shared = {name: value for name, value in shared.items() if value is not None}
+    selects = {
+        method.name: method.needs != "never" and applies(shared.get("selection"), method) for method, _ in wanted
+    }
     taken = [
-        {*OF_EVERY_ESTIMATOR, *LEARNERS[learner].settings.accepted(), *["selection"] * (method.needs != "never")}
+        {*OF_EVERY_ESTIMATOR, *LEARNERS[learner].settings.accepted(), *["selection"] * selects[method.name]}
         for method, learner in wanted
     ]
     for name in shared.keys() - set().union(*taken):

@@ -31,7 +31,7 @@ from unconfound.learners.store import NoStore, Store
 from unconfound.learners.task import Rows, Task, Texts
 from unconfound.methods.base import Method
 from unconfound.methods.registry import method_named
-from unconfound.methods.rules import SOURCE_GAP, VALIDATION_RULES, settle
+from unconfound.methods.rules import NO_GAP, SOURCE_GAP, VALIDATION_RULES, applies, settle
 
 Settings = dict[str, Any]
 Learners = dict[Hashable, Learner]  # estimators that are fitted with the same one share models and stages
@@ -115,6 +115,8 @@ class RobustClassifier(Predictor):
         settings["random_state"], settings["device"] = seed_of(self.random_state), str(self.device)
         settings |= self._resolved(texts)
         self._learner_for(settings, 1)
+        if not applies(rule, self._recipe(settings).method):
+            raise InputError(NO_GAP)
         return settings
 
     def _resolved(self, texts: Texts) -> Settings:

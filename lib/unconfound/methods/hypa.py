@@ -50,15 +50,15 @@ def over_lambdas(learner: Prompt, task: Task, found: Candidates) -> Candidates:
 def along(learner: Prompt, task: Task, vector: Tensor) -> Candidates:
     """P_t + λ ``vector``."""
     tuned = learner.fit(task).prompt
-
-    def gap() -> tuple[float, float]:
-        rows = phase_2_rows(learner, task, balanced=learner.settings.confounder_mix == "balanced").train
-        at_zero, at_one = learner.linear_margins(tuned, vector[None], rows.texts)
-        return source_gap(at_zero, at_one, rows)
-
-    found = Candidates(lambda at: PromptModel(learner, compose(tuned, vector, at)), source_gap=gap)
-    return over_lambdas(learner, task, found)
+    return over_lambdas(learner, task, Candidates(lambda at: PromptModel(learner, compose(tuned, vector, at))))
 
 
 def fit(learner: Prompt, task: Task) -> Candidates:
-    return along(learner, task, confounder_vector(learner, task).value)
+    vector = confounder_vector(learner, task).value
+
+    def gap() -> tuple[float, float]:
+        rows = phase_2_rows(learner, task, balanced=learner.settings.confounder_mix == "balanced").train
+        at_zero, at_one = learner.linear_margins(learner.fit(task).prompt, vector[None], rows.texts)
+        return source_gap(at_zero, at_one, rows)
+
+    return replace(along(learner, task, vector), source_gap=gap)

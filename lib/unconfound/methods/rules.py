@@ -10,7 +10,7 @@ from unconfound.evaluation.accuracy import cell_report
 from unconfound.evaluation.logits import predicted_classes
 from unconfound.evaluation.selection import RULES, Choice, choose, warn_if_on_edge
 from unconfound.learners.task import Rows, Task
-from unconfound.methods.base import Candidates
+from unconfound.methods.base import Candidates, Method
 from unconfound.methods.strays import absorbed
 
 if TYPE_CHECKING:
@@ -19,6 +19,10 @@ if TYPE_CHECKING:
 VALIDATION_RULES = ("worst_group", "reweighted")
 SOURCE_GAP = "source_gap"  # a rule that scores no candidate, and reads training rows only
 LAMBDA_RULES = (*VALIDATION_RULES, SOURCE_GAP, "oracle")
+NO_GAP = (
+    f"The {SOURCE_GAP} rule is for HyPA and LinPA, whose vectors are tuned in a linearised model. "
+    f"Use {' or '.join(VALIDATION_RULES)}."
+)
 
 
 @dataclass(frozen=True)
@@ -34,10 +38,15 @@ class Fitted:
         return self.choice.rule if self.choice else "none"
 
 
+def applies(rule: str | None, method: Method) -> bool:
+    """A vector that was tuned in the real model, as PA's is, barely moves the linearised one, and so closes no gap."""
+    return rule != SOURCE_GAP or method.cost.gradients is not None
+
+
 def _closing_the_gap(found: Candidates) -> Choice:
     """The strength at which the linearised model's source gap is 0, or else the end of the grid that is nearest it."""
     if found.source_gap is None:
-        raise InputError(f"The {SOURCE_GAP} rule is for HyPA, PA and LinPA. Use {' or '.join(VALIDATION_RULES)}.")
+        raise InputError(NO_GAP)
     gap, slope = found.source_gap()
     value = min(max(round(-gap / slope, 4), found.grid[0]), found.grid[-1]) if slope else found.neutral
     return Choice(SOURCE_GAP, value, {at: -abs(gap + at * slope) for at in sorted({*found.grid, value})})

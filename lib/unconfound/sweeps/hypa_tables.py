@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import pandas as pd
 
 from unconfound.methods.registry import METHODS
-from unconfound.methods.rules import LAMBDA_RULES, VALIDATION_RULES
+from unconfound.methods.rules import LAMBDA_RULES, SOURCE_GAP, VALIDATION_RULES
 from unconfound.sweeps.run import PaperRun, Run, Values
 
 CONTROLS = METHODS["HyPA"].controls
@@ -19,7 +19,8 @@ def evaluate(run: Run, methods: Iterable[str], rules: Iterable[str] = LAMBDA_RUL
         if method.startswith("LinPA"):  # at λ = 0, LinPA is linear tuning alone (Figure 8)
             alone = found.model(0.0)
             values[method, "none"] = run.measure(run.margins(alone)) | {"parameters": float(alone.parameters)}
-        for rule in rules if found.strength == "lambda" else ["reweighted"]:
+        offered = [rule for rule in rules if rule != SOURCE_GAP or found.source_gap]
+        for rule in offered if found.strength == "lambda" else ["reweighted"]:
             fitted = run.fit(found, rule)
             metrics = run.measure(run.margins(fitted.model), within_groups=method == run.plain)
             values[method, fitted.selection] = {**metrics, **fitted.details, "parameters": fitted.model.parameters}
