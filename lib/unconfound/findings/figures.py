@@ -67,6 +67,10 @@ def _analysis(rows: pd.DataFrame, figure: Figure) -> None:
     *both, third = figure.subplots(1, 3)
     studies.plot_representation(rows, both)
     studies.plot_departure(rows, third)
+    for ax in figure.axes:  # the useful λ of a long vector are all near 0
+        ax.set_xscale("symlog", linthresh=0.2)
+        ax.xaxis.set_major_formatter("{x:g}")
+        ax.set(xticks=[-2, -0.5, -0.1, 0, 0.1, 0.5, 2], xlabel="λ (the axis is logarithmic beyond ±0.2)")
 
 
 def _error_gaps(rows: pd.DataFrame, figure: Figure) -> None:

@@ -24,6 +24,7 @@ _HEADLINES = {  # the benchmark that the README shows for a claim, and the two f
     "cft-shortcut": ("suffix=0.9", BODIES, ("SFT", "f1_10"), ("SFT", "f1_90")),
     "hypa-beats-pa": ("alpha=0.2", "hate_speech", ("HyPA", "ausc"), ("PA", "ausc")),
     "hypa-tradeoff": ("alpha=0.2", "hate_speech", ("HyPA", "ausc"), ("LinPA", "ausc")),
+    "hypa-tradeoff-plugged": ("alpha=0.2", "hate_speech", ("HyPA", "ausc"), (PLUGGED, "ausc")),
     "cft-beats-sft": ("suffix=0.9", BODIES, *_AT_10),
     "cft-beats-all": ("source=0.9", BODIES, *_AT_10),
 }
