@@ -67,10 +67,11 @@ def _analysis(rows: pd.DataFrame, figure: Figure) -> None:
     *both, third = figure.subplots(1, 3)
     studies.plot_representation(rows, both)
     studies.plot_departure(rows, third)
-    for ax in figure.axes:  # the useful λ of a long vector are all near 0
-        ax.set_xscale("symlog", linthresh=0.2)
-        ax.xaxis.set_major_formatter("{x:g}")
-        ax.set(xticks=[-2, -0.5, -0.1, 0, 0.1, 0.5, 2], xlabel="λ (the axis is logarithmic beyond ±0.2)")
+    if variants.along(rows, "sensitivity_at_")["at"].abs().between(0, 0.2, inclusive="neither").any():
+        for ax in figure.axes:  # a grid that is fine near 0 would crowd a linear axis
+            ax.set_xscale("symlog", linthresh=0.2)
+            ax.xaxis.set_major_formatter("{x:g}")
+            ax.set(xticks=[-2, -0.5, -0.1, 0, 0.1, 0.5, 2], xlabel="λ (the axis is logarithmic beyond ±0.2)")
 
 
 def _error_gaps(rows: pd.DataFrame, figure: Figure) -> None:
