@@ -36,6 +36,15 @@ def test_recording_replaces_a_studys_seed_and_keeps_the_others(tmp_path, results
     assert "| HyPA (oracle) | 0.700 ± 0.100 |" in results_tables(rows[study_of(rows) == "hypa"])
 
 
+@pytest.mark.parametrize("arrivals", [("HyPA", "mine", "task-only", "PA"), ("mine", "PA", "HyPA", "task-only")])
+def test_the_methods_are_in_one_order_whichever_part_is_recorded_first(tmp_path, results_folder, arrivals):
+    for method in arrivals:
+        part = results_folder(tmp_path / method, (f"hypa-only={method}", 0, 0.5)) / "results.csv"
+        read_results(part).assign(method=method).to_csv(part, index=False)
+        record(part.parent, tmp_path / "all")
+    assert read_results(tmp_path / "all/results.csv")["method"].tolist() == ["task-only", "PA", "HyPA", "mine"]
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [

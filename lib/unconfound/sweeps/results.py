@@ -23,6 +23,7 @@ from unconfound.errors import InputError, StorageError, first_line, warn
 from unconfound.learners.registry import LEARNERS
 from unconfound.learners.settings import LearnerSettings
 from unconfound.learners.store import fingerprint
+from unconfound.methods.registry import METHODS
 from unconfound.sweeps.profiles import CftSettings, Experiment, HypaSettings, Profile, load_profile
 
 if TYPE_CHECKING:
@@ -132,10 +133,17 @@ def _keys(rows: pd.DataFrame, *more: str) -> pd.MultiIndex:
     return pd.MultiIndex.from_frame(rows[[*EXPERIMENT, "seed", *more]].assign(study=study_of(rows)))
 
 
+def in_method_order(rows: pd.DataFrame) -> pd.DataFrame:
+    """So that tables and legends do not depend on which method ran first. One that is not registered comes last."""
+    places = {name: place for place, name in enumerate(METHODS)}
+    return rows.sort_values("method", key=lambda names: names.map(places), kind="stable")
+
+
 def _updated(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
     """A study's seed in ``new`` replaces that seed's rows. A part of one replaces only those of its own methods."""
     whole = new[~new["run"].astype(str).str.contains(f"-{PART_MARK}", regex=False)]
-    return pd.concat([old[~_keys(old).isin(_keys(whole)) & ~_keys(old, "method").isin(_keys(new, "method"))], new])
+    kept = old[~_keys(old).isin(_keys(whole)) & ~_keys(old, "method").isin(_keys(new, "method"))]
+    return in_method_order(pd.concat([kept, new]))
 
 
 def _difference(runs: Mapping[str, Record]) -> str | None:

@@ -17,9 +17,8 @@ from unconfound.findings.study_tables.layout import (
     mean_cell,
     values_by,
 )
-from unconfound.methods.registry import METHODS
 from unconfound.plots.names import backbone_name, cell_name
-from unconfound.sweeps.results import ADAPTED
+from unconfound.sweeps.results import ADAPTED, in_method_order
 
 _COSTS = ("needs_z", "needs_z_in_training", "parameters", "seconds")
 _CONTEST = ("in_distribution", "ood", "ausc", "minimum", *F1_METRICS, *_COSTS)
@@ -70,9 +69,8 @@ def overview(rows: pd.DataFrame) -> Table:
 
 def named(rows: pd.DataFrame) -> pd.DataFrame:
     """With the learners' short names. Those and the methods are in one order, whichever ran first."""
-    order = rows["method"].map({name: place for place, name in enumerate(METHODS)})
-    rows = rows.assign(backbone=rows["backbone"].map(backbone_name), order=order)
-    return rows.sort_values(["backbone", "order"], kind="stable")
+    rows = in_method_order(rows.assign(backbone=rows["backbone"].map(backbone_name)))
+    return rows.sort_values("backbone", kind="stable")
 
 
 def by_mix(rows: pd.DataFrame) -> Table:
