@@ -12,7 +12,6 @@ import jupytext
 import papermill
 import pytest
 
-from unconfound.findings.published import flagged_rows
 from unconfound.sweeps.profiles import load_profile
 from unconfound.sweeps.results import is_current, read_record, read_results
 
@@ -20,19 +19,7 @@ ROOT = Path(__file__).parents[2]
 CHAPTERS = sorted({path.with_suffix("") for path in ROOT.glob("notebooks/*.*") if path.suffix in (".py", ".ipynb")})
 PAGES = [ROOT / "README.md", ROOT / "data" / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
-# Where the first attempt's settings differ from today's. They pass only while the results page says that it shows them.
-FIRST_ATTEMPT = {
-    "hypa.rows.test": 1517,
-    "hypa.task.epochs": 3,
-    **{f"hypa.task.{name}": None for name in ("max_steps", "evaluate_every", "patience")},
-    "hypa.confounder.batch_size": 16,
-    "hypa.confounder.patience": 5,
-    "hypa.confounder.keep_last": False,
-    "hypa.lambdas": [-2, -1, -0.5, -0.3, -0.2, -0.15, -0.1, -0.05, 0, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5, 1, 2],
-    "hypa.both_codings": True,
-    "cft.corpus": "amazon_polarity_sample",
-}
-DISCLOSURE = "figures are still the first attempt's"
+TITLED = {"cft.corpus": "amazon_polarity_sample"}  # which `gpu` read before its profile moved to the bodies
 
 
 @cache
@@ -84,9 +71,7 @@ def test_a_chapter_is_in_step_with_its_source_and_was_executed(chapter):
 
 @pytest.mark.parametrize("name", sorted(path.parent.name for path in ROOT.glob("results/*/results.csv")))
 def test_the_recorded_results_were_made_with_todays_profile(name):
-    benchmarks, attempts = [None, *load_profile(name).benchmarks], [{}]
-    if name in ("workstation", "gpu") and DISCLOSURE in " ".join(text("docs/results.md").split()):
-        attempts.append(FIRST_ATTEMPT)
+    benchmarks, attempts = [None, *load_profile(name).benchmarks], [{}, TITLED] if name == "gpu" else [{}]
     for run in read_results(ROOT / f"results/{name}/results.csv")["run"].unique():
         record = read_record(ROOT / f"results/{name}/records/{run}.json")
         assert (record["profile"], record["settings"]["test_rows"]) == (name, "final")
@@ -96,11 +81,9 @@ def test_the_recorded_results_were_made_with_todays_profile(name):
         )
 
 
-def test_the_pages_stop_speaking_of_the_first_attempt_once_it_is_replaced():
-    rows = flagged_rows("workstation", ROOT / "results")
-    remains = rows["undertrained"].any() or rows["benchmark"].str.contains(FIRST_ATTEMPT["cft.corpus"]).any()
-    for page in ("README.md", "docs/results.md"):
-        assert ("still the first attempt's" in " ".join(text(page).split())) == remains, page
+def test_the_results_page_says_so_while_the_gpu_profile_has_the_sample_with_titles():
+    remains = read_results(ROOT / "results/gpu/results.csv")["benchmark"].str.contains(TITLED["cft.corpus"]).any()
+    assert ("`gpu` has not been rerun" in " ".join(text("docs/results.md").split())) == remains
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)

@@ -23,7 +23,7 @@ def f1_rows(scores, encoder="mini"):
         for method, values in scores.items()
         for seed, value in enumerate(values)
     ]
-    return pd.DataFrame(lines, columns=COLUMNS).assign(undertrained=False)
+    return pd.DataFrame(lines, columns=COLUMNS)
 
 
 def test_a_lead_is_paired_by_seed_and_says_if_a_seed_lacks_one_of_the_pair():
@@ -85,6 +85,4 @@ def test_the_pages_follow_a_revised_workstation_profile(invent, extend, save, tm
         ["Hate Speech, α = 0.2", "GPT-2, source-gap rule", "", "", "", "0.724", "0.691", "0.791", "0.790"],
     ]
     assert found["ours/hypa-beats-pa"] == "0.780 against 0.714"
-    assert not any(word in found["large-hypa"] + found["large-cft"] for word in ("undertrained", "titles"))
-    save(pd.concat([rows, adjusted]), tmp_path / "workstation", epochs=3)
-    assert "undertrained" in quoted.quoted_results(tmp_path)["large-hypa"]
+    assert "titles" not in found["large-cft"]

@@ -8,7 +8,7 @@ import pandas as pd
 from unconfound.findings.claims.engine import PAPER_SEEDS
 from unconfound.findings.claims.report import tally
 from unconfound.findings.gains import headline_metric, headline_points
-from unconfound.findings.published import flagged_rows, main_studies, published_for
+from unconfound.findings.published import main_studies, published_for, recorded_rows
 from unconfound.findings.study_tables.hypa import RULES
 from unconfound.findings.study_tables.layout import PLUGGED, few_seeds, lead_cell, markdown, mean_cell
 from unconfound.findings.study_tables.leaderboard import named
@@ -34,8 +34,7 @@ def _cells(rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame, list[pd.Data
     """Each unvaried cell's name, its published rows, and ours on each backbone, all in the cell's own measure."""
     rows = rows[~rows["setting"].str.contains(",") & (rows["metric"] == rows["setting"].map(headline_metric))]
     for (setting, benchmark), own in rows.groupby(["setting", "benchmark"]):
-        name = cell_name(str(benchmark), str(setting)) + ", undertrained" * bool(own["undertrained"].any())
-        published = published_for(str(benchmark), str(setting))
+        name, published = cell_name(str(benchmark), str(setting)), published_for(str(benchmark), str(setting))
         yield name, published[published["metric"] == own["metric"].iloc[0]], [run for _, run in own.groupby("backbone")]
 
 
@@ -132,7 +131,8 @@ def found_counts(trial: pd.DataFrame) -> dict[str, str]:
 
 
 def quoted_results(results: Path) -> dict[str, str]:
-    large = main_studies(pd.concat([flagged_rows(name, results) for name in ("workstation", "gpu")], ignore_index=True))
+    both = [recorded_rows(name, results) for name in ("workstation", "gpu")]
+    large = main_studies(pd.concat(both, ignore_index=True))
     inside = large[large["method"] == "task-only"].groupby(["setting", "metric"])["value"].mean()
     verdicts = pd.read_csv(results / "claims.csv", index_col="id")["verdict"]
     return {
@@ -143,6 +143,6 @@ def quoted_results(results: Path) -> dict[str, str]:
         "large-cft": cft_table(large),
         "large-adjusted-ahead": adjusted_ahead(large),
         **{f"generated-auroc-{at}": f"{inside[f'alpha={at}', 'auroc_z0']:.2f}" for at in ("0.2", "5")},
-        **leaderboard_figures(flagged_rows("leaderboard", results)),
+        **leaderboard_figures(recorded_rows("leaderboard", results)),
         **found_counts(pd.read_csv(results / "found_sources.csv")),
     }
