@@ -1,6 +1,7 @@
 """Every method. Flags, help, tables, colours, time estimates and ``load`` all read this, and it imports no recipe.
 
-Results list them in this order. Colours are Okabe and Ito's and Paul Tol's, which colour-blind readers can tell apart.
+Merged results follow this order.
+Colours are Okabe and Ito's and Paul Tol's, which colour-blind readers can tell apart.
 """
 
 from functools import partial
