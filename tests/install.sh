@@ -18,7 +18,8 @@ for source in dist/*.whl "git+file://$root"; do
     "$python" -m venv env
     env/bin/python -m pip install --quiet --no-compile --constraint "$root/requirements.lock" "$source"
     export UNCONFOUND_CACHE="$scratch/cache"
-    env/bin/unconfound reproduce --profile smoke --only 06 --only 11
+    env/bin/unconfound reproduce --profile smoke --only 06 --only 11 2>&1 | tee printed.txt
+    if grep ipywidgets printed.txt; then exit 1; fi  # a plain installation has none, and needs none
     grep -q ,HyPA, runs/smoke/results.csv
     grep -q ,CFT, runs/smoke/results.csv
 

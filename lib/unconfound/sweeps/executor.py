@@ -111,7 +111,8 @@ def _run(job: Job, shares: SimpleQueue[dict[str, str]], board: Progress, kernels
 def job_environment() -> dict[str, str]:
     """This process's folders as absolute paths, since kernels start in their job's folder."""
     environment = {"UNCONFOUND_CACHE": str(cache_dir()), "MPLBACKEND": "module://matplotlib_inline.backend_inline"}
-    environment["PYTHONWARNINGS"] = f"{os.getenv('PYTHONWARNINGS', '')},ignore:To exit"  # a part ends by sys.exit
+    # A part ends by sys.exit, and a job has no use for the widgets that tqdm asks for.
+    environment["PYTHONWARNINGS"] = f"{os.getenv('PYTHONWARNINGS', '')},ignore:To exit,ignore:IProgress not found"
     environment[STARTED_IN] = os.getcwd()
     for name in ("UNCONFOUND_DATA", "UNCONFOUND_RUNS"):
         if folder := os.environ.get(name):
